@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace rbm {
+
+enum class ErrorKind {
+  kInvalidArgument,
+  kNotFound,
+  kAlreadyExists,
+  kFailedPrecondition,
+  kResourceExhausted,
+  kCancelled,
+  kDataLoss,
+  kUnavailable,
+  kInternal,
+};
+
+// The one exception that the project throws. Its message is for users and names the cause.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+template <typename... Args>
+[[noreturn]] void Fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(kind, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void Reject(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(ErrorKind::kInvalidArgument, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Reports `errno` as "cannot <action> <path>: <reason>".
+[[noreturn]] void FailWithErrno(std::string_view action, std::string_view path);
+
+// A user's text, made fit for a message: quoted, short, and printable ASCII on one line.
+std::string Quote(std::string_view text);
+
+}  // namespace rbm

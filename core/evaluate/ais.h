@@ -1,0 +1,53 @@
+#pragma once
+
+// Annealed importance sampling (Neal 2001), forwards from the base and in reverse from the data.
+
+#include <array>
+#include <vector>
+
+#include "core/sample/tempered.h"
+
+namespace rbm {
+
+// How a run's steps are shared among equal pieces of the path from beta 0 to 1.
+class Schedule {
+ public:
+  static constexpr size_t kPieces = 25;
+  using PerPiece = std::array<double, kPieces>;
+
+  Schedule() { difficulty_.fill(1); }
+  explicit Schedule(const PerPiece& difficulty) : difficulty_(difficulty) {}
+
+  size_t StepsIn(size_t piece, size_t total_steps) const;
+
+ private:
+  PerPiece difficulty_{};
+};
+
+struct AisRun {
+  // Each chain's estimate of log Z.
+  std::vector<double> estimates;
+  // The sharing of steps that would have given this run the least variance.
+  Schedule improved;
+};
+
+// The mean of exp(estimate) is Z. A run that is too short tends to give too little, which flatters
+// the model.
+AisRun ForwardAis(const TemperedRbm& path, size_t chains, size_t steps, const Schedule& schedule,
+                  RandomKey key, const Execution& execution = {});
+
+// Heats one chain from each row of `start`. If those are typical of the model, the mean estimate
+// is at least log Z: a run that is too short errs against the model.
+AisRun ReverseAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
+                  const Schedule& schedule, RandomKey key, const Execution& execution = {});
+
+struct Estimate {
+  double value = 0;
+  double standard_error = 0;
+};
+
+// The logarithm of the mean of exp(value).
+Estimate LogMeanExp(std::span<const double> values);
+Estimate Mean(std::span<const double> values);
+
+}  // namespace rbm

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "core/base/execution.h"
+#include "core/base/rows.h"
+#include "core/kernels/activation.h"
+
+namespace rbm {
+
+// Computes the fields `bias + input * weights` a tile at a time, and activates each tile while it
+// is in the cache. An empty `bias` is zero. The tiles depend on the shapes alone, so the result is
+// the same, bit for bit, on any number of threads.
+void MultiplyAndActivate(RowsView input, const Matrix& weights, std::span<const float> bias,
+                         const Activation& outputs, const Execution& execution);
+
+}  // namespace rbm

@@ -1,0 +1,94 @@
+#include "core/model/rbm.h"
+
+#include <utility>
+
+#include "core/kernels/packing.h"
+#include "core/kernels/product.h"
+#include "core/kernels/weight_update.h"
+
+namespace rbm {
+
+Rbm::Rbm(Matrix matrix, Layer visible_layer, Layer hidden_layer)
+    : visible(std::move(visible_layer)),
+      hidden(std::move(hidden_layer)),
+      weights(std::move(matrix)) {
+  CheckShape(weights.rows(), weights.cols());
+  if (visible.size() != weights.rows() || hidden.size() != weights.cols()) {
+    Reject("weights of shape [{}, {}] do not fit {} visible and {} hidden biases", weights.rows(),
+           weights.cols(), visible.size(), hidden.size());
+  }
+  transposed = Transposed(weights);
+}
+
+void CheckShape(size_t visible, size_t hidden) {
+  if (visible == 0 || hidden == 0 || visible > kMaxUnits || hidden > kMaxUnits) {
+    Reject("a layer has 1 to {} units, not {} visible and {} hidden", kMaxUnits, visible, hidden);
+  }
+  if (visible * hidden > kMaxWeights) {
+    Reject("{} visible by {} hidden units is past the limit of {} weights; use fewer hidden units",
+           visible, hidden, kMaxWeights);
+  }
+}
+
+bool IsBounded(const Rbm& rbm) {
+  const auto bounded = [](std::span<const float> values) {
+    constexpr float kLargest = 1e15F;
+    return !FindOutside(values, -kLargest, kLargest);
+  };
+  for (size_t r = 0; r < rbm.weights.rows(); ++r) {
+    if (!bounded(rbm.weights.row(r))) return false;
+  }
+  return bounded(rbm.visible.bias) && bounded(rbm.hidden.bias);
+}
+
+void Infer(const Rbm& rbm, Side target, RowsView given, const Activation& outputs,
+           const Execution& execution) {
+  const Matrix& weights = target == Side::kHidden ? rbm.weights : rbm.transposed;
+  if (given.cols() != weights.rows()) {
+    Reject("the rows have {} columns, but the layer has {} units", given.cols(), weights.rows());
+  }
+  MultiplyAndActivate(given, weights, rbm.layer(target).bias, outputs, execution);
+}
+
+std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
+                               const Execution& execution) {
+  constexpr size_t kBlockRows = 128;
+  const size_t other_units = rbm.layer(Opposite(side)).size();
+  std::vector<double> energies(rows.rows());
+  const size_t cost = rows.rows() * (rows.cols() + 64) * other_units;
+  execution.ParallelFor(CeilDiv(rows.rows(), kBlockRows), cost, [&](size_t block) {
+    execution.ThrowIfCancelled();
+    const size_t first = block * kBlockRows;
+    Matrix fields(std::min(kBlockRows, rows.rows() - first), other_units);
+    Infer(rbm, Opposite(side), rows.Slice(first, fields.rows()), {.fields = fields.view()},
+          execution);
+    for (size_t r = 0; r < fields.rows(); ++r) {
+      energies[first + r] =
+          rbm.layer(side).Energy(rows, first + r) - Layer::LogNormalizer(fields.row(r));
+    }
+  });
+  return energies;
+}
+
+std::vector<double> Energy(const Rbm& rbm, RowsView visible, RowsView hidden) {
+  if (visible.rows() != hidden.rows() || hidden.cols() != rbm.hidden.size()) {
+    Reject("each visible row needs one hidden row of {} columns", rbm.hidden.size());
+  }
+  Matrix fields(visible.rows(), rbm.hidden.size());
+  Infer(rbm, Side::kHidden, visible, {.fields = fields.view()});
+  std::vector<double> energies(visible.rows());
+  for (size_t r = 0; r < visible.rows(); ++r) {
+    energies[r] = rbm.visible.Energy(visible, r);
+    for (size_t j = 0; j < fields.cols(); ++j) energies[r] -= fields(r, j) * hidden.At(r, j);
+  }
+  return energies;
+}
+
+void Reconstruct(const Rbm& rbm, RowsView visible, MatrixView reconstruction,
+                 const Execution& execution) {
+  Matrix hidden(visible.rows(), rbm.hidden.size());
+  Infer(rbm, Side::kHidden, visible, {.probabilities = hidden.view()}, execution);
+  Infer(rbm, Side::kVisible, hidden.view(), {.probabilities = reconstruction}, execution);
+}
+
+}  // namespace rbm

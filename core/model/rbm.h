@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/base/execution.h"
+#include "core/base/rows.h"
+#include "core/kernels/activation.h"
+#include "core/model/layer.h"
+
+namespace rbm {
+
+inline constexpr size_t kMaxUnits = size_t{1} << 20;
+inline constexpr size_t kMaxWeights = size_t{1} << 27;
+
+enum class Side { kVisible, kHidden };
+constexpr Side Opposite(Side side) {
+  return side == Side::kVisible ? Side::kHidden : Side::kVisible;
+}
+
+// E(v,h) = -a.v - b.h - v.W.h. A plain value: any number of threads may read one at once.
+struct Rbm {
+  Rbm() = default;
+  // `matrix` is [visible, hidden].
+  Rbm(Matrix matrix, Layer visible_layer, Layer hidden_layer);
+
+  const Layer& layer(Side side) const { return side == Side::kVisible ? visible : hidden; }
+  bool operator==(const Rbm&) const = default;
+
+  Layer visible;
+  Layer hidden;
+  Matrix weights;
+  // Whoever changes `weights` keeps this its transpose: each direction reads whole rows.
+  Matrix transposed;
+};
+
+// Throws unless a model of this shape is within the limits.
+void CheckShape(size_t visible, size_t hidden);
+
+// Whether every parameter is finite, and small enough that no sum of them overflows.
+bool IsBounded(const Rbm& rbm);
+
+// The conditional distribution of the `target` layer, given rows of the other one.
+void Infer(const Rbm& rbm, Side target, RowsView given, const Activation& outputs,
+           const Execution& execution = {});
+
+// For each row of the layer on `side`, -log of the sum of exp(-E) over the other layer.
+std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
+                               const Execution& execution = {});
+
+// E(v,h) for each pair of rows.
+std::vector<double> Energy(const Rbm& rbm, RowsView visible, RowsView hidden);
+
+// p(v|h) at h = p(h|v).
+void Reconstruct(const Rbm& rbm, RowsView visible, MatrixView reconstruction,
+                 const Execution& execution = {});
+
+}  // namespace rbm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace rbm {
+
+enum class Sampler { kCd, kPcd, kPt };
+
+enum class Optimizer {
+  // Centred gradients, each divided by its recent root mean square.
+  kRmsProp,
+  // The plain gradient, with momentum.
+  kSgd,
+};
+
+// Everything that decides what a training step does.
+struct Settings {
+  size_t batch_size = 0;
+  Sampler sampler = Sampler::kPcd;
+  size_t gibbs_steps = 0;
+  size_t chains = 0;
+  size_t temperatures = 0;
+  Optimizer optimizer = Optimizer::kRmsProp;
+  float learning_rate = 0;
+  float momentum = 0;
+  float weight_decay = 0;
+  float l1 = 0;
+  // The mean activity that hidden units are pulled to, or 0 for none.
+  float sparsity_target = 0;
+  float sparsity_cost = 0;
+  uint64_t seed = 0;
+  float epsilon = 1e-3F; // EXPERIMENT
+  float retention = 0.99F; // EXPERIMENT
+};
+
+}  // namespace rbm
