@@ -1,7 +1,10 @@
 # One library a layer, each linking only to those below it.
 
-find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 rbm_library(rbm_base
   SOURCES base/bits.cc base/cpu_quota.cc base/error.cc base/random.cc base/thread_pool.cc
@@ -35,19 +38,31 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 rbm_library(rbm_model
-  SOURCES model/layer.cc model/rbm.cc
+  SOURCES model/columns.cc model/layer.cc model/rbm.cc
   PUBLIC rbm_kernels
   PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_sample
-  SOURCES sample/gibbs.cc sample/parallel_tempering.cc sample/tempered.cc
+  SOURCES sample/gibbs.cc sample/parallel_tempering.cc sample/sampling.cc sample/tempered.cc
   PUBLIC rbm_model)
 
 rbm_library(rbm_evaluate
-  SOURCES evaluate/ais.cc evaluate/exact.cc
+  SOURCES evaluate/ais.cc evaluate/diagnosis.cc evaluate/exact.cc evaluate/fit.cc
+          evaluate/partition.cc
   PUBLIC rbm_sample)
 
 rbm_library(rbm_train
-  SOURCES train/gradient.cc train/learner.cc train/negative_phase.cc train/row_set.cc
+  SOURCES train/divergence.cc train/gradient.cc train/learner.cc train/monitor.cc
+          train/negative_phase.cc train/online.cc train/options.cc train/recipe.cc
+          train/row_set.cc train/run.cc train/trainer.cc
   PUBLIC rbm_evaluate
   PRIVATE Eigen3::Eigen)
+
+rbm_library(rbm_io
+  SOURCES io/array_format.cc io/byte_source.cc io/cell_text.cc io/checksum.cc io/element_type.cc
+          io/file.cc io/model_file.cc io/picture.cc io/record_parser.cc io/safetensors.cc
+          io/table_reader.cc io/table_writer.cc io/text_format.cc io/text_layout.cc
+          io/text_source.cc
+  PUBLIC rbm_model
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY})
+target_include_directories(rbm_io SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -1,9 +1,23 @@
 #include "core/base/error.h"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <system_error>
 
 namespace rbm {
+
+Error CurrentError() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {ErrorKind::kResourceExhausted, "out of memory"};
+  } catch (const std::exception& error) {
+    return {ErrorKind::kInternal, error.what()};
+  }
+}
 
 void FailWithErrno(std::string_view action, std::string_view path) {
   const int code = errno;
@@ -15,15 +29,7 @@ void FailWithErrno(std::string_view action, std::string_view path) {
 std::string Quote(std::string_view text) {
   // gRPC replaces a status of several kilobytes with an unrelated error.
   constexpr size_t kLongest = 70;
-  std::string quoted = "'";
-  for (const char c : text.substr(0, kLongest)) {
-    if (c >= ' ' && c <= '~') {
-      quoted += c;
-    } else {
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
-  }
-  return quoted + (text.size() > kLongest ? "...'" : "'");
+  return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
 }  // namespace rbm

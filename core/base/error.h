@@ -41,10 +41,23 @@ template <typename... Args>
   throw Error(ErrorKind::kInvalidArgument, fmt::format(format, std::forward<Args>(args)...));
 }
 
+// Runs `action`, and puts "<context>: " before the message of any error from it.
+template <typename Action>
+decltype(auto) WithContext(std::string_view context, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    Fail(error.kind(), "{}: {}", context, error.what());
+  }
+}
+
+// In a catch block: whatever was thrown, as an Error.
+Error CurrentError();
+
 // Reports `errno` as "cannot <action> <path>: <reason>".
 [[noreturn]] void FailWithErrno(std::string_view action, std::string_view path);
 
-// A user's text, made fit for a message: quoted, short, and printable ASCII on one line.
+// A user's text, made fit for a message: quoted, short, and printable UTF-8 on one line.
 std::string Quote(std::string_view text);
 
 }  // namespace rbm

@@ -28,6 +28,8 @@ class Execution {
     }
   }
 
+  Execution OnOneThread() const { return Execution(nullptr, cancelled_); }
+
   void ThrowIfCancelled() const {
     if (cancelled_ && cancelled_()) Fail(ErrorKind::kCancelled, "cancelled");
   }

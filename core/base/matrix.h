@@ -44,10 +44,10 @@ struct CacheLineAllocator {
 
   // NOLINTBEGIN(readability-identifier-naming): the standard fixes these names.
   T* allocate(size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kCacheLineBytes}));
+    return static_cast<T*>(::operator new (count * sizeof(T), std::align_val_t{kCacheLineBytes}));
   }
   void deallocate(T* pointer, size_t /*count*/) {
-    ::operator delete(pointer, std::align_val_t{kCacheLineBytes});
+    ::operator delete (pointer, std::align_val_t{kCacheLineBytes});
   }
   // NOLINTEND(readability-identifier-naming)
   bool operator==(const CacheLineAllocator&) const = default;

@@ -5,6 +5,8 @@
 
 namespace rbm {
 
+inline constexpr size_t kMaxColumns = size_t{1} << 20;
+
 // A borrowed batch of unit values: packed bits, or floats.
 class RowsView {
  public:
@@ -42,7 +44,8 @@ constexpr size_t RowsPerBlock(size_t width) {
 // Calls `visit(first, count)` for consecutive blocks that cover `total` rows.
 template <typename Visit>
 void ForEachBlock(size_t total, size_t block, Visit visit) {
-  for (size_t first = 0; first < total; first += block) visit(first, std::min(block, total - first));
+  for (size_t first = 0; first < total; first += block)
+    visit(first, std::min(block, total - first));
 }
 
 }  // namespace rbm

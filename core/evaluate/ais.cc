@@ -33,7 +33,8 @@ class Annealer {
         return static_cast<float>((piece + part) / Schedule::kPieces);
       };
       std::vector<double> log_weights(visible_.rows());
-      for (size_t step = 0; step < piece_steps; ++step) Move(beta(step), beta(step + 1), log_weights);
+      for (size_t step = 0; step < piece_steps; ++step)
+        Move(beta(step), beta(step + 1), log_weights);
       for (size_t r = 0; r < log_weights.size(); ++r) {
         run.estimates[r] += cooling ? log_weights[r] : -log_weights[r];
       }
@@ -77,7 +78,8 @@ size_t Schedule::StepsIn(size_t piece, size_t total_steps) const {
   // A quarter of the steps is spread evenly: a piece looks easy when chains are stuck in it.
   constexpr double kEvenShare = 0.25;
   const double total = std::accumulate(difficulty_.begin(), difficulty_.end(), 0.0);
-  const double earned = total > 0 && std::isfinite(total) ? difficulty_[piece] / total : 1.0 / kPieces;
+  const double earned =
+      total > 0 && std::isfinite(total) ? difficulty_[piece] / total : 1.0 / kPieces;
   const double share = kEvenShare / kPieces + (1 - kEvenShare) * earned;
   return std::max<size_t>(1, std::lround(share * total_steps));
 }
@@ -97,7 +99,19 @@ AisRun ReverseAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
   BitMatrix settled(start);
   RunGibbs(path.rbm(), start, CeilDiv(steps, 10), {key.With(Purpose::kChainStart)}, settled.view(),
            {}, execution);
-  return Annealer(path, std::move(settled), key, execution).Run(Direction::kHeating, steps, schedule);
+  return Annealer(path, std::move(settled), key, execution)
+      .Run(Direction::kHeating, steps, schedule);
+}
+
+std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
+                                const Schedule& schedule, RandomKey key,
+                                const Execution& execution) {
+  std::array<AisRun, 2> runs;
+  execution.ParallelFor(2, start.rows * steps * StepCost(path.rbm()), [&](size_t way) {
+    runs[way] = way == 0 ? ForwardAis(path, start.rows, steps, schedule, key, execution)
+                         : ReverseAis(path, start, steps, schedule, key, execution);
+  });
+  return runs;
 }
 
 Estimate LogMeanExp(std::span<const double> values) {

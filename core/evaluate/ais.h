@@ -41,6 +41,11 @@ AisRun ForwardAis(const TemperedRbm& path, size_t chains, size_t steps, const Sc
 AisRun ReverseAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
                   const Schedule& schedule, RandomKey key, const Execution& execution = {});
 
+// One run each way, side by side, with as many chains as `start` has rows. Forward is first.
+std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
+                                const Schedule& schedule, RandomKey key,
+                                const Execution& execution = {});
+
 struct Estimate {
   double value = 0;
   double standard_error = 0;

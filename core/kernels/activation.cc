@@ -29,7 +29,7 @@ template <bool kProbabilities, bool kStates, bool kTempered>
 HWY_INLINE uint64_t ActivateWord(const float* fields, size_t begin, size_t count, size_t column,
                                  const RowOutputs& out) {
   uint64_t word = 0;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (size_t i = 0; i < count; i += kLanes) {
     const size_t at = begin + i;
     Floats field = LoadUpTo(fields + at, count - i);
@@ -37,10 +37,12 @@ HWY_INLINE uint64_t ActivateWord(const float* fields, size_t begin, size_t count
       const Floats base = out.base != nullptr ? LoadUpTo(out.base + at, count - i) : Splat(0);
       field = hn::MulAdd(Splat(out.beta), hn::Sub(field, base), base);
     }
-    const Floats probability = Sigmoid(field);
-    if constexpr (kProbabilities) StoreUpTo(probability, out.probabilities + at, count - i);
+    const Floats inverse = OneOverSigmoid(field);
+    if constexpr (kProbabilities) {
+      StoreUpTo(hn::Div(Splat(1), inverse), out.probabilities + at, count - i);
+    }
     if constexpr (kStates) {
-      word |= MaskBits(hn::Lt(Uniforms(out.key, column + at), probability)) << i;
+      word |= MaskBits(hn::Lt(hn::Mul(Uniforms(out.key, column + at), inverse), Splat(1))) << i;
     }
   }
   return word & LowBits(count);
@@ -77,6 +79,37 @@ void ActivateRows(ConstMatrixView fields, const Activation& outputs, size_t row,
   }
 }
 
+// softplus(x) = max(x, 0) + log(1 + e^-|x|). The second terms are multiplied before the logarithm
+// is taken. Each is at most 2, so 512 of them fit a double, and a lane's share fits a float.
+template <typename Load>
+HWY_INLINE double SumOfSoftplus(size_t size, Load load) {
+  constexpr size_t kRun = 32 * kLanes;
+  double sum = 0;
+  for (size_t begin = 0; begin < size; begin += kRun) {
+    const size_t end = std::min(size, begin + kRun);
+    Floats linear = Splat(0);
+    Floats product = Splat(1);
+    for (size_t i = begin; i < end; i += kLanes) {
+      const Floats x = load(i, end - i);
+      const Floats decay = ClampedExp(hn::Neg(hn::Abs(x)));
+      linear = hn::Add(linear, hn::Max(x, Splat(0)));
+      product = hn::MulAdd(
+          product, hn::IfThenElseZero(hn::FirstN(kF, std::min(end - i, kLanes)), decay), product);
+    }
+    HWY_ALIGN float linears[kLanes];
+    HWY_ALIGN float products[kLanes];
+    hn::Store(linear, kF, linears);
+    hn::Store(product, kF, products);
+    double whole_product = 1;
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      sum += linears[lane];
+      whole_product *= products[lane];
+    }
+    sum += std::log(whole_product);
+  }
+  return sum;
+}
+
 }  // namespace
 
 void Activate(ConstMatrixView fields, const Activation& outputs, size_t row, size_t column) {
@@ -98,42 +131,25 @@ void Activate(ConstMatrixView fields, const Activation& outputs, size_t row, siz
   }
 }
 
-// softplus(x) = max(x, 0) + log(1 + e^-|x|). The second terms are multiplied before the logarithm
-// is taken. Each is at most 2, so 512 of them fit a double, and a lane's share fits a float.
 double SoftplusSum(std::span<const float> fields, float beta) {
-  constexpr size_t kRun = 32 * kLanes;
-  double sum = 0;
-  for (size_t begin = 0; begin < fields.size(); begin += kRun) {
-    const size_t end = std::min(fields.size(), begin + kRun);
-    Floats linear = Splat(0);
-    Floats product = Splat(1);
-    for (size_t i = begin; i < end; i += kLanes) {
-      const Floats x = hn::Mul(LoadUpTo(&fields[i], end - i), Splat(beta));
-      const Floats decay = ClampedExp(hn::Neg(hn::Abs(x)));
-      linear = hn::Add(linear, hn::Max(x, Splat(0)));
-      product = hn::MulAdd(product, hn::IfThenElseZero(hn::FirstN(kF, std::min(end - i, kLanes)), decay), product);
-    }
-    HWY_ALIGN float linears[kLanes];
-    HWY_ALIGN float products[kLanes];
-    hn::Store(linear, kF, linears);
-    hn::Store(product, kF, products);
-    double whole_product = 1;
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      sum += linears[lane];
-      whole_product *= products[lane];
-    }
-    sum += std::log(whole_product);
-  }
-  return sum;
+  return SumOfSoftplus(fields.size(), [=](size_t i, size_t left) HWY_ATTR {
+    return hn::Mul(LoadUpTo(&fields[i], left), Splat(beta));
+  });
 }
 
-void DrawBits(std::span<const float> values, float scale, RandomKey key, std::span<uint64_t> bits) {
+double ShiftedSoftplusSum(std::span<const float> fields, float factor,
+                          std::span<const float> shift) {
+  return SumOfSoftplus(fields.size(), [=](size_t i, size_t left) HWY_ATTR {
+    return hn::MulAdd(LoadUpTo(&shift[i], left), Splat(factor), LoadUpTo(&fields[i], left));
+  });
+}
+
+void DrawBits(std::span<const float> values, RandomKey key, std::span<uint64_t> bits) {
   for (size_t begin = 0; begin < values.size(); begin += kWordBits) {
     const size_t end = std::min(values.size(), begin + kWordBits);
     uint64_t word = 0;
     for (size_t i = begin; i < end; i += kLanes) {
-      const Floats threshold = hn::Mul(Uniforms(key, i), Splat(scale));
-      word |= MaskBits(hn::Lt(threshold, LoadUpTo(&values[i], end - i))) << (i - begin);
+      word |= MaskBits(hn::Lt(Uniforms(key, i), LoadUpTo(&values[i], end - i))) << (i - begin);
     }
     bits[begin / kWordBits] = word;
   }
@@ -147,6 +163,7 @@ namespace rbm {
 
 HWY_EXPORT(Activate);
 HWY_EXPORT(SoftplusSum);
+HWY_EXPORT(ShiftedSoftplusSum);
 HWY_EXPORT(DrawBits);
 
 void Activate(ConstMatrixView fields, const Activation& outputs, size_t row, size_t column) {
@@ -157,8 +174,13 @@ double SoftplusSum(std::span<const float> fields, float beta) {
   return HWY_DYNAMIC_DISPATCH(SoftplusSum)(fields, beta);
 }
 
-void DrawBits(std::span<const float> values, float scale, RandomKey key, std::span<uint64_t> bits) {
-  HWY_DYNAMIC_DISPATCH(DrawBits)(values, scale, key, bits);
+double ShiftedSoftplusSum(std::span<const float> fields, float factor,
+                          std::span<const float> shift) {
+  return HWY_DYNAMIC_DISPATCH(ShiftedSoftplusSum)(fields, factor, shift);
+}
+
+void DrawBits(std::span<const float> values, RandomKey key, std::span<uint64_t> bits) {
+  HWY_DYNAMIC_DISPATCH(DrawBits)(values, key, bits);
 }
 
 }  // namespace rbm

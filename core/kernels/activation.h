@@ -31,7 +31,11 @@ void Activate(ConstMatrixView fields, const Activation& outputs, size_t row = 0,
 // The sum of softplus(beta * field) over one row.
 double SoftplusSum(std::span<const float> fields, float beta = 1);
 
-// Sets each bit with probability value / scale.
-void DrawBits(std::span<const float> values, float scale, RandomKey key, std::span<uint64_t> bits);
+// The sum of softplus(field + factor * shift).
+double ShiftedSoftplusSum(std::span<const float> fields, float factor,
+                          std::span<const float> shift);
+
+// Sets each bit with its value as the probability.
+void DrawBits(std::span<const float> values, RandomKey key, std::span<uint64_t> bits);
 
 }  // namespace rbm

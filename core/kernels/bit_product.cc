@@ -23,6 +23,20 @@ constexpr size_t kEntries = 1 << kGroupBits;
 constexpr size_t kTileBits = 32;
 constexpr size_t kTileGroups = kTileBits / kGroupBits;
 
+struct OnesOfBytes {
+  alignas(32) uint32_t places[256][8] = {};
+  uint8_t counts[256] = {};
+
+  constexpr OnesOfBytes() {
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      for (uint32_t place = 0; place < 8; ++place) {
+        if (((byte >> place) & 1) != 0) places[byte][counts[byte]++] = place;
+      }
+    }
+  }
+};
+constexpr OnesOfBytes kOnesOf;
+
 struct Strip {
   const float* weights;
   size_t stride;
@@ -154,19 +168,25 @@ void SumFromTables(ConstBitsView bits, const Matrix& weights, size_t column, con
   SumPanel(bits, weights, column, bias, sums);
 }
 
-// Compressing a vector of column numbers avoids a mispredicted branch at each word.
+// Writing eight candidates for every byte avoids a mispredicted branch at each word.
 void IndexOnes(ConstBitsView bits, uint32_t* columns, uint32_t* row_ends) {
+  constexpr hn::CappedTag<uint32_t, 8> kEight;
   size_t count = 0;
   for (size_t r = 0; r < bits.rows; ++r) {
     const uint64_t* row = bits.row(r).data();
     for (size_t w = 0; w < bits.words(); ++w) {
-      if (row[w] == 0) continue;
-      const Uints word_columns = hn::Add(hn::Iota(kU, 0), hn::Set(kU, w * kWordBits));
-      for (size_t i = 0; i < kWordBits; i += kLanes) {
-        const uint64_t rest = row[w] >> i;
-        const auto set = hn::LoadMaskBits(kU, reinterpret_cast<const uint8_t*>(&rest));
-        hn::StoreU(hn::Compress(hn::Add(word_columns, hn::Set(kU, i)), set), kU, columns + count);
-        count += hn::CountTrue(kU, set);
+      const uint64_t word = row[w];
+      if (word == 0) continue;
+      auto first_column = hn::Set(kEight, w * kWordBits);
+#pragma GCC unroll 8
+      for (size_t shift = 0; shift < kWordBits; shift += 8) {
+        const auto byte = static_cast<uint8_t>(word >> shift);
+        for (size_t i = 0; i < 8; i += hn::MaxLanes(kEight)) {
+          hn::StoreU(hn::Add(first_column, hn::Load(kEight, &kOnesOf.places[byte][i])), kEight,
+                     columns + count + i);
+        }
+        count += kOnesOf.counts[byte];
+        first_column = hn::Add(first_column, hn::Set(kEight, 8));
       }
     }
     row_ends[r] = count;

@@ -30,7 +30,7 @@ void MultiplyBits(ConstBitsView bits, size_t first_row, const Product& product) 
   const Matrix& weights = product.weights;
   const size_t ones = CountOnes({bits.data, bits.rows * bits.words()});
   // In weight rows added. Table entries come from a faster cache, but must be built first.
-  const size_t table_cost = RoundUp(bits.cols, 32) * (bits.rows + 40) / 7;
+  const size_t table_cost = RoundUp(bits.cols, 32) * (bits.rows + 40) / 6;
   const bool use_tables = table_cost < ones;
   const OnesIndex index = use_tables ? OnesIndex{} : IndexOnes(bits, ones);
 

@@ -84,9 +84,8 @@ HWY_INLINE Floats ClampedExp(Floats x) {
   return hn::BitCast(kF, hn::Add(hn::BitCast(kU, series), exponent));
 }
 
-HWY_INLINE Floats Sigmoid(Floats x) {
-  return hn::Div(Splat(1), hn::Add(Splat(1), ClampedExp(hn::Neg(x))));
-}
+// Drawing a state needs no division.
+HWY_INLINE Floats OneOverSigmoid(Floats x) { return hn::Add(Splat(1), ClampedExp(hn::Neg(x))); }
 
 // Uniform draws in [0, 1) for the columns from `column` on. Each is a hash of the row's key and
 // its own column, so every instruction set draws the same numbers.

@@ -64,7 +64,8 @@ void TransposeRows(const ConstMatrixView from, size_t begin, size_t end, const M
   }
 }
 
-// The update's column spans and `column_shift` are padded like matrix rows. Returns the row's shift.
+// The update's column spans and `column_shift` are padded like matrix rows. Returns the row's
+// shift.
 float UpdateRow(const WeightUpdate& shared, size_t row, const float* gradient, float* memory,
                 float* weights, float* column_shift) {
   const WeightUpdate update = shared;  // A copy cannot alias the stores below.
@@ -146,9 +147,9 @@ void UpdateWeights(const WeightUpdate& update, const Matrix& gradient, Matrix& m
     const size_t begin = block * kBlockRows;
     const size_t end = std::min(weights.rows(), begin + kBlockRows);
     for (size_t r = begin; r < end; ++r) {
-      row_bias[r] -= HWY_DYNAMIC_DISPATCH(UpdateRow)(padded, r, gradient.row(r).data(),
-                                                     memory.row(r).data(), weights.row(r).data(),
-                                                     column_shifts.row(block).data());
+      row_bias[r] -=
+          HWY_DYNAMIC_DISPATCH(UpdateRow)(padded, r, gradient.row(r).data(), memory.row(r).data(),
+                                          weights.row(r).data(), column_shifts.row(block).data());
     }
     HWY_DYNAMIC_DISPATCH(TransposeRows)(weights.view(), begin, end, transposed.view());
   });

@@ -10,7 +10,7 @@
 
 namespace rbm {
 
-inline constexpr size_t kMaxUnits = size_t{1} << 20;
+inline constexpr size_t kMaxUnits = kMaxColumns;
 inline constexpr size_t kMaxWeights = size_t{1} << 27;
 
 enum class Side { kVisible, kHidden };

@@ -20,6 +20,14 @@ struct ChainStreams {
   }
 };
 
+// Roughly proportional to the time of one Gibbs step of one chain. Budgets count this and not
+// seconds, so that a result does not depend on the machine's speed.
+constexpr size_t StepCost(size_t visible, size_t hidden) {
+  constexpr size_t kCostOfDraw = 64;
+  return visible * hidden + kCostOfDraw * (visible + hidden + 32);
+}
+inline size_t StepCost(const Rbm& rbm) { return StepCost(rbm.visible.size(), rbm.hidden.size()); }
+
 // Runs `steps` block-Gibbs steps, h ~ p(h|v) then v ~ p(v|h), from `start`, which may be `visible`
 // itself. `probabilities`, if given, receives p(v|h) of the last step.
 void RunGibbs(const Rbm& rbm, RowsView start, size_t steps, ChainStreams streams, BitsView visible,

@@ -45,7 +45,8 @@ void Ladders::Step(const TemperedRbm& path, size_t step, ChainStreams streams,
         std::swap(hot, cold);
       }
     }
-    for (size_t rung = 0; rung < rungs(); ++rung) chain_betas[occupants[first + rung]] = betas[rung];
+    for (size_t rung = 0; rung < rungs(); ++rung)
+      chain_betas[occupants[first + rung]] = betas[rung];
     Activate(fields.view().Slice(first, rungs()), draw_hidden, first);
   });
   path.DrawVisible(hidden.view(), chain_betas,

@@ -42,7 +42,8 @@ void AnnealFromBase(const TemperedRbm& path, size_t steps, ChainStreams streams,
   for (size_t step = 0; step < steps; ++step) {
     execution.ThrowIfCancelled();
     const std::vector<float> betas(visible.rows, static_cast<float>(step + 1) / steps);
-    path.DrawHidden(visible, betas, streams.Draw(Side::kHidden, step, hidden.view()), {}, execution);
+    path.DrawHidden(visible, betas, streams.Draw(Side::kHidden, step, hidden.view()), {},
+                    execution);
     path.DrawVisible(hidden.view(), betas, streams.Draw(Side::kVisible, step, visible), execution);
   }
 }

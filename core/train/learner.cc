@@ -8,6 +8,10 @@
 namespace rbm {
 namespace {
 
+// Gradients below this take steps in proportion, so rare columns do not amplify their noise.
+constexpr float kEpsilon = 1e-3F;
+constexpr float kSparsityCost = 1;
+
 // The weight of the newest term in a sliding mean, which starts as the plain mean of all terms.
 float NewestShare(size_t steps, float at_least) { return std::max(at_least, 1.0F / (steps + 1)); }
 
@@ -29,6 +33,11 @@ Rbm InitialRbm(std::span<const float> visible_rates, size_t hidden_units, uint64
     }
   }
   return {std::move(weights), std::move(visible), std::move(hidden)};
+}
+
+Rbm UntrainedRbm(size_t visible_units, size_t hidden_units, uint64_t seed) {
+  CheckShape(visible_units, hidden_units);
+  return InitialRbm(std::vector<float>(visible_units, 0.5F), hidden_units, seed);
 }
 
 LearnerState::LearnerState(Rbm start, std::vector<float> rates)
@@ -53,10 +62,11 @@ void Learner::set_visible_rates(std::vector<float> rates) {
   state_.visible_rates = std::move(rates);
 }
 
-void Learner::Step(ConstBitsView batch, float rate, const Execution& execution) {
+void Learner::Step(ConstBitsView batch, double rate_factor, const Execution& execution) {
   GatherStatistics(batch, execution);
-  Update(rate, execution);
+  Update(static_cast<float>(rate_factor * settings_.learning_rate), execution);
   ++state_.steps;
+  if (settings_.mean_share > 0) Average();
 }
 
 void Learner::GatherStatistics(ConstBitsView batch, const Execution& execution) {
@@ -76,13 +86,14 @@ void Learner::GatherStatistics(ConstBitsView batch, const Execution& execution) 
 
 void Learner::Update(float rate, const Execution& execution) {
   Rbm& rbm = state_.rbm;
-  AsArray(state_.hidden_rates) += NewestShare(state_.steps, 0.01F) *
-                                  (AsArray(gradient_.hidden_data_mean) - AsArray(state_.hidden_rates));
+  AsArray(state_.hidden_rates) +=
+      NewestShare(state_.steps, 0.01F) *
+      (AsArray(gradient_.hidden_data_mean) - AsArray(state_.hidden_rates));
 
   const bool centred = settings_.optimizer == Optimizer::kRmsProp;
-  const StepRule rule =
-      centred ? StepRule{rate, true, 1 - NewestShare(state_.steps, 1 - settings_.retention), settings_.epsilon}
-              : StepRule{rate, false, settings_.momentum, 0};
+  const StepRule rule = centred
+                            ? StepRule{rate, true, 1 - NewestShare(state_.steps, 0.01F), kEpsilon}
+                            : StepRule{rate, false, settings_.momentum, 0};
   const std::vector<float> zeros(centred ? 0 : std::max(rbm.visible.size(), rbm.hidden.size()));
   const WeightUpdate update{
       .rule = rule,
@@ -98,21 +109,27 @@ void Learner::Update(float rate, const Execution& execution) {
 
   if (settings_.sparsity_target > 0) {
     AsArray(gradient_.hidden) +=
-        settings_.sparsity_cost * (settings_.sparsity_target - AsArray(gradient_.hidden_data_mean));
+        kSparsityCost * (settings_.sparsity_target - AsArray(gradient_.hidden_data_mean));
   }
   UpdateValues(rule, gradient_.visible, state_.visible_memory, rbm.visible.bias);
   UpdateValues(rule, gradient_.hidden, state_.hidden_memory, rbm.hidden.bias);
 }
 
-void Learner::Average(double window) {
-  const auto share = static_cast<float>(1 / std::max(window, 1.0));
+void Learner::Average() {
+  const double window =
+      std::min<double>(settings_.mean_share * state_.steps, settings_.longest_mean);
+  // Neighbouring steps differ little, so a long window needs only some of them.
+  const size_t stride = window >= 64 ? 8 : 1;
+  if (state_.steps % stride != 0) return;
+  const auto share = static_cast<float>(stride / std::max(window, 1.0));
   const auto move = [share](auto mean, auto newest) { mean += share * (newest - mean); };
   move(AsEigen(state_.mean_weights.view()), AsEigen(state_.rbm.weights.view()));
   move(AsArray(state_.mean_visible_bias), AsArray(state_.rbm.visible.bias));
   move(AsArray(state_.mean_hidden_bias), AsArray(state_.rbm.hidden.bias));
 }
 
-Rbm Learner::AveragedRbm() const {
+Rbm Learner::Result() const {
+  if (settings_.mean_share == 0) return state_.rbm;
   return {state_.mean_weights, {state_.mean_visible_bias}, {state_.mean_hidden_bias}};
 }
 

@@ -12,6 +12,9 @@ namespace rbm {
 // Small random weights, under a visible layer that already has the data's rates.
 Rbm InitialRbm(std::span<const float> visible_rates, size_t hidden_units, uint64_t seed);
 
+// The same before any data has been seen.
+Rbm UntrainedRbm(size_t visible_units, size_t hidden_units, uint64_t seed);
+
 // All that one training step hands to the next.
 struct LearnerState {
   LearnerState() = default;
@@ -42,21 +45,20 @@ class Learner {
  public:
   Learner(const Settings& settings, LearnerState state);
 
-  // One step on a minibatch: statistics, then the update at the given rate.
-  void Step(ConstBitsView batch, float rate, const Execution& execution = {});
+  // One step on a minibatch: statistics, then the update, at `rate_factor` times the learning rate.
+  void Step(ConstBitsView batch, double rate_factor, const Execution& execution = {});
 
-  // Moves the sliding mean so that it spans about the last `window` calls.
-  void Average(double window);
-  Rbm AveragedRbm() const;
+  // What has been learned: the sliding mean of the parameters, if the settings keep one.
+  Rbm Result() const;
 
-  const Settings& settings() const { return settings_; }
-  Settings& settings() { return settings_; }
   const LearnerState& state() const { return state_; }
+  LearnerState TakeState() && { return std::move(state_); }
   void set_visible_rates(std::vector<float> rates);
 
  private:
   void GatherStatistics(ConstBitsView batch, const Execution& execution);
   void Update(float rate, const Execution& execution);
+  void Average();
 
   Settings settings_;
   LearnerState state_;

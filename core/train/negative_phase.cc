@@ -5,13 +5,10 @@ namespace {
 
 constexpr size_t kStepsBetweenAdaptations = 50;
 
-BitMatrix Repeat(ConstBitsView rows, size_t count) {
-  BitMatrix repeated(count, rows.cols);
-  for (size_t r = 0; r < count; ++r) {
-    CopyBits(rows.Slice(r % rows.rows, 1), repeated.view().Slice(r, 1));
-  }
-  return repeated;
-}
+// A small model's step is too brief to share, so threads take whole runs of some chains each. With
+// more weights than this, they share each product instead and keep their part of it in the cache.
+constexpr size_t kSmallModelWeights = 128 << 10;
+constexpr size_t kChainsInBlock = 64;
 
 }  // namespace
 
@@ -24,7 +21,7 @@ void NegativePhase::Advance(const Settings& settings, const TemperedRbm& path, C
   const size_t end = first + settings.gibbs_steps;
 
   if (settings.sampler == Sampler::kPt) {
-    if (step == 0) ladders = Ladders(Repeat(batch, samples.rows).view(), settings.temperatures);
+    if (step == 0) ladders = Ladders(SpreadRows(batch, samples.rows).view(), settings.temperatures);
     for (size_t k = first; k < end; ++k) {
       execution.ThrowIfCancelled();
       ladders.Step(path, k, streams, execution);
@@ -37,16 +34,27 @@ void NegativePhase::Advance(const Settings& settings, const TemperedRbm& path, C
 
   if (settings.sampler == Sampler::kCd || step == 0) {
     chains = BitMatrix(samples.rows, rbm.hidden.size());
-    Infer(rbm, Side::kHidden, Repeat(batch, samples.rows).view(),
+    Infer(rbm, Side::kHidden, SpreadRows(batch, samples.rows).view(),
           streams.With(Purpose::kChainStart).Draw(Side::kHidden, step, chains.view()), execution);
   }
-  for (size_t k = first; k < end; ++k) {
-    execution.ThrowIfCancelled();
-    Infer(rbm, Side::kVisible, chains.view(), streams.Draw(Side::kVisible, k, samples), execution);
-    Activation up = streams.Draw(Side::kHidden, k, chains.view());
-    if (k + 1 == end) up.probabilities = hidden;
-    Infer(rbm, Side::kHidden, samples, up, execution);
-  }
+  const bool small = rbm.visible.size() * rbm.hidden.size() <= kSmallModelWeights;
+  const size_t blocks = small ? CeilDiv(samples.rows, kChainsInBlock) : 1;
+  const Execution inner = blocks > 1 ? execution.OnOneThread() : execution;
+  const size_t cost = samples.rows * settings.gibbs_steps * StepCost(rbm) / 4;
+  execution.ParallelFor(blocks, cost, [&](size_t block) {
+    const size_t top = samples.rows * block / blocks;
+    const size_t count = samples.rows * (block + 1) / blocks - top;
+    const ChainStreams own{streams.key, top};
+    const BitsView visible = samples.Slice(top, count);
+    const BitsView states = chains.view().Slice(top, count);
+    for (size_t k = first; k < end; ++k) {
+      inner.ThrowIfCancelled();
+      Infer(rbm, Side::kVisible, states, own.Draw(Side::kVisible, k, visible), inner);
+      Activation up = own.Draw(Side::kHidden, k, states);
+      if (k + 1 == end) up.probabilities = hidden.Slice(top, count);
+      Infer(rbm, Side::kHidden, visible, up, inner);
+    }
+  });
 }
 
 }  // namespace rbm

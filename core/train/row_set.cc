@@ -7,14 +7,13 @@
 
 namespace rbm {
 
-RowSet::RowSet(RowsView table, float scale) : table_(table), scale_(scale), members_(table.rows()) {
+RowSet::RowSet(RowsView table) : table_(table), members_(table.rows()) {
   std::iota(members_.begin(), members_.end(), 0);
 }
 
 RowSet RowSet::SplitOff(size_t count) {
   RowSet rest;
   rest.table_ = table_;
-  rest.scale_ = scale_;
   rest.members_.assign(members_.end() - count, members_.end());
   members_.resize(size() - count);
   return rest;
@@ -22,16 +21,12 @@ RowSet RowSet::SplitOff(size_t count) {
 
 void RowSet::Draw(size_t first, RandomKey key, BitsView out) const {
   key = key.With(Purpose::kBinarize);
-  std::vector<float> unpacked(table_.packed() && scale_ != 1 ? cols() : 0);
   for (size_t r = 0; r < out.rows; ++r) {
     const uint32_t member = members_[first + r];
-    if (!table_.packed()) {
-      DrawBits(table_.floats().row(member), scale_, key.With(member), out.row(r));
-    } else if (scale_ == 1) {
+    if (table_.packed()) {
       CopyBits(table_.bits().Slice(member, 1), out.Slice(r, 1));
     } else {
-      UnpackBits(table_.bits().Slice(member, 1), 1, {unpacked.data(), 1, cols(), cols()});
-      DrawBits(unpacked, scale_, key.With(member), out.row(r));
+      DrawBits(table_.floats().row(member), key.With(member), out.row(r));
     }
   }
 }
@@ -52,7 +47,6 @@ std::vector<double> RowSet::ColumnSums() const {
       for (size_t c = 0; c < row.size(); ++c) sums[c] += row[c];
     }
   }
-  for (double& sum : sums) sum /= scale_;
   return sums;
 }
 
@@ -61,7 +55,8 @@ std::vector<float> SmoothedRates(std::span<const double> sums, size_t rows) {
   std::vector<float> rates;
   rates.reserve(sums.size());
   for (const double sum : sums) {
-    rates.push_back(static_cast<float>(std::clamp((sum + 0.5) / (rows + 1), kClosest, 1 - kClosest)));
+    rates.push_back(
+        static_cast<float>(std::clamp((sum + 0.5) / (rows + 1), kClosest, 1 - kClosest)));
   }
   return rates;
 }

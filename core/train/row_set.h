@@ -9,14 +9,15 @@
 
 namespace rbm {
 
-// Some of the rows of a borrowed table. A value divided by `scale` is the chance of a one.
+// Some of the rows of a borrowed table. A value is the chance of a one.
 class RowSet {
  public:
   RowSet() = default;
-  // All of the rows. Bits need a scale of at least 1.
-  RowSet(RowsView table, float scale = 1);
+  // All of the rows.
+  explicit RowSet(RowsView table);
 
   size_t size() const { return members_.size(); }
+  bool binary() const { return table_.packed(); }
   size_t cols() const { return table_.cols(); }
 
   void Shuffle(RandomKey key) { rbm::Shuffle(members_, key); }
@@ -33,7 +34,6 @@ class RowSet {
 
  private:
   RowsView table_;
-  float scale_ = 1;
   std::vector<uint32_t> members_;
 };
 

@@ -5,13 +5,13 @@
 
 namespace rbm {
 
-enum class Sampler { kCd, kPcd, kPt };
+enum class Sampler { kCd = 1, kPcd = 2, kPt = 3 };
 
 enum class Optimizer {
   // Centred gradients, each divided by its recent root mean square.
-  kRmsProp,
+  kRmsProp = 1,
   // The plain gradient, with momentum.
-  kSgd,
+  kSgd = 2,
 };
 
 // Everything that decides what a training step does.
@@ -28,10 +28,10 @@ struct Settings {
   float l1 = 0;
   // The mean activity that hidden units are pulled to, or 0 for none.
   float sparsity_target = 0;
-  float sparsity_cost = 0;
+  // The sliding mean of the parameters spans this share of the steps so far, up to `longest_mean`.
+  float mean_share = 0;
+  size_t longest_mean = SIZE_MAX;
   uint64_t seed = 0;
-  float epsilon = 1e-3F; // EXPERIMENT
-  float retention = 0.99F; // EXPERIMENT
 };
 
 }  // namespace rbm

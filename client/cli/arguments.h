@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/io/table_reader.h"
+#include "rbm/v1/model.pb.h"
+
+namespace rbm::cli {
+
+struct Session;
+struct Outcome;
+
+// The command line. Each command reads only the fields that it has options for.
+struct Arguments {
+  Outcome (*command)(const Session&) = nullptr;
+  std::string server = "127.0.0.1:50051";
+  bool json = false;
+
+  // A model, a reference to a version, or a job.
+  std::string name;
+  std::string file;
+  std::string output;
+  ReadOptions read;
+  ImageShape image;
+
+  v1::TrainingOptions training;
+  std::string valid_file;
+  std::string dataset;
+  std::string valid_dataset;
+  bool go_on = false;
+  bool detach = false;
+
+  std::optional<uint64_t> seed;
+  std::optional<uint32_t> count;
+  std::optional<uint32_t> steps;
+  uint32_t temperatures = 0;
+  bool sampled = false;
+  bool probabilities = false;
+  bool normalized = false;
+  v1::Method method = v1::METHOD_UNSPECIFIED;
+
+  std::string tag;
+  bool remove = false;
+};
+
+// Empty if it has printed the help or the version. Throws at a mistake.
+std::optional<Arguments> ParseArguments(int argc, char** argv);
+
+}  // namespace rbm::cli

@@ -1,0 +1,193 @@
+#include "client/cli/describe.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
+
+#include "client/cli/terminal.h"
+
+namespace rbm::cli {
+namespace {
+
+namespace pb = google::protobuf;
+
+// "STATE_RUNNING" is "running".
+std::string EnumWord(const pb::EnumValueDescriptor& value) {
+  std::string word(value.name());
+  word.erase(0, word.find('_') + 1);
+  for (char& c : word) c = static_cast<char>(std::tolower(c));
+  return word;
+}
+
+// `index` is -1 unless the field is repeated.
+Json ValueOf(const pb::Message& message, const pb::FieldDescriptor* field, int index) {
+  const pb::Reflection& reflection = *message.GetReflection();
+#define RBM_GET(Type)                               \
+  (index < 0 ? reflection.Get##Type(message, field) \
+             : reflection.GetRepeated##Type(message, field, index))
+  switch (field->cpp_type()) {
+    case pb::FieldDescriptor::CPPTYPE_INT32:
+      return RBM_GET(Int32);
+    case pb::FieldDescriptor::CPPTYPE_INT64:
+      return RBM_GET(Int64);
+    case pb::FieldDescriptor::CPPTYPE_UINT32:
+      return RBM_GET(UInt32);
+    case pb::FieldDescriptor::CPPTYPE_UINT64:
+      return RBM_GET(UInt64);
+    case pb::FieldDescriptor::CPPTYPE_DOUBLE:
+      return RBM_GET(Double);
+    case pb::FieldDescriptor::CPPTYPE_FLOAT:
+      // Through its shortest spelling, or 0.1 would become 0.10000000149.
+      return std::stod(fmt::format("{}", RBM_GET(Float)));
+    case pb::FieldDescriptor::CPPTYPE_BOOL:
+      return RBM_GET(Bool);
+    case pb::FieldDescriptor::CPPTYPE_ENUM:
+      return EnumWord(*RBM_GET(Enum));
+    case pb::FieldDescriptor::CPPTYPE_STRING:
+      return RBM_GET(String);
+    default:
+      return ToJson(RBM_GET(Message));
+  }
+}
+
+std::string OptionsOf(const v1::TrainingOptions& options) {
+  std::vector<std::string> flags;
+  const Json json = ToJson(options);
+  for (const auto& [key, value] : json.items()) {
+    if (key == "auto_hidden" || value == "unspecified") continue;
+    std::string flag = key == "hidden_units" ? "hidden" : key;
+    std::ranges::replace(flag, '_', '-');
+    flags.push_back(fmt::format("--{} {}", flag, Plain(value)));
+  }
+  return fmt::format("{}", fmt::join(flags, " "));
+}
+
+}  // namespace
+
+Json ToJson(const pb::Message& message) {
+  if (const auto* time = dynamic_cast<const pb::Timestamp*>(&message)) {
+    pb::Timestamp whole_seconds;
+    whole_seconds.set_seconds(time->seconds());
+    return pb::util::TimeUtil::ToString(whole_seconds);
+  }
+  Json json = Json::object();
+  for (int f = 0; f < message.GetDescriptor()->field_count(); ++f) {
+    const pb::FieldDescriptor* field = message.GetDescriptor()->field(f);
+    const std::string key(field->name());
+    if (field->is_repeated()) {
+      json[key] = Json::array();
+      for (int i = 0; i < message.GetReflection()->FieldSize(message, field); ++i) {
+        json[key].push_back(ValueOf(message, field, i));
+      }
+    } else if (!field->has_presence() || message.GetReflection()->HasField(message, field)) {
+      json[key] = ValueOf(message, field, -1);
+    }
+  }
+  return json;
+}
+
+std::string Tabulate(const TextRows& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t c = 0; c < row.size(); ++c) widths[c] = std::max(widths[c], row[c].size());
+  }
+  std::vector<std::string> lines;
+  for (const auto& row : rows) {
+    std::string& line = lines.emplace_back();
+    for (size_t c = 0; c < row.size(); ++c) line += fmt::format("{:<{}}", row[c], widths[c] + 2);
+    line.erase(line.find_last_not_of(' ') + 1);
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+std::string Tabulate(const Json& objects, const std::vector<std::string>& keys) {
+  TextRows rows{keys};
+  for (std::string& title : rows[0]) {
+    for (char& c : title) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
+  }
+  for (const Json& object : objects) {
+    rows.emplace_back();
+    for (const std::string& key : keys) rows.back().push_back(Plain(object.value(key, Json("-"))));
+  }
+  return Tabulate(rows);
+}
+
+std::string Plain(const Json& value) {
+  if (value.is_string()) return value;
+  if (!value.is_array()) return value.dump();
+  std::string joined;
+  for (const Json& item : value) joined += (joined.empty() ? "" : ", ") + Plain(item);
+  return joined;
+}
+
+TextRows FactsOf(const v1::TrainingSummary& training) {
+  TextRows facts;
+  if (training.train_rows() == 0) return facts;
+  facts.push_back({"trained on", fmt::format("{} rows in {} updates", training.train_rows(),
+                                             training.updates())});
+  facts.push_back({"options", OptionsOf(training.options())});
+  for (const v1::Trial& trial : training.trials()) {
+    facts.push_back(
+        {"tried", fmt::format("{} hidden units, weight decay {:.2g}: {:.2f}", trial.hidden_units(),
+                              trial.weight_decay(), trial.valid_log_likelihood())});
+  }
+  if (training.has_chosen()) {
+    const v1::Checkpoint& chosen = training.chosen();
+    std::string scores =
+        fmt::format("about {:.2f} on training rows", chosen.train_log_likelihood());
+    if (chosen.has_valid_log_likelihood()) {
+      scores += fmt::format(", {:.2f} on {} validation rows", chosen.valid_log_likelihood(),
+                            training.valid_rows());
+    }
+    if (training.binarized()) scores += ", in one seeded binarization";
+    facts.push_back({"checkpoint", fmt::format("epoch {:.5g}", chosen.epochs())});
+    facts.push_back({"log-likelihood", scores});
+  }
+  if (!training.swap_rates().empty()) {
+    facts.push_back({"swap rates", fmt::format("{:.2f}", fmt::join(training.swap_rates(), " "))});
+  }
+  return facts;
+}
+
+TextRows FactsOf(const Pinned& pinned) {
+  const v1::Version& version = pinned.detail.version();
+  const Json json = ToJson(version);
+  TextRows facts{
+      {"version", pinned.reference},
+      {"units",
+       fmt::format("{} visible, {} hidden", pinned.visible_units(), pinned.hidden_units())},
+      {"made", fmt::format("{} ({})", Plain(json["create_time"]), Plain(json["source"]))}};
+  if (version.parent() != 0) facts.push_back({"from version", Plain(json["parent"])});
+  if (!version.tags().empty()) facts.push_back({"tags", Plain(json["tags"])});
+  const Columns& columns = pinned.columns;
+  if (!columns.names.empty()) {
+    constexpr size_t kShown = 8;
+    std::string names;
+    for (size_t c = 0; c < std::min(kShown, columns.names.size()); ++c) {
+      names += (c == 0 ? "" : ", ") + Quote(columns.names[c]);
+    }
+    facts.push_back({"columns", names + (columns.names.size() > kShown ? ", ..." : "")});
+  }
+  if (columns.scale != 1) facts.push_back({"scale", fmt::format("{}", columns.scale)});
+  if (columns.image.width != 0) {
+    facts.push_back({"pictures", fmt::format("{}x{}", columns.image.height, columns.image.width)});
+  }
+  for (const auto& fact : FactsOf(pinned.detail.training())) facts.push_back(fact);
+  if (version.has_log_partition()) {
+    const v1::LogPartition& partition = version.log_partition();
+    facts.push_back({"log Z", fmt::format("{:.3f} ({}{})", partition.value(),
+                                          Plain(json["log_partition"]["method"]),
+                                          partition.reliable() ? "" : ", unreliable")});
+  }
+  return facts;
+}
+
+std::string DiagnosesOf(const v1::TrainingSummary& training) {
+  std::string lines;
+  for (const v1::Diagnosis& diagnosis : training.diagnoses()) {
+    lines += "\nnote: " + OneLine(diagnosis.message());
+  }
+  return lines;
+}
+
+}  // namespace rbm::cli

@@ -1,0 +1,71 @@
+#include "client/cli/evaluation.h"
+
+#include "client/cli/files.h"
+
+namespace rbm::cli {
+
+Json EvaluateFile(const Session& session, const Pinned& pinned) {
+  InputFile input(session, pinned);
+  v1::EvaluateRequest request;
+  request.set_model(pinned.reference);
+  request.set_method(session.arguments.method);
+  if (session.arguments.seed) request.set_seed(*session.arguments.seed);
+
+  Json sums{{"log_likelihood", 0.0},
+            {"low", 0.0},
+            {"high", 0.0},
+            {"pseudo_log_likelihood", 0.0},
+            {"reconstruction_error", 0.0}};
+  bool binarized = false;
+  // AIS starts from the first chunk's rows, so it should be most of a usual file.
+  const size_t chunk_rows = 8 * RowsPerChunk(input.shape().columns);
+  while (input.Next(*request.mutable_rows(), chunk_rows)) {
+    request.set_first_row(input.first_row());
+    const v1::EvaluateResponse reply = session.client.Call(&Client::Inference::Evaluate, request);
+    *request.mutable_log_partition() = reply.log_partition();
+    binarized |= reply.binarized();
+    const Json means = ToJson(reply);
+    for (const auto& [key, sum] : sums.items()) {
+      sum = sum.get<double>() + means[key].get<double>() * request.rows().rows();
+    }
+  }
+
+  const v1::LogPartition& partition = request.log_partition();
+  Json json = pinned.Identify();
+  for (const auto& [key, sum] : sums.items()) json[key] = sum.get<double>() / input.rows();
+  json.update(
+      {{"reverse", json["log_likelihood"].get<double>() + partition.value() - partition.reverse()},
+       {"method", ToJson(partition)["method"]},
+       {"reliable", partition.reliable()},
+       {"binarized", binarized},
+       {"rows", input.rows()},
+       {"seed", partition.seed()},
+       {"log_partition", ToJson(partition)}});
+  return json;
+}
+
+TextRows FactsOfEvaluation(const Json& evaluation) {
+  const auto number = [&](const char* key) { return evaluation[key].get<double>(); };
+  TextRows facts{
+      {"log-likelihood", fmt::format("{:.3f} nats a row, over {} rows", number("log_likelihood"),
+                                     Plain(evaluation["rows"]))}};
+  if (evaluation["method"] == "exact") {
+    facts.push_back({"method", "exact"});
+  } else {
+    facts.push_back({"method", fmt::format("AIS, {} steps, seed {}; in reverse {:.3f}{}",
+                                           Plain(evaluation["log_partition"]["steps"]),
+                                           Plain(evaluation["seed"]), number("reverse"),
+                                           evaluation["reliable"] ? "" : "; UNRELIABLE")});
+    facts.push_back({"interval", fmt::format("{:.3f} to {:.3f}", number("low"), number("high"))});
+  }
+  facts.push_back({"pseudo-likelihood", fmt::format("{:.3f}", number("pseudo_log_likelihood"))});
+  facts.push_back({"reconstruction error",
+                   fmt::format("{:.4g} a cell, squared", number("reconstruction_error"))});
+  if (evaluation["binarized"]) {
+    facts.push_back({"binarization", "probabilities were drawn as bits once, with seed " +
+                                         Plain(evaluation["seed"])});
+  }
+  return facts;
+}
+
+}  // namespace rbm::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "client/cli/arguments.h"
+#include "client/client.h"
+#include "core/io/model_file.h"
+
+namespace rbm::cli {
+
+using Json = nlohmann::ordered_json;
+
+// What a command has to say: to programs, and to people.
+struct Outcome {
+  Json json;
+  std::string text;
+};
+
+// The version that a command uses throughout.
+struct Pinned {
+  std::string name;
+  // NAME@NUMBER.
+  std::string reference;
+  v1::VersionDetail detail;
+  Columns columns;
+
+  size_t visible_units() const { return detail.version().visible_units(); }
+  size_t hidden_units() const { return detail.version().hidden_units(); }
+  // The start of an outcome.
+  Json Identify() const { return {{"model", name}, {"version", detail.version().number()}}; }
+};
+
+struct Session {
+  const Arguments& arguments;
+  Client client;
+
+  // Of the model that the arguments name.
+  Pinned Pin() const;
+  ModelFile Download(const Pinned& pinned) const;
+};
+
+}  // namespace rbm::cli

@@ -1,0 +1,169 @@
+#include <set>
+
+#include "client/cli/commands.h"
+#include "client/cli/describe.h"
+#include "client/cli/files.h"
+
+namespace rbm::cli {
+namespace {
+
+using Training = Client::Training;
+
+v1::Dataset UploadFile(const Session& session, InputFile& input, const std::string& name = "") {
+  const ImageShape image =
+      session.arguments.image.width != 0 ? session.arguments.image : input.shape().image;
+  v1::UploadDatasetRequest first;
+  first.set_name(name);
+  first.mutable_image()->set_height(image.height);
+  first.mutable_image()->set_width(image.width);
+  return session.client.Upload(first, input.Chunks());
+}
+
+std::string StatusOf(const v1::Job& job) {
+  const v1::TrainingSummary& training = job.training();
+  if (job.state() == v1::Job::STATE_QUEUED) return "waiting for other jobs";
+  if (training.curve().empty()) return fmt::format("{:.0f} s", job.seconds());
+  const v1::Checkpoint& last = *training.curve().rbegin();
+  return fmt::format(
+      "{:.0f} s, log-likelihood {:.2f}", job.seconds(),
+      last.has_valid_log_likelihood() ? last.valid_log_likelihood() : last.train_log_likelihood());
+}
+
+Outcome Follow(const Session& session, const std::string& id) {
+  const OnInterrupt hint(
+      "",
+      fmt::format("the job goes on; `rbm watch {0}` follows it, `rbm cancel {0}` stops it", id));
+  ProgressBar progress("training");
+  std::set<int> noted;
+  const v1::Job job = session.client.Await(id, [&](const v1::Job& now) {
+    for (const v1::Diagnosis& diagnosis : now.training().diagnoses()) {
+      if (now.progress() < 1 && noted.insert(diagnosis.kind()).second) {
+        progress.Note("so far, " + diagnosis.message());
+      }
+    }
+    progress.Show(now.progress(), StatusOf(now));
+  });
+  Json json{{"model", job.spec().name()},
+            {"version", job.version()},
+            {"job", job.id()},
+            {"seed", job.training().options().seed()},
+            {"seconds", job.seconds()},
+            {"monitoring_seconds", job.monitoring_seconds()},
+            {"training", ToJson(job.training())}};
+  return {json, fmt::format("trained {}@{} in {:.1f} s\n{}{}", job.spec().name(), job.version(),
+                            job.seconds(), Tabulate(FactsOf(job.training())),
+                            DiagnosesOf(job.training()))};
+}
+
+// Asking first also spares a long upload under a bad name.
+std::optional<Pinned> ExistingModel(const Session& session) {
+  try {
+    return session.Pin();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInvalidArgument) throw;
+    return std::nullopt;
+  }
+}
+
+void UploadFiles(const Session& session, v1::JobSpec& spec) {
+  const Arguments& arguments = session.arguments;
+  const std::optional<Pinned> existing = ExistingModel(session);
+  const bool inherits = existing && spec.mode() != v1::JobSpec::MODE_FROM_SCRATCH;
+  const float given_scale = arguments.training.has_scale() ? arguments.training.scale() : 1;
+  const float scale = inherits ? existing->columns.scale : given_scale;
+
+  InputFile train(arguments, arguments.file, inherits ? existing->visible_units() : 0, scale);
+  std::optional<InputFile> valid;
+  if (!arguments.valid_file.empty())
+    valid.emplace(arguments, arguments.valid_file, train.shape().columns, scale);
+  spec.set_delete_datasets(true);
+  spec.set_dataset(UploadFile(session, train).name());
+  try {
+    if (valid) spec.set_valid_dataset(UploadFile(session, *valid).name());
+  } catch (const Error&) {
+    session.client.Discard(spec.dataset());
+    throw;
+  }
+}
+
+Outcome RunJob(const Session& session, v1::JobSpec::Mode mode) {
+  const Arguments& arguments = session.arguments;
+  const bool from_files = !arguments.file.empty();
+  if (from_files != arguments.dataset.empty()) Reject("give either a FILE or --dataset");
+  if (!(from_files ? arguments.valid_dataset : arguments.valid_file).empty()) {
+    Reject("--valid goes with a FILE, and --valid-dataset with --dataset");
+  }
+  v1::JobSpec spec;
+  spec.set_name(arguments.name);
+  spec.set_mode(mode);
+  spec.set_dataset(arguments.dataset);
+  spec.set_valid_dataset(arguments.valid_dataset);
+  *spec.mutable_options() = arguments.training;
+  if (from_files) UploadFiles(session, spec);
+  const std::string id = session.client.Start(spec).id();
+  if (arguments.detach) return {{{"model", arguments.name}, {"job", id}}, id};
+  return Follow(session, id);
+}
+
+// A model's name stands for its latest job.
+std::string JobId(const Session& session) {
+  v1::ListJobsRequest request;
+  request.set_name(session.arguments.name);
+  request.set_page_size(1);
+  const v1::ListJobsResponse latest = session.client.Call(&Training::ListJobs, request);
+  return latest.jobs().empty() ? session.arguments.name : latest.jobs(0).id();
+}
+
+}  // namespace
+
+Outcome Train(const Session& session) {
+  return RunJob(session, session.arguments.go_on ? v1::JobSpec::MODE_CONTINUE
+                                                 : v1::JobSpec::MODE_FROM_SCRATCH);
+}
+
+Outcome Update(const Session& session) { return RunJob(session, v1::JobSpec::MODE_ONLINE); }
+
+Outcome Upload(const Session& session) {
+  InputFile input(session.arguments, session.arguments.file, 0, 1);
+  const v1::Dataset dataset = UploadFile(session, input, session.arguments.dataset);
+  return {ToJson(dataset), fmt::format("uploaded {} rows of {} columns as {}", dataset.rows(),
+                                       dataset.columns(), dataset.name())};
+}
+
+Outcome Watch(const Session& session) { return Follow(session, JobId(session)); }
+
+Outcome Cancel(const Session& session) {
+  v1::CancelJobRequest request;
+  request.set_id(JobId(session));
+  return {ToJson(session.client.Call(&Training::CancelJob, request).job()),
+          "cancelled " + request.id()};
+}
+
+Outcome Jobs(const Session& session) {
+  v1::ListJobsRequest request;
+  request.set_name(session.arguments.name);
+  const Json jobs = ListAll(session, &Training::ListJobs, request, "jobs");
+  TextRows rows{{"JOB", "MODEL", "STATE", "DONE", "STARTED", "RESULT"}};
+  for (const Json& job : jobs) {
+    rows.push_back({job["id"], job["spec"]["name"], job["state"],
+                    fmt::format("{:.0f}%", 100 * job["progress"].get<double>()), job["create_time"],
+                    job["version"] != 0 ? "version " + Plain(job["version"])
+                                        : OneLine(Plain(job["error_message"]))});
+  }
+  return {{{"jobs", jobs}}, Tabulate(rows)};
+}
+
+Outcome Datasets(const Session& session) {
+  if (const std::string& name = session.arguments.dataset; !name.empty()) {
+    v1::DeleteDatasetRequest request;
+    request.set_name(name);
+    session.client.Call(&Training::DeleteDataset, request);
+    return {{{"deleted", name}}, "deleted the dataset " + name};
+  }
+  const Json datasets =
+      ListAll(session, &Training::ListDatasets, v1::ListDatasetsRequest(), "datasets");
+  return {{{"datasets", datasets}},
+          Tabulate(datasets, {"name", "rows", "columns", "size_bytes", "create_time"})};
+}
+
+}  // namespace rbm::cli

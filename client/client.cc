@@ -1,0 +1,235 @@
+#include "client/client.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include "core/kernels/packing.h"
+#include "proto/wire/limits.h"
+#include "proto/wire/matrix_reader.h"
+#include "proto/wire/matrix_writer.h"
+#include "proto/wire/status.h"
+#include "rpc/health_service.grpc.pb.h"
+
+namespace rbm {
+namespace {
+
+// Long enough for a server that was started a moment ago.
+constexpr auto kPatience = std::chrono::seconds(2);
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  for (const char* local : {"127.", "localhost:", "[::1]", "0.0.0.0:"}) {
+    if (address.starts_with(local)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  }
+  auto channel = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience)) {
+    Fail(ErrorKind::kUnavailable,
+         "no server answers at {}; start one with `rbm-server`, or name another with --server",
+         Quote(address));
+  }
+  return channel;
+}
+
+Client::ChunkSource ChunksOf(ConstMatrixView rows, size_t chunk_rows) {
+  return [rows, chunk_rows, next = size_t{0}](v1::Matrix& chunk) mutable {
+    const size_t count = std::min(chunk_rows, rows.rows - next);
+    chunk = wire::Pack(rows.Slice(next, count));
+    next += count;
+    return count != 0;
+  };
+}
+
+// A stream that is merely dropped could pass for a whole one.
+template <typename Stream, typename Body>
+grpc::Status FinishOrCancel(grpc::ClientContext& context, Stream& stream, Body body) {
+  try {
+    body();
+  } catch (...) {
+    context.TryCancel();
+    stream.Finish();
+    throw;
+  }
+  return stream.Finish();
+}
+
+}  // namespace
+
+Client::Client(std::string address)
+    : address_(std::move(address)),
+      channel_(Connect(address_)),
+      stubs_(v1::ModelService::NewStub(channel_), v1::TrainingService::NewStub(channel_),
+             v1::InferenceService::NewStub(channel_)) {}
+
+void Client::Check(const grpc::Status& status) const {
+  if (status.ok()) return;
+  if (status.error_code() == grpc::UNAVAILABLE) {
+    Fail(ErrorKind::kUnavailable, "lost the server at {}: {}; try again when it is back", address_,
+         status.error_message());
+  }
+  throw Error(wire::KindOf(status.error_code()), status.error_message());
+}
+
+void Client::CheckHealth() const {
+  using Response = grpc::health::v1::HealthCheckResponse;
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kPatience);
+  Response response;
+  Check(grpc::health::v1::Health::NewStub(channel_)->Check(&context, {}, &response));
+  if (response.status() != Response::SERVING) {
+    Fail(ErrorKind::kUnavailable, "the server at {} is not ready", address_);
+  }
+}
+
+v1::Job Client::Train(const std::string& name, ConstMatrixView rows,
+                      const v1::TrainingOptions& options) const {
+  v1::JobSpec spec;
+  spec.set_name(name);
+  spec.set_dataset(Upload({}, ChunksOf(rows, RowsPerChunk(rows.cols))).name());
+  *spec.mutable_options() = options;
+  spec.set_delete_datasets(true);
+  return Await(Start(spec).id());
+}
+
+v1::Job Client::Start(const v1::JobSpec& spec) const {
+  v1::StartJobRequest request;
+  *request.mutable_spec() = spec;
+  try {
+    return Call(&Training::StartJob, request).job();
+  } catch (const Error&) {
+    if (spec.delete_datasets()) {
+      Discard(spec.dataset());
+      Discard(spec.valid_dataset());
+    }
+    throw;
+  }
+}
+
+void Client::Discard(const std::string& dataset) const {
+  if (dataset.empty()) return;
+  grpc::ClientContext context;
+  v1::DeleteDatasetRequest request;
+  v1::DeleteDatasetResponse response;
+  request.set_name(dataset);
+  StubOf<Training>().DeleteDataset(&context, request, &response);
+}
+
+Matrix Client::Features(const std::string& model, ConstMatrixView rows) const {
+  v1::GetModelRequest lookup;
+  lookup.set_model(model);
+  const v1::GetModelResponse found = Call(&Models::GetModel, lookup);
+  const v1::Version& version = found.detail().version();
+  v1::StreamFeaturesRequest first;
+  first.set_model(fmt::format("{}@{}", found.model().name(), version.number()));
+  Matrix features(rows.rows, version.hidden_units());
+  size_t next = 0;
+  StreamFeatures(first, ChunksOf(rows, RowsPerChunk(std::max(rows.cols, features.cols()))),
+                 [&](const v1::StreamFeaturesResponse& reply) {
+                   const Matrix chunk = Unpack(reply.features());
+                   for (size_t r = 0; r < chunk.rows(); ++r) {
+                     std::ranges::copy(chunk.row(r), features.row(next++).begin());
+                   }
+                 });
+  return features;
+}
+
+v1::Dataset Client::Upload(v1::UploadDatasetRequest first, const ChunkSource& chunks) const {
+  grpc::ClientContext context;
+  v1::UploadDatasetResponse response;
+  const auto stream = StubOf<Training>().UploadDataset(&context, &response);
+  Check(FinishOrCancel(context, *stream, [&] {
+    while (chunks(*first.mutable_rows()) && stream->Write(first)) first.Clear();
+    stream->WritesDone();
+  }));
+  return response.dataset();
+}
+
+v1::Job Client::Await(const std::string& job_id, const JobObserver& observer) const {
+  grpc::ClientContext context;
+  v1::WatchJobRequest request;
+  request.set_id(job_id);
+  const auto stream = StubOf<Training>().WatchJob(&context, request);
+  v1::Job job;
+  const grpc::Status status = FinishOrCancel(context, *stream, [&] {
+    for (v1::WatchJobResponse response; stream->Read(&response);) {
+      job = response.job();
+      if (observer) observer(job);
+    }
+  });
+  if (status.error_code() == grpc::UNAVAILABLE) {
+    Fail(
+        ErrorKind::kUnavailable,
+        "lost the server at {}; when it is back the job starts over, and `rbm watch {}` follows it",
+        address_, job_id);
+  }
+  Check(status);
+  if (job.state() == v1::Job::STATE_CANCELLED) {
+    Fail(ErrorKind::kCancelled, "{} was cancelled, and added no version", job_id);
+  }
+  Check({static_cast<grpc::StatusCode>(job.error_code()), job.error_message()});
+  return job;
+}
+
+void Client::StreamFeatures(
+    v1::StreamFeaturesRequest first, const ChunkSource& chunks,
+    const std::function<void(const v1::StreamFeaturesResponse&)>& on_reply) const {
+  grpc::ClientContext context;
+  const auto stream = StubOf<Inference>().StreamFeatures(&context);
+  Check(FinishOrCancel(context, *stream, [&] {
+    v1::StreamFeaturesResponse response;
+    while (chunks(*first.mutable_rows()) && stream->Write(first) && stream->Read(&response)) {
+      on_reply(response);
+    }
+    stream->WritesDone();
+  }));
+}
+
+int64_t Client::Export(const std::string& model,
+                       const std::function<void(std::string_view)>& sink) const {
+  grpc::ClientContext context;
+  v1::ExportModelRequest request;
+  request.set_model(model);
+  const auto stream = StubOf<Models>().ExportModel(&context, request);
+  int64_t version = 0;
+  Check(FinishOrCancel(context, *stream, [&] {
+    for (v1::ExportModelResponse piece; stream->Read(&piece); version = piece.version()) {
+      sink(piece.data());
+    }
+  }));
+  return version;
+}
+
+int64_t Client::Import(const std::string& name,
+                       const std::function<std::string_view()>& source) const {
+  grpc::ClientContext context;
+  v1::ImportModelResponse response;
+  const auto stream = StubOf<Models>().ImportModel(&context, &response);
+  Check(FinishOrCancel(context, *stream, [&] {
+    v1::ImportModelRequest piece;
+    piece.set_name(name);
+    do {
+      piece.set_data(std::string(source()));
+    } while (stream->Write(piece) && !piece.data().empty());
+    stream->WritesDone();
+  }));
+  return response.version();
+}
+
+size_t RowsPerChunk(size_t width) {
+  constexpr size_t kCells = size_t{1} << 20;
+  constexpr size_t kMostRows = 16384;
+  // A power of two, so that chunks end where the server's blocks do.
+  return std::bit_floor(std::clamp<size_t>(kCells / std::max<size_t>(width, 1), 1, kMostRows));
+}
+
+Matrix Unpack(const v1::Matrix& message) {
+  wire::MatrixReader reader(message);
+  const RowsView rows = reader.Read(0, reader.rows());
+  if (!rows.packed()) return Matrix(rows.floats());
+  Matrix floats(rows.rows(), rows.cols());
+  UnpackBits(rows.bits(), 1, floats.view());
+  return floats;
+}
+
+}  // namespace rbm

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <grpcpp/client_context.h>
+
+#include <functional>
+#include <string>
+
+#include "core/base/error.h"
+#include "core/base/matrix.h"
+#include "rbm/v1/inference_service.grpc.pb.h"
+#include "rbm/v1/model_service.grpc.pb.h"
+#include "rbm/v1/training_service.grpc.pb.h"
+
+namespace rbm {
+
+// A connection to one server. Thread-safe. Failures are thrown as rbm::Error.
+class Client {
+ public:
+  using Models = v1::ModelService::Stub;
+  using Training = v1::TrainingService::Stub;
+  using Inference = v1::InferenceService::Stub;
+  // Fills in the next chunk of rows, or returns false at the end.
+  using ChunkSource = std::function<bool(v1::Matrix&)>;
+  using JobObserver = std::function<void(const v1::Job&)>;
+
+  // Throws if no server answers within a few seconds.
+  explicit Client(std::string address = "127.0.0.1:50051");
+
+  // Any unary method, as in Call(&Client::Models::GetModel, request).
+  template <typename Stub, typename Request, typename Response>
+  Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+                const Request& request) const {
+    grpc::ClientContext context;
+    Response response;
+    Check((StubOf<Stub>().*method)(&context, request, &response));
+    return response;
+  }
+
+  // Throws unless the server is ready.
+  void CheckHealth() const;
+
+  // Uploads the rows, trains from scratch, waits, and returns the job that succeeded.
+  v1::Job Train(const std::string& name, ConstMatrixView rows,
+                const v1::TrainingOptions& options = {}) const;
+  // p(h|v) for any number of rows.
+  Matrix Features(const std::string& model, ConstMatrixView rows) const;
+
+  // `first` has all but the rows. If the source throws, no dataset is made.
+  v1::Dataset Upload(v1::UploadDatasetRequest first, const ChunkSource& chunks) const;
+  // Deletes a dataset if it can, and never throws: for cleaning up after another failure.
+  void Discard(const std::string& dataset) const;
+  // If the job is to delete its datasets, they are deleted too when it is refused.
+  v1::Job Start(const v1::JobSpec& spec) const;
+  // Returns the job once it has succeeded, and throws if it fails or is cancelled.
+  v1::Job Await(const std::string& job_id, const JobObserver& observer = nullptr) const;
+  // `first` has all but the rows. There is one reply for each chunk.
+  void StreamFeatures(v1::StreamFeaturesRequest first, const ChunkSource& chunks,
+                      const std::function<void(const v1::StreamFeaturesResponse&)>& on_reply) const;
+
+  // These two move a safetensors file, and return the version's number.
+  int64_t Export(const std::string& model, const std::function<void(std::string_view)>& sink) const;
+  int64_t Import(const std::string& name, const std::function<std::string_view()>& source) const;
+
+ private:
+  void Check(const grpc::Status& status) const;
+
+  template <typename Stub>
+  Stub& StubOf() const {
+    return *std::get<std::unique_ptr<Stub>>(stubs_);
+  }
+
+  std::string address_;
+  std::shared_ptr<grpc::Channel> channel_;
+  std::tuple<std::unique_ptr<Models>, std::unique_ptr<Training>, std::unique_ptr<Inference>> stubs_;
+};
+
+// How many rows of this width to send or ask for in one message.
+size_t RowsPerChunk(size_t width);
+
+// The cells of a message as floats.
+Matrix Unpack(const v1::Matrix& message);
+
+}  // namespace rbm

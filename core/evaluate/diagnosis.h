@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/rbm.h"
+
+namespace rbm {
+
+// Something about a model or its training that its owner should know.
+struct Diagnosis {
+  enum class Kind { kDeadUnits = 1, kSaturatedUnits = 2, kOverfitting = 3, kPoorMixing = 4 };
+
+  Kind kind;
+  // What was seen, and what to try.
+  std::string message;
+};
+
+// Reports hidden units that are off, or on, for every one of the rows.
+std::vector<Diagnosis> DiagnoseUnits(const Rbm& rbm, ConstBitsView rows,
+                                     const Execution& execution = {});
+
+}  // namespace rbm

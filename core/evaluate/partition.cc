@@ -1,0 +1,62 @@
+#include "core/evaluate/partition.h"
+
+#include <cmath>
+
+#include "core/evaluate/exact.h"
+
+namespace rbm {
+namespace {
+
+constexpr size_t kChains = 128;
+constexpr size_t kPilotSteps = 500;
+constexpr size_t kFewestSteps = 2000;
+constexpr size_t kMostSteps = 512'000;
+constexpr size_t kGrowth = 4;
+// In units of StepCost(): the first run lasts about a second, and the longest about a minute.
+constexpr double kFirstWork = 4e10;
+constexpr double kLongestWork = 4e12;
+// In nats.
+constexpr double kCloseEnough = 0.5;
+constexpr double kUnreliableGap = 1;
+
+LogPartition Combine(const AisRun& forward_run, const AisRun& reverse_run, size_t steps) {
+  constexpr double kSigmas = 3;
+  const Estimate forward = LogMeanExp(forward_run.estimates);
+  const Estimate reverse = Mean(reverse_run.estimates);
+  const double forward_margin = kSigmas * forward.standard_error;
+  const double reverse_margin = kSigmas * reverse.standard_error;
+  return {.value = forward.value,
+          .low = std::min(forward.value - forward_margin, reverse.value - reverse_margin),
+          .high = std::max(forward.value + forward_margin, reverse.value + reverse_margin),
+          .reverse = reverse.value,
+          .steps = steps,
+          .reliable = std::abs(forward.value - reverse.value) <= kUnreliableGap};
+}
+
+}  // namespace
+
+LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution) {
+  const double value = ExactLogPartition(rbm, execution);
+  return {.value = value, .low = value, .high = value, .reverse = value};
+}
+
+LogPartition EstimatePartition(const TemperedRbm& path, ConstBitsView rows, RandomKey key,
+                               const Execution& execution) {
+  const BitMatrix start = SpreadRows(rows, kChains);
+  const double step_work = static_cast<double>(kChains) * StepCost(path.rbm());
+  Schedule schedule = ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved;
+  size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostSteps / 16);
+  for (;; steps *= kGrowth) {
+    const auto [forward, reverse] =
+        TwoWayAis(path, start.view(), steps, schedule, key.With(steps), execution);
+    const LogPartition estimate = Combine(forward, reverse, steps);
+    const size_t next = steps * kGrowth;
+    if (estimate.high - estimate.low <= kCloseEnough || next > kMostSteps ||
+        next * step_work > kLongestWork) {
+      return estimate;
+    }
+    schedule = forward.improved;
+  }
+}
+
+}  // namespace rbm

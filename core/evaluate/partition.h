@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/evaluate/ais.h"
+
+namespace rbm {
+
+// What is known of log Z.
+struct LogPartition {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+  // The estimate from reverse AIS. `value` is the forward one.
+  double reverse = 0;
+  // Of the last AIS run, or 0 if the value is exact.
+  size_t steps = 0;
+  bool reliable = true;
+};
+
+LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution = {});
+
+// Runs AIS both ways, longer and longer until the two agree or the work reaches a limit. The
+// reverse chains start at `rows`, which should be data that the model describes.
+LogPartition EstimatePartition(const TemperedRbm& path, ConstBitsView rows, RandomKey key,
+                               const Execution& execution = {});
+
+}  // namespace rbm

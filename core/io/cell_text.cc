@@ -1,0 +1,90 @@
+#include "core/io/cell_text.h"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+
+namespace rbm {
+namespace {
+
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+bool IsOneOf(std::string_view cell, std::initializer_list<std::string_view> lower_case_words) {
+  const auto same = [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a + 'a' - 'A' : a) == b; };
+  return std::ranges::any_of(lower_case_words, [&](std::string_view word) {
+    return std::ranges::equal(cell, word, same);
+  });
+}
+
+std::optional<double> ParsePlain(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || std::isnan(value)) return std::nullopt;
+  return value;
+}
+
+// Rewrites "1.234,5" as "1234.5". Returns nothing if the thousands are not in groups of three.
+std::string Respell(std::string_view number, char decimal_mark) {
+  const char group_mark = decimal_mark == '.' ? ',' : '.';
+  const size_t point = std::min(number.find(decimal_mark), number.size());
+  std::string_view whole = number.substr(0, point);
+  std::string plain;
+  if (const size_t first = whole.find(group_mark); first != whole.npos) {
+    if (first == 0 || first > 3 || whole[0] == '0' || (whole.size() - first) % 4 != 0) return "";
+    plain = whole.substr(0, first);
+    for (size_t at = first; at < whole.size(); at += 4) {
+      if (whole[at] != group_mark) return "";
+      plain += whole.substr(at + 1, 3);
+    }
+    if (!std::ranges::all_of(plain, IsDigit)) return "";
+    whole = {};
+  }
+  plain += whole;
+  if (point < number.size()) plain.append(".").append(number.substr(point + 1));
+  return plain;
+}
+
+bool StartsFormula(std::string_view text) {
+  const size_t first = text.find_first_not_of('\'');
+  return first != text.npos && std::string_view("=+-@\t\r").find(text[first]) != text.npos;
+}
+
+}  // namespace
+
+std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
+  if (cell.size() == 1 && IsDigit(cell[0])) return cell[0] - '0';
+  constexpr std::string_view kMinusSign = "\xe2\x88\x92";
+  const bool negative = cell.starts_with('-') || cell.starts_with(kMinusSign);
+  std::string_view number = cell;
+  if (negative || cell.starts_with('+')) number.remove_prefix(cell.starts_with(kMinusSign) ? 3 : 1);
+  if (number.starts_with('-')) return std::nullopt;
+
+  std::optional<double> value;
+  if (decimal_mark == '.') value = ParsePlain(number);
+  if (!value) value = ParsePlain(Respell(number, decimal_mark));
+  if (value) return negative ? -*value : *value;
+  if (IsOneOf(cell, {"true", "yes"})) return 1;
+  if (IsOneOf(cell, {"false", "no"})) return 0;
+  return std::nullopt;
+}
+
+bool IsMissing(std::string_view cell) {
+  return IsOneOf(cell, {"", "na", "nan", "n/a", "#n/a", "null", "?"});
+}
+
+std::string EscapeCell(std::string_view text) {
+  std::string guarded = (StartsFormula(text) ? "'" : "") + std::string(text);
+  if (guarded.find_first_of(",;|\" \t\r\n") == guarded.npos) return guarded;
+  std::string quoted(csv_write(nullptr, 0, guarded.data(), guarded.size()), '\0');
+  csv_write(quoted.data(), quoted.size(), guarded.data(), guarded.size());
+  return quoted;
+}
+
+std::string_view WithoutFormulaGuard(std::string_view cell) {
+  return cell.starts_with('\'') && StartsFormula(cell) ? cell.substr(1) : cell;
+}
+
+}  // namespace rbm

@@ -1,0 +1,132 @@
+#include "core/io/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <cerrno>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/random.h"
+
+namespace rbm {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path FolderOf(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+fs::path DraftIn(const fs::path& folder) {
+  return folder / fmt::format(".rbm-{:x}.draft", FreshSeed());
+}
+
+File CreateDraft(const fs::path& draft, const fs::path& path) {
+  if (access(FolderOf(path).c_str(), W_OK) != 0) FailWithErrno("write", path.native());
+  return {draft, O_RDWR | O_CREAT | O_EXCL};
+}
+
+}  // namespace
+
+File::File(const fs::path& path, int flags)
+    : name_(path), descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) FailWithErrno("open", name_);
+}
+
+File File::Scratch(const fs::path& folder) {
+  const fs::path path = DraftIn(folder);
+  File file(path, O_RDWR | O_CREAT | O_EXCL);
+  unlink(path.c_str());
+  return file;
+}
+
+File::File(File&& other) noexcept
+    : name_(std::move(other.name_)),
+      descriptor_(std::exchange(other.descriptor_, -1)),
+      appended_(other.appended_) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(name_, other.name_);
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(appended_, other.appended_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+uint64_t File::Size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) FailWithErrno("read", name_);
+  return status.st_size;
+}
+
+void File::Write(std::string_view bytes) {
+  WriteAt(appended_, bytes);
+  appended_ += bytes.size();
+}
+
+void File::WriteAt(uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) FailWithErrno("write", name_);
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+}
+
+void File::Sync() const {
+  if (fsync(descriptor_) != 0) FailWithErrno("sync", name_);
+}
+
+MappedFile::MappedFile(const File& file) : size_(file.Size()) {
+  if (size_ == 0) return;
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_SHARED, file.descriptor(), 0);
+  if (address_ == MAP_FAILED) FailWithErrno("read", file.name());
+}
+
+MappedFile::MappedFile(const fs::path& path) : MappedFile(File(path, O_RDONLY)) {}
+
+MappedFile::~MappedFile() {
+  if (size_ != 0) munmap(address_, size_);
+}
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : path_(path), draft_path_(DraftIn(FolderOf(path))), file_(CreateDraft(draft_path_, path)) {}
+
+AtomicFile::~AtomicFile() { unlink(draft_path_.c_str()); }
+
+void AtomicFile::Commit() {
+  file_.Sync();
+  if (rename(draft_path_.c_str(), path_.c_str()) != 0) FailWithErrno("write", path_.native());
+  SyncFolder(FolderOf(path_));
+}
+
+void WriteAtomically(const fs::path& path, std::string_view bytes) {
+  AtomicFile out(path);
+  out.file().Write(bytes);
+  out.Commit();
+}
+
+void SyncFolder(const fs::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).Sync(); }
+
+void MakeFolder(const fs::path& folder) {
+  if (access(folder.c_str(), F_OK) == 0) return;
+  MakeFolder(FolderOf(folder));
+  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) FailWithErrno("make", folder.native());
+  SyncFolder(FolderOf(folder));
+}
+
+std::string LowerExtension(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+}  // namespace rbm

@@ -1,0 +1,210 @@
+#include "core/io/text_layout.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "core/base/error.h"
+#include "core/io/cell_text.h"
+#include "core/io/record_parser.h"
+
+namespace rbm {
+namespace {
+
+using Records = std::span<const Record>;
+
+bool IsNumber(std::string_view cell) { return ParseNumber(cell, '.') || ParseNumber(cell, ','); }
+bool IsText(std::string_view cell) { return !IsNumber(cell) && !IsMissing(cell); }
+
+template <typename Predicate>
+size_t CountCells(const Record& record, Predicate predicate) {
+  size_t count = 0;
+  for (size_t c = 0; c < record.size(); ++c) count += predicate(record[c]) ? 1 : 0;
+  return count;
+}
+
+// The file's start, cut at one delimiter.
+struct Split {
+  Split(std::string_view text, bool whole, char at) : delimiter(at) {
+    RecordParser parser(delimiter);
+    parser.Feed(text);
+    if (whole) parser.Feed("\n");
+    records.assign(std::move_iterator(parser.records().begin()),
+                   std::move_iterator(parser.records().end()));
+    std::map<size_t, size_t> rows_by_width;
+    // Of equally common widths the last wins, since titles come first.
+    for (const Record& record : records) {
+      if (const size_t rows = ++rows_by_width[record.size()]; rows >= agreeing) {
+        agreeing = rows;
+        width = record.size();
+      }
+    }
+  }
+
+  bool EndsInNumbers() const { return CountCells(records.back(), IsText) == 0; }
+
+  char delimiter;
+  std::vector<Record> records;
+  // The most common number of cells, and how many records have it.
+  size_t width = 0;
+  size_t agreeing = 0;
+};
+
+// Commas and spaces also stand inside cells, so the other delimiters go first.
+Split ChooseSplit(std::string_view text, bool whole) {
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    if (text.find(delimiter) == text.npos) continue;
+    Split split(text, whole, delimiter);
+    if (split.width < 2) continue;
+    if (delimiter == ',' && !split.EndsInNumbers()) {
+      Split spaced(text, whole, ' ');
+      if (spaced.width >= 2 && spaced.EndsInNumbers()) return spaced;
+    }
+    return split;
+  }
+  return {text, whole, ','};
+}
+
+// A spreadsheet pads its title with empty cells to the table's width.
+bool IsTitle(const Record& record, const Record& next, size_t width) {
+  if (CountCells(record, IsText) == 0) return false;
+  const size_t filled = CountCells(record, [](std::string_view cell) { return !cell.empty(); });
+  const auto all_text = [](const Record& row) { return CountCells(row, IsText) == row.size(); };
+  if (record.size() > width && filled == width) return false;
+  if (record.size() != width) {
+    // Names just above the numbers are a header that lacks a name, or has one too many.
+    const bool names = all_text(record) && CountCells(next, IsText) == 0 && filled > 1 &&
+                       (filled + 1 == width || filled == width + 1) && !record[0].starts_with('#');
+    return !names || record.size() == 1;
+  }
+  if (width > 2 && filled == 1 && !record[0].empty()) return true;
+  return all_text(next) && !all_text(record) && filled < width && !record[0].empty();
+}
+
+// pandas calls columns 0, 1, 2... if they have no names. `first` is 1 after its index column.
+bool CountsColumns(const Record& record, size_t first) {
+  for (size_t c = first; c < record.size(); ++c) {
+    if (record[c] != std::to_string(c - first)) return false;
+  }
+  return record.size() > first;
+}
+
+bool HasNumberedHeader(Records records) {
+  const Record& top = records[0];
+  if (top[0].empty()) {
+    return CountsColumns(top, 1) && records.size() > 1 && records[1][0] == "0";
+  }
+  if (top.size() < 3 || !CountsColumns(top, 0)) return false;
+  const size_t last = top.size() - 1;
+  bool whole_numbers = true;
+  bool as_large = false;
+  for (const Record& row : records.subspan(1)) {
+    const double value = row.size() > last ? ParseNumber(row[last]).value_or(0.5) : 0.5;
+    whole_numbers &= value == std::floor(value);
+    as_large |= value >= last;
+  }
+  if (whole_numbers && as_large) {
+    Reject("line {} may be column numbers or a row; pass --header or --no-header", top.line);
+  }
+  return records.size() > 1;
+}
+
+// A header has text above a column of numbers. Above text, its names do not come up again.
+bool HasNamedHeader(Records records) {
+  const Record& top = records[0];
+  bool all_new_text = true;
+  for (size_t c = 0; c < top.size(); ++c) {
+    size_t numbers = 0;
+    size_t texts = 0;
+    for (const Record& row : records.subspan(1)) {
+      if (c >= row.size()) continue;
+      numbers += IsNumber(row[c]) ? 1 : 0;
+      texts += IsText(row[c]) ? 1 : 0;
+      all_new_text &= top[c].empty() || row[c] != top[c];
+    }
+    if (IsText(top[c]) && numbers > texts) return true;
+    all_new_text &= !IsNumber(top[c]);
+  }
+  return all_new_text && CountCells(top, IsText) > 0;
+}
+
+char DetectDecimalMark(Records rows) {
+  size_t points = 0;
+  size_t commas = 0;
+  std::optional<std::pair<size_t, std::string_view>> doubtful;
+  for (const Record& row : rows) {
+    for (size_t c = 0; c < row.size(); ++c) {
+      if (row[c].find_first_of(".,") == std::string_view::npos) continue;
+      const bool by_point = ParseNumber(row[c], '.').has_value();
+      const bool by_comma = ParseNumber(row[c], ',').has_value();
+      points += by_point && !by_comma ? 1 : 0;
+      commas += by_comma && !by_point ? 1 : 0;
+      const bool has_comma = row[c].find(',') != std::string_view::npos;
+      if (by_point && by_comma && has_comma && !doubtful) doubtful = {row.line, row[c]};
+    }
+  }
+  if (points == 0 && commas == 0 && doubtful) {
+    Reject(
+        "line {}: the comma in {} may mark decimals or thousands; pass --decimal , or "
+        "--decimal .",
+        doubtful->first, Quote(doubtful->second));
+  }
+  return commas > points ? ',' : '.';
+}
+
+bool IsEmptyColumn(Records records, size_t column) {
+  return std::ranges::all_of(records, [&](const Record& record) {
+    return column >= record.size() || record[column].empty();
+  });
+}
+
+std::vector<std::string> NamesIn(const Record& header, const TextLayout& layout) {
+  std::vector<std::string> names;
+  for (size_t c = layout.skipped; c < layout.skipped + layout.columns; ++c) {
+    std::string_view name = WithoutFormulaGuard(header[c]);
+    // NumPy writes its header as a comment.
+    if (c == 0 && name.starts_with("# ")) name.remove_prefix(2);
+    names.emplace_back(name.empty() ? fmt::format("column {}", c + 1) : name);
+  }
+  return names;
+}
+
+}  // namespace
+
+TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& options) {
+  const Split split =
+      options.delimiter ? Split(start, whole, *options.delimiter) : ChooseSplit(start, whole);
+  TextLayout layout{.delimiter = split.delimiter, .columns = split.width};
+  Records records = split.records;
+  if (records.empty()) return layout;
+  while (records.size() > 1 && IsTitle(records[0], records[1], split.width)) {
+    records = records.subspan(1);
+  }
+  const Record& top = records[0];
+  const bool numbered =
+      options.header ? CountsColumns(top, top[0].empty() ? 1 : 0) : HasNumberedHeader(records);
+  const bool header = options.header ? *options.header : numbered || HasNamedHeader(records);
+  if (header) layout.columns = top.size();
+
+  // A delimiter at the end of each line adds no column.
+  while (layout.columns > 1 && (header || layout.columns != options.expected_columns) &&
+         IsEmptyColumn(records, layout.columns - 1)) {
+    --layout.columns;
+  }
+  // pandas and R write row labels under an empty name.
+  while (header && layout.columns > 1 && top[layout.skipped].empty()) {
+    ++layout.skipped;
+    --layout.columns;
+  }
+  if (layout.columns > kMaxColumns) {
+    Reject("{} columns are past the limit of {}", layout.columns, kMaxColumns);
+  }
+  if (header && !numbered) layout.names = NamesIn(top, layout);
+  records = records.subspan(header ? 1 : 0);
+  layout.preamble = split.records.size() - records.size();
+  layout.decimal_mark = options.decimal_mark ? *options.decimal_mark : DetectDecimalMark(records);
+  return layout;
+}
+
+}  // namespace rbm

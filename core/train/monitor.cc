@@ -1,0 +1,135 @@
+#include "core/train/monitor.h"
+
+#include <cmath>
+
+#include "core/evaluate/exact.h"
+
+namespace rbm {
+namespace {
+
+constexpr double kShareOfWork = 0.06;
+// A twentieth of a second, so that even the shortest run has a curve.
+constexpr double kLeastWork = 4e9;
+constexpr size_t kChainsEachWay = 48;
+constexpr size_t kFewestSteps = 50;
+constexpr size_t kTrustedSteps = 400;
+constexpr size_t kMostCheckpoints = 14;
+constexpr size_t kMostTrainRows = 1000;
+constexpr size_t kMostValidRows = 10'000;
+
+// Small data overfits within a run's first hundredth, so the checkpoints start out dense.
+std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count) {
+  std::vector<size_t> checkpoints;
+  for (size_t i = 1; i <= count; ++i) {
+    const size_t at = std::ceil(updates * std::pow(static_cast<double>(i) / count, 2.3));
+    if (checkpoints.empty() || at > checkpoints.back()) checkpoints.push_back(at);
+  }
+  return checkpoints;
+}
+
+// Files are often sorted, so the first rows are no sample.
+BitMatrix DrawSample(RowSet rows, size_t at_most, RandomKey key) {
+  if (rows.size() > at_most) rows.Shuffle(key);
+  return rows.DrawAll(at_most, key);
+}
+
+double MeanFreeEnergy(const Rbm& rbm, const BitMatrix& rows, const Execution& execution) {
+  return Mean(FreeEnergy(rbm, Side::kVisible, rows.view(), execution)).value;
+}
+
+}  // namespace
+
+Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
+                 std::span<const float> base_rates)
+    : key_(RandomKey(recipe.settings.seed).With(Purpose::kMonitor)),
+      base_(LayerWithRates(base_rates)),
+      train_(DrawSample(train, kMostTrainRows, key_)),
+      valid_(DrawSample(valid, kMostValidRows, key_.With(Purpose::kHoldOut))) {
+  const double run_work =
+      recipe.updates * UpdateCost(recipe.settings, train.cols(), recipe.hidden_units);
+  const double chain_steps =
+      std::max(kShareOfWork * run_work, kLeastWork) / StepCost(train.cols(), recipe.hidden_units);
+  // A free energy costs about half a Gibbs step, and a step of AIS one and a third.
+  const double for_rows = (train_.rows() + valid_.rows()) / 2.0;
+  const double for_step = 2 * kChainsEachWay * 1.33;
+  const size_t count =
+      std::clamp<double>(chain_steps / (for_rows + for_step * kTrustedSteps), 1, kMostCheckpoints);
+  checkpoints_ = SpaceCheckpoints(recipe.updates, count);
+  annealing_steps_ = std::max<double>(kFewestSteps, (chain_steps / count - for_rows) / for_step);
+  const double states = std::exp2(std::min(train.cols(), recipe.hidden_units));
+  if (states / 2 <= annealing_steps_ * for_step && states <= size_t{1} << kMaxEnumeratedUnits) {
+    annealing_steps_ = 0;
+  }
+}
+
+Checkpoint Monitor::Score(const Rbm& rbm, const Execution& execution) {
+  Checkpoint scored;
+  const double log_partition = annealing_steps_ == 0 ? ExactLogPartition(rbm, execution)
+                                                     : EstimateLogPartition(rbm, scored, execution);
+  scored.train_log_likelihood = -MeanFreeEnergy(rbm, train_, execution) - log_partition;
+  if (valid_.rows() != 0) {
+    scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, execution) - log_partition;
+  }
+  return scored;
+}
+
+// Short runs err in opposite directions, by about as much, so their midpoint is far better than
+// either. But a forward run that finds more mass than that is believed: it has met a mode that the
+// data does not reach.
+double Monitor::EstimateLogPartition(const Rbm& rbm, Checkpoint& scored,
+                                     const Execution& execution) {
+  const auto [forward_run, reverse_run] =
+      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_.view(), kChainsEachWay).view(),
+                annealing_steps_, schedule_, key_, execution);
+  schedule_ = forward_run.improved;
+  const Estimate forward = Mean(forward_run.estimates);
+  const Estimate reverse = Mean(reverse_run.estimates);
+  const double log_partition =
+      std::max((forward.value + reverse.value) / 2, LogMeanExp(forward_run.estimates).value);
+  scored.uncertainty = std::hypot(forward.standard_error, reverse.standard_error);
+  scored.mode_error = std::max(0.0, log_partition - reverse.value);
+  return log_partition;
+}
+
+bool Overfits(const Checkpoint& earlier, const Checkpoint& later) {
+  if (!earlier.valid_log_likelihood || !later.valid_log_likelihood) return false;
+  const double notable = later.uncertainty + 0.005 * std::abs(*earlier.valid_log_likelihood);
+  return *later.valid_log_likelihood < *earlier.valid_log_likelihood - notable &&
+         later.train_log_likelihood > earlier.train_log_likelihood;
+}
+
+std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
+  std::vector<Diagnosis> diagnoses;
+  if (!summary.chosen) return diagnoses;
+  const Checkpoint& chosen = *summary.chosen;
+  const Checkpoint& last = summary.curve.back();
+
+  if (Overfits(chosen, last)) {
+    diagnoses.push_back(
+        {Diagnosis::Kind::kOverfitting,
+         fmt::format("the run overfitted: after epoch {:.4g} the validation likelihood fell by "
+                     "{:.3g} nats while the training likelihood rose, so that checkpoint was kept; "
+                     "more rows would help most",
+                     chosen.epochs,
+                     chosen.valid_log_likelihood.value() - last.valid_log_likelihood.value())});
+  }
+
+  constexpr double kNotableNats = 1;
+  constexpr float kStuckSwapRate = 0.02F;
+  const auto stuck = std::ranges::min_element(summary.swap_rates);
+  if (stuck != summary.swap_rates.end() && *stuck < kStuckSwapRate) {
+    diagnoses.push_back({Diagnosis::Kind::kPoorMixing,
+                         fmt::format("the chains do not mix: two temperatures swap only {:.1f}% of "
+                                     "the time; try more temperatures",
+                                     100 * *stuck)});
+  } else if (last.mode_error > kNotableNats + last.uncertainty) {
+    diagnoses.push_back(
+        {Diagnosis::Kind::kPoorMixing,
+         fmt::format("the chains do not mix: by epoch {:.4g} the model's modes had the wrong "
+                     "weights, at a cost of {:.3g} nats; try the sampler pt or more Gibbs steps",
+                     last.epochs, last.mode_error)});
+  }
+  return diagnoses;
+}
+
+}  // namespace rbm

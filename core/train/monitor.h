@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "core/evaluate/ais.h"
+#include "core/train/recipe.h"
+#include "core/train/row_set.h"
+#include "core/train/summary.h"
+
+namespace rbm {
+
+// Scores a run's checkpoints, within a small share of the run's own work.
+class Monitor {
+ public:
+  // `valid` may be empty.
+  Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
+          std::span<const float> base_rates);
+
+  // The updates after which to score, rising to the run's last.
+  const std::vector<size_t>& checkpoints() const { return checkpoints_; }
+  ConstBitsView train_sample() const { return train_.view(); }
+
+  // Fills in the likelihoods.
+  Checkpoint Score(const Rbm& rbm, const Execution& execution);
+
+ private:
+  // Also fills in how far the estimate can be trusted.
+  double EstimateLogPartition(const Rbm& rbm, Checkpoint& scored, const Execution& execution);
+
+  RandomKey key_;
+  Layer base_;
+  BitMatrix train_;
+  BitMatrix valid_;
+  std::vector<size_t> checkpoints_;
+  // 0 if enumeration is cheaper.
+  size_t annealing_steps_ = 0;
+  Schedule schedule_;
+};
+
+// Whether the validation likelihood fell from `earlier` to `later` while the training one rose.
+bool Overfits(const Checkpoint& earlier, const Checkpoint& later);
+
+// What the learning curve and the swap rates show.
+std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary);
+
+}  // namespace rbm

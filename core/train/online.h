@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/model/model.h"
+#include "core/train/divergence.h"
+#include "core/train/learner.h"
+#include "core/train/summary.h"
+
+namespace rbm {
+
+// All that online training hands from one call to the next.
+struct OnlineState {
+  // As given, so that defaults are worked out again when later calls set others.
+  TrainingOptions options;
+  LearnerState learner;
+  // Rows that wait for a full minibatch.
+  BitMatrix pending;
+  // In full minibatches.
+  size_t rows_seen = 0;
+  // The run began at a trained model.
+  bool mature = false;
+  // Of the rows in full minibatches, and of the made-up rows that stand for earlier training.
+  std::vector<double> column_sums;
+  size_t summed_rows = 0;
+  // The first minibatch is yet to set the visible biases.
+  bool untrained = false;
+};
+
+// Starts from the model's parameters. A trained model then moves gently, as late in a long run.
+OnlineState StartOnline(const Model& model, bool untrained, const TrainingOptions& options);
+
+// Learns from a stream of rows. The state advances by full minibatches only, so it does not depend
+// on how the stream is cut into calls.
+class OnlineTrainer {
+ public:
+  // `options` replace those of the state.
+  OnlineTrainer(OnlineState state, const TrainingOptions& options);
+
+  void Add(RowsView rows, const Execution& execution = {});
+
+  // The model so far, with a provisional step on the rows that still wait. Throws if training has
+  // diverged.
+  Model Current(const Execution& execution = {}) const;
+
+  TrainingSummary Summary() const;
+  OnlineState TakeState() &&;
+
+ private:
+  void Step(ConstBitsView batch, const Execution& execution);
+
+  OnlineState state_;
+  Settings settings_;
+  DivergenceGuard guard_;
+  Learner learner_;
+};
+
+}  // namespace rbm

@@ -1,0 +1,149 @@
+#include "core/train/recipe.h"
+
+#include <cmath>
+
+#include "core/train/negative_phase.h"
+
+namespace rbm {
+namespace {
+
+// What a run of default length may spend, in the units of StepCost(): about a minute on two cores.
+constexpr double kWork = 3e12;
+constexpr double kWantedUpdates = 25'000;
+constexpr double kFewestUpdates = 1000;
+constexpr double kMostEpochs = 2000;
+// Besides its Gibbs steps, an update pays for the data's features, the gradient and the step.
+constexpr double kOverheadInGibbsSteps = 2.5;
+constexpr size_t kMostGibbsSteps = 16;
+constexpr size_t kMostScratchFloats = size_t{1} << 28;
+
+// The options as given, with the defaults that do not depend on the length of the run.
+Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t columns) {
+  Settings settings;
+  settings.seed = options.seed;
+  settings.batch_size = batch_size;
+  settings.sampler = options.sampler.value_or(Sampler::kPcd);
+  settings.optimizer = options.optimizer.value_or(Optimizer::kRmsProp);
+  settings.gibbs_steps = options.gibbs_steps.value_or(1);
+  settings.chains = options.chains.value_or(options.batch_size.value_or(100));
+  settings.temperatures = settings.sampler == Sampler::kPt ? options.temperatures.value_or(10) : 1;
+  settings.l1 = options.l1.value_or(0);
+  settings.sparsity_target = options.sparsity_target.value_or(0);
+  if (settings.optimizer == Optimizer::kSgd) {
+    settings.learning_rate = options.learning_rate.value_or(0.05F);
+    settings.momentum = options.momentum.value_or(0.5F);
+  } else {
+    // Every weight takes a step of about this size, and a hidden unit feels them all at once.
+    const float for_width = std::min(1.0F, std::sqrt(1000.0F / columns));
+    settings.learning_rate = options.learning_rate.value_or(0.006F * for_width);
+    settings.mean_share = 0.1F;
+  }
+  return settings;
+}
+
+void CheckScratch(const Settings& settings, size_t columns, size_t hidden_units) {
+  CheckShape(columns, hidden_units);
+  const size_t rows = settings.batch_size + settings.chains * settings.temperatures;
+  if (rows * (hidden_units + columns / 16) > kMostScratchFloats) {
+    Reject(
+        "a step with {} rows and chains needs more than {} GiB; use a smaller batch or fewer "
+        "chains",
+        rows, kMostScratchFloats * sizeof(float) >> 30);
+  }
+}
+
+}  // namespace
+
+size_t DefaultHiddenUnits(size_t rows, size_t columns) {
+  const size_t most = rows >= 20'000 && columns <= 4096 ? 512 : 256;
+  return std::min({RoundUp(4 * columns, 16), most, kMaxWeights / std::max<size_t>(columns, 1)});
+}
+
+size_t HeldOutRows(const TrainingOptions& options, size_t rows) {
+  if (options.valid_fraction) {
+    if (*options.valid_fraction == 0) return 0;
+    return std::min<size_t>(rows - 1, std::ceil(*options.valid_fraction * rows));
+  }
+  constexpr size_t kFewestToSplit = 50;
+  constexpr size_t kPlenty = 2000;
+  return rows < kFewestToSplit ? 0 : std::min(rows / 10, kPlenty);
+}
+
+size_t BatchesInEpoch(const Settings& settings, size_t rows) {
+  return CeilDiv(rows, settings.batch_size);
+}
+
+Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, size_t columns) {
+  Recipe recipe{
+      .settings = BaseSettings(options, std::min(rows, options.batch_size.value_or(100)), columns),
+      .hidden_units = options.hidden_units.value_or(DefaultHiddenUnits(rows, columns)),
+      .stops_early = !options.epochs};
+  Settings& settings = recipe.settings;
+  CheckScratch(settings, columns, recipe.hidden_units);
+  // A fixed prior on the weights counts for less, the more rows there are.
+  settings.weight_decay = options.weight_decay.value_or(std::clamp(1.0F / rows, 1e-4F, 2e-3F));
+
+  const double effort = options.effort.value_or(1);
+  const double per_epoch = BatchesInEpoch(settings, rows);
+  // More effort goes half to more updates, and half to better samples in each.
+  const double wanted =
+      std::sqrt(effort) * std::clamp(kMostEpochs * per_epoch, kFewestUpdates, kWantedUpdates);
+  if (!options.gibbs_steps) {
+    const double step_cost =
+        static_cast<double>(NegativePhase::Samples(settings, settings.batch_size)) *
+        settings.temperatures * StepCost(columns, recipe.hidden_units);
+    const double affordable =
+        (effort * kWork / wanted - UpdateCost(settings, columns, recipe.hidden_units)) / step_cost +
+        1;
+    const double most = std::sqrt(effort) * kMostGibbsSteps / settings.temperatures;
+    settings.gibbs_steps = std::max(1.0, std::min(affordable, most));
+  }
+  const double affordable = effort * kWork / UpdateCost(settings, columns, recipe.hidden_units);
+  recipe.updates = options.epochs ? *options.epochs * per_epoch
+                                  : std::min(wanted, std::max(affordable, kFewestUpdates * effort));
+  return recipe;
+}
+
+Settings ChooseOnlineSettings(const TrainingOptions& options, size_t columns) {
+  Settings settings = BaseSettings(options, options.batch_size.value_or(32), columns);
+  settings.chains = options.chains.value_or(settings.batch_size);
+  settings.gibbs_steps = options.gibbs_steps.value_or(settings.sampler == Sampler::kPt ? 1 : 5);
+  settings.weight_decay = options.weight_decay.value_or(2e-4F);
+  // A stream may drift, so the mean must not reach back for ever.
+  settings.longest_mean = 2000;
+  CheckScratch(settings, columns, options.hidden_units.value());
+  return settings;
+}
+
+double RateFactor(const Settings& settings, double done) {
+  // At a rate near zero the chains stop moving between modes, whose weights then drift apart.
+  constexpr double kLastFactor = 0.3;
+  return settings.optimizer == Optimizer::kSgd ? 1 : std::lerp(1.0, kLastFactor, done);
+}
+
+double UpdateCost(const Settings& settings, size_t visible_units, size_t hidden_units) {
+  const double chain_steps =
+      static_cast<double>(NegativePhase::Samples(settings, settings.batch_size)) *
+      settings.temperatures * settings.gibbs_steps;
+  return (chain_steps + kOverheadInGibbsSteps * (settings.batch_size + 100) / 2) *
+         StepCost(visible_units, hidden_units);
+}
+
+TrainingOptions AsOptions(const Settings& settings, size_t hidden_units) {
+  TrainingOptions options{.hidden_units = hidden_units,
+                          .batch_size = settings.batch_size,
+                          .learning_rate = settings.learning_rate,
+                          .sampler = settings.sampler,
+                          .gibbs_steps = settings.gibbs_steps,
+                          .optimizer = settings.optimizer,
+                          .weight_decay = settings.weight_decay,
+                          .seed = settings.seed};
+  if (settings.sampler != Sampler::kCd) options.chains = settings.chains;
+  if (settings.sampler == Sampler::kPt) options.temperatures = settings.temperatures;
+  if (settings.optimizer == Optimizer::kSgd) options.momentum = settings.momentum;
+  if (settings.l1 > 0) options.l1 = settings.l1;
+  if (settings.sparsity_target > 0) options.sparsity_target = settings.sparsity_target;
+  return options;
+}
+
+}  // namespace rbm

@@ -1,0 +1,119 @@
+#include "core/train/run.h"
+
+#include <chrono>
+
+#include "core/train/divergence.h"
+#include "core/train/learner.h"
+#include "core/train/monitor.h"
+
+namespace rbm {
+namespace {
+
+// Supplies shuffled minibatches, pass after pass. Near-equal sizes leave no tiny last batch, whose
+// noisy gradient would weigh as much as a full one.
+class Batches {
+ public:
+  Batches(RowSet rows, const Settings& settings)
+      : rows_(std::move(rows)),
+        key_(settings.seed),
+        per_epoch_(BatchesInEpoch(settings, rows_.size())),
+        bits_(CeilDiv(rows_.size(), per_epoch_), rows_.cols()) {}
+
+  double EpochsAfter(size_t updates) const { return static_cast<double>(updates) / per_epoch_; }
+
+  // To be called with 0, 1, 2 and so on.
+  ConstBitsView Draw(size_t update) {
+    const size_t epoch = update / per_epoch_;
+    const size_t index = update % per_epoch_;
+    if (index == 0) rows_.Shuffle(key_.With(Purpose::kShuffle).With(epoch));
+    const size_t first = rows_.size() * index / per_epoch_;
+    const BitsView batch = bits_.view().Slice(0, rows_.size() * (index + 1) / per_epoch_ - first);
+    rows_.Draw(first, key_.With(epoch), batch);
+    return batch;
+  }
+
+ private:
+  RowSet rows_;
+  RandomKey key_;
+  size_t per_epoch_;
+  BitMatrix bits_;
+};
+
+// Follows the validation likelihood from checkpoint to checkpoint.
+class Judge {
+ public:
+  // Training mostly helps, so a later checkpoint wins unless it is clearly worse.
+  bool Accepts(const Checkpoint& checkpoint) {
+    if (!checkpoint.valid_log_likelihood) return true;
+    const double score = *checkpoint.valid_log_likelihood;
+    const bool accepted =
+        !best_ || score >= *best_ - std::min(checkpoint.uncertainty, uncertainty_);
+    if (!best_ || score > *best_) {
+      best_ = score;
+      uncertainty_ = checkpoint.uncertainty;
+    }
+    rejected_in_a_row_ = accepted ? 0 : rejected_in_a_row_ + 1;
+    return accepted;
+  }
+
+  // A dip from poor mixing often passes. One from overfitting does not.
+  bool HasSeenEnough(const Checkpoint& chosen, const Checkpoint& last) const {
+    return rejected_in_a_row_ >= (Overfits(chosen, last) ? 2 : 4);
+  }
+
+ private:
+  std::optional<double> best_;
+  double uncertainty_ = 0;
+  size_t rejected_in_a_row_ = 0;
+};
+
+}  // namespace
+
+RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
+                    const RunObserver& observer, const Execution& execution) {
+  const DivergenceGuard guard(start, recipe.settings);
+  Learner learner(recipe.settings, LearnerState(std::move(start), data.base_rates));
+  Batches batches(data.train, recipe.settings);
+  Monitor monitor(recipe, data.train, data.valid, data.base_rates);
+  Judge judge;
+  std::vector<Diagnosis> unit_diagnoses;
+
+  RunResult result;
+  TrainingSummary& summary = result.summary;
+  summary.options = AsOptions(recipe.settings, recipe.hidden_units);
+  summary.train_rows = data.train.size();
+  summary.valid_rows = data.valid.size();
+  summary.binarized = !data.train.binary() || (data.valid.size() != 0 && !data.valid.binary());
+
+  for (const size_t checkpoint_at : monitor.checkpoints()) {
+    while (summary.updates < checkpoint_at) {
+      const double done = static_cast<double>(summary.updates) / recipe.updates;
+      learner.Step(batches.Draw(summary.updates), RateFactor(recipe.settings, done), execution);
+      if (++summary.updates % 256 == 0) guard.CheckParameters(learner.state().rbm, summary.updates);
+      observer(result);
+    }
+
+    const auto began = std::chrono::steady_clock::now();
+    guard.CheckParameters(learner.state().rbm, summary.updates);
+    Rbm rbm = learner.Result();
+    Checkpoint checkpoint = monitor.Score(rbm, execution);
+    checkpoint.updates = summary.updates;
+    checkpoint.epochs = batches.EpochsAfter(summary.updates);
+    summary.curve.push_back(checkpoint);
+    if (judge.Accepts(checkpoint)) {
+      unit_diagnoses = DiagnoseUnits(rbm, monitor.train_sample(), execution);
+      result.rbm = std::move(rbm);
+      summary.chosen = checkpoint;
+    }
+    summary.swap_rates = learner.state().negative_phase.ladders.SwapRates();
+    summary.diagnoses = DiagnoseRun(summary);
+    summary.diagnoses.insert(summary.diagnoses.end(), unit_diagnoses.begin(), unit_diagnoses.end());
+    result.monitoring_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    if (recipe.stops_early && judge.HasSeenEnough(summary.chosen.value(), checkpoint)) break;
+  }
+  guard.CheckLikelihood(result.rbm, summary.chosen.value().train_log_likelihood);
+  return result;
+}
+
+}  // namespace rbm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "core/train/recipe.h"
+#include "core/train/row_set.h"
+#include "core/train/summary.h"
+
+namespace rbm {
+
+struct TrainingData {
+  RowSet train;
+  // May be empty.
+  RowSet valid;
+  std::vector<float> base_rates;
+};
+
+struct RunResult {
+  // The chosen checkpoint.
+  Rbm rbm;
+  TrainingSummary summary;
+  double monitoring_seconds = 0;
+};
+
+// Called after every update, with the run as it stands.
+using RunObserver = std::function<void(const RunResult&)>;
+
+// The training loop. Validation picks the checkpoint, or else the last one is kept. Throws if the
+// run diverges.
+RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
+                    const RunObserver& observer, const Execution& execution);
+
+}  // namespace rbm

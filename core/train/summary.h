@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/evaluate/diagnosis.h"
+#include "core/train/options.h"
+
+namespace rbm {
+
+// A point of a learning curve. Likelihoods are quick estimates, in mean nats a row.
+struct Checkpoint {
+  size_t updates = 0;
+  double epochs = 0;
+  double train_log_likelihood = 0;
+  std::optional<double> valid_log_likelihood{};
+  // Differences between checkpoints that are smaller than this may be noise.
+  double uncertainty = 0;
+  // How far the likelihood would rise if each mode of the model had the weight that it has in the
+  // data. Chains that do not move between modes leave these weights wrong.
+  double mode_error = 0;
+};
+
+// A run that was compared with others.
+struct Trial {
+  size_t hidden_units = 0;
+  float weight_decay = 0;
+  double valid_log_likelihood = 0;
+};
+
+struct TrainingSummary {
+  // With the defaults filled in.
+  TrainingOptions options;
+  size_t train_rows = 0;
+  size_t valid_rows = 0;
+  size_t updates = 0;
+  bool binarized = false;
+  std::vector<Trial> trials;
+  std::vector<Checkpoint> curve;
+  std::optional<Checkpoint> chosen;
+  std::vector<Diagnosis> diagnoses;
+  std::vector<float> swap_rates;
+};
+
+}  // namespace rbm

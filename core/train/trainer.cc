@@ -1,0 +1,148 @@
+#include "core/train/trainer.h"
+
+#include "core/train/learner.h"
+#include "core/train/monitor.h"
+
+namespace rbm {
+namespace {
+
+double ScoreOf(const RunResult& run) {
+  return run.summary.chosen.value().valid_log_likelihood.value();
+}
+
+TrainingData Prepare(TrainingTask& task) {
+  TrainingData data{std::move(task.train), std::move(task.valid), {}};
+  if (data.valid.size() == 0) {
+    const size_t held_out = HeldOutRows(task.options, data.train.size());
+    if (held_out != 0) data.train.Shuffle(RandomKey(task.options.seed).With(Purpose::kHoldOut));
+    data.valid = data.train.SplitOff(held_out);
+  }
+  data.base_rates = SmoothedRates(data.train.ColumnSums(), data.train.size());
+  return data;
+}
+
+// Runs recipes one after another, and shares out the progress bar among them.
+class Search {
+ public:
+  Search(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
+         const Execution& execution)
+      : data_(Prepare(task)),
+        start_(task.start),
+        options_(task.options),
+        observer_(observer),
+        execution_(execution) {
+    if (start_ != nullptr) options_.hidden_units = start_->hidden.size();
+  }
+
+  TrainedModel Finish() && {
+    if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
+    RunResult best = RunWithEnoughDecay(Plan(options_), 1);
+    best.summary.options.epochs = options_.epochs;
+    best.summary.options.effort = options_.effort;
+    if (trials_.size() > 1) best.summary.trials = trials_;
+    return {std::move(best.rbm), std::move(data_.base_rates), std::move(best.summary),
+            monitoring_seconds_};
+  }
+
+ private:
+  Recipe Plan(const TrainingOptions& options) const {
+    return ChooseRecipe(options, data_.train.size(), data_.train.cols());
+  }
+
+  // The run fills the progress bar from where it stands up to `until`.
+  RunResult Run(const Recipe& recipe, double until) {
+    const double from = fraction_;
+    RunResult run = RunRecipe(
+        recipe,
+        start_ != nullptr ? *start_
+                          : InitialRbm(data_.base_rates, recipe.hidden_units, options_.seed),
+        data_,
+        [&](const RunResult& now) {
+          fraction_ = from + (until - from) * now.summary.updates / recipe.updates;
+          observer_({fraction_, now.summary, monitoring_seconds_ + now.monitoring_seconds});
+        },
+        execution_);
+    monitoring_seconds_ += run.monitoring_seconds;
+    if (data_.valid.size() != 0) {
+      trials_.push_back({recipe.hidden_units, recipe.settings.weight_decay, ScoreOf(run)});
+    }
+    return run;
+  }
+
+  // A run that overfits stops early. The updates that it leaves go to one with stronger decay.
+  RunResult RunWithEnoughDecay(Recipe recipe, double until) {
+    constexpr float kGrowth = 5;
+    const size_t least_updates = recipe.updates / 5;
+    RunResult best = Run(recipe, until);
+    while (recipe.stops_early && !options_.weight_decay &&
+           Overfits(best.summary.chosen.value(), best.summary.curve.back()) &&
+           recipe.updates - best.summary.updates > least_updates) {
+      recipe.updates -= best.summary.updates;
+      recipe.settings.weight_decay *= kGrowth;
+      RunResult run = Run(recipe, until);
+      if (ScoreOf(run) <= ScoreOf(best)) break;
+      best = std::move(run);
+    }
+    return best;
+  }
+
+  // Doubles the size, in shorter runs, until that no longer pays.
+  size_t ChooseHiddenUnits() {
+    constexpr size_t kFewest = 8;
+    constexpr size_t kSizes = 9;
+    constexpr double kShareOfBar = 0.6;
+    // Of the likelihood. A smaller gain is not worth twice the units.
+    constexpr double kWorthwhile = 0.002;
+    TrainingOptions options = options_;
+    options.effort = options_.effort.value_or(1) / 4;
+    size_t best_units = 0;
+    double best_score = 0;
+    for (size_t size = 0; size < kSizes; ++size) {
+      const size_t units = kFewest << size;
+      if (units * data_.train.cols() > kMaxWeights || (size > 0 && units > 4 * best_units)) break;
+      options.hidden_units = units;
+      const double score =
+          ScoreOf(RunWithEnoughDecay(Plan(options), kShareOfBar * (size + 1) / kSizes));
+      if (size == 0 || score > best_score + kWorthwhile * std::abs(best_score)) {
+        best_units = units;
+        best_score = score;
+      }
+    }
+    return best_units;
+  }
+
+  TrainingData data_;
+  const Rbm* start_;
+  TrainingOptions options_;
+  const std::function<void(const TrainingProgress&)>& observer_;
+  const Execution& execution_;
+  std::vector<Trial> trials_;
+  double fraction_ = 0;
+  double monitoring_seconds_ = 0;
+};
+
+}  // namespace
+
+void CheckTask(const TrainingTask& task) {
+  TrainingOptions options = task.options;
+  CheckOptions(options);
+  if (task.start != nullptr) {
+    CheckSameHiddenUnits(options, task.start->hidden.size());
+    options.hidden_units = task.start->hidden.size();
+  }
+  if (task.valid.size() != 0 && options.valid_fraction) {
+    Reject("give either validation rows or valid_fraction, not both");
+  }
+  if (options.auto_hidden && task.valid.size() + HeldOutRows(options, task.train.size()) == 0) {
+    Reject("choosing the hidden size needs validation rows; give some, or a valid_fraction");
+  }
+  ChooseRecipe(options, task.train.size(), task.train.cols());
+}
+
+TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
+                   const Execution& execution) {
+  CheckTask(task);
+  return Search(std::move(task), observer, execution).Finish();
+}
+
+}  // namespace rbm

@@ -1,0 +1,39 @@
+# Compiles .proto files, named relative to the calling folder, into a library. Its headers count
+# as system headers, so that our warnings and lint leave generated code alone.
+function(rbm_proto_library target)
+  cmake_parse_arguments(ARG "" "" "PROTOS;PUBLIC" ${ARGN})
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  file(GLOB imports ${PROJECT_SOURCE_DIR}/proto/rbm/v1/*.proto)
+  add_library(${target} STATIC)
+  foreach(proto ${ARG_PROTOS})
+    string(REGEX REPLACE "\\.proto$" "" stem ${out}/${proto})
+    set(files ${stem}.pb.cc ${stem}.pb.h)
+    set(grpc_flags)
+    if(proto MATCHES "_service\\.proto$")
+      list(APPEND files ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
+      set(grpc_flags --grpc_out=${out}
+                     --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+    endif()
+    add_custom_command(
+      OUTPUT ${files}
+      COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/proto
+              --cpp_out=${out} ${grpc_flags} ${CMAKE_CURRENT_SOURCE_DIR}/${proto}
+      DEPENDS ${proto} ${imports}
+      VERBATIM)
+    target_sources(${target} PRIVATE ${files})
+  endforeach()
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf ${ARG_PUBLIC})
+endfunction()
+
+rbm_proto_library(rbm_api
+  PROTOS rbm/v1/inference_service.proto rbm/v1/job.proto rbm/v1/matrix.proto rbm/v1/model.proto
+         rbm/v1/model_service.proto rbm/v1/training.proto rbm/v1/training_service.proto
+  PUBLIC gRPC::grpc++)
+
+# What the server and the client both need to speak the API.
+rbm_library(rbm_wire
+  SOURCES wire/matrix_reader.cc wire/matrix_writer.cc wire/status.cc
+  PUBLIC rbm_api rbm_kernels
+  PRIVATE Eigen3::Eigen)

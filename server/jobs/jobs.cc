@@ -1,0 +1,265 @@
+#include "server/jobs/jobs.h"
+
+#include <spdlog/spdlog.h>
+
+#include "proto/wire/status.h"
+#include "server/convert/messages.h"
+#include "server/learning/dataset_training.h"
+
+namespace rbm::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A job that keeps taking the server down with it must not do so for ever.
+constexpr uint32_t kMostAttempts = 3;
+constexpr auto kReportInterval = std::chrono::milliseconds(100);
+
+double SecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// A server may stop between publishing a job's version and recording that.
+int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
+  if (!editor.exists()) return 0;
+  const store::Manifest manifest = editor.Manifest();
+  for (const v1::Version& version : manifest.versions()) {
+    if (version.job() == job) return version.number();
+  }
+  return 0;
+}
+
+}  // namespace
+
+Jobs::Jobs(const std::filesystem::path& folder, Registry& registry, Datasets& datasets,
+           ThreadPool& pool)
+    : registry_(registry), datasets_(datasets), pool_(pool), table_(folder) {
+  auto unfinished = table_.Find([](const auto& record) { return !HasEnded(record.job()); });
+  for (auto record = unfinished.rbegin(); record != unfinished.rend(); ++record) {
+    record->mutable_job()->set_state(v1::Job::STATE_QUEUED);
+    table_.Show(*record);
+    Enqueue(*record);
+  }
+  // With more runners than cores, a brief job does not wait for long ones to end.
+  const size_t runners = pool.threads() + 2;
+  for (size_t i = 0; i < runners; ++i) runners_.emplace_back([this] { Serve(); });
+}
+
+Jobs::~Jobs() {
+  Stop();
+  for (std::thread& runner : runners_) runner.join();
+}
+
+void Jobs::Stop() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  queued_.notify_all();
+}
+
+void Jobs::RequireRunning() const {
+  if (stopping_)
+    Fail(ErrorKind::kUnavailable, "the server is stopping; its jobs go on when it is back");
+}
+
+v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fingerprint,
+                    const Execution& execution) {
+  CheckRequestId(request_id);
+  const Registry::Editor editor(registry_, spec.name());
+  const auto repeats = [&](const store::JobRecord& record) {
+    return !request_id.empty() && record.request_id() == request_id;
+  };
+  if (const auto earlier = table_.Find(repeats, 1); !earlier.empty()) {
+    if (earlier[0].fingerprint() != fingerprint) RejectReusedId(request_id);
+    return earlier[0].job();
+  }
+  RequireIdle(editor);
+  // An online run has its own seed, which a fresh one would replace.
+  if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !editor.exists())) {
+    spec.mutable_options()->set_seed(FreshSeed());
+  }
+  const std::shared_lock datasets_stay(dataset_use_);
+  DatasetTraining(spec, editor, datasets_).CheckRows(execution);
+
+  store::JobRecord record;
+  record.set_request_id(request_id);
+  record.set_fingerprint(fingerprint);
+  v1::Job& job = *record.mutable_job();
+  job.set_id(FreshName("job"));
+  *job.mutable_spec() = std::move(spec);
+  job.set_state(v1::Job::STATE_QUEUED);
+  *job.mutable_create_time() = Now();
+  Enqueue(table_.Add(record));
+  return job;
+}
+
+void Jobs::Enqueue(store::JobRecord record) {
+  auto work = std::make_shared<Work>();
+  work->record = std::move(record);
+  const std::lock_guard lock(mutex_);
+  queue_.push_back(std::move(work));
+  queued_.notify_one();
+}
+
+v1::Job Jobs::Cancel(const std::string& id, const Execution& execution) {
+  for (uint64_t revision = 0;; execution.ThrowIfCancelled()) {
+    RequireRunning();
+    std::shared_ptr<Work> dequeued;
+    {
+      const std::lock_guard lock(mutex_);
+      if (const auto found = running_.find(id); found != running_.end())
+        found->second->cancelled = true;
+      const auto waiting =
+          std::ranges::find(queue_, id, [](const auto& work) { return work->record.job().id(); });
+      if (waiting != queue_.end()) {
+        dequeued = *waiting;
+        queue_.erase(waiting);
+      }
+    }
+    if (dequeued) End(dequeued->record, v1::Job::STATE_CANCELLED);
+    const std::optional<v1::Job> job = table_.AwaitChange(id, revision, kReportInterval);
+    if (!job || !HasEnded(*job)) continue;
+    if (job->state() == v1::Job::STATE_CANCELLED) return *job;
+    Fail(ErrorKind::kFailedPrecondition, "the job {} has already {}", id,
+         job->state() == v1::Job::STATE_FAILED ? "failed" : "succeeded");
+  }
+}
+
+void Jobs::RequireIdle(const Registry::Editor& editor) const {
+  const auto active = table_.Find([&](const store::JobRecord& record) {
+    return !HasEnded(record.job()) && record.job().spec().name() == editor.name();
+  });
+  if (active.empty()) return;
+  Fail(ErrorKind::kFailedPrecondition,
+       "the model {0} is being trained; wait for {1}, or run `rbm cancel {1}`", editor.name(),
+       active[0].job().id());
+}
+
+std::string Jobs::UserOf(const std::string& dataset, const std::string& except_job) const {
+  const auto users = table_.Find([&](const store::JobRecord& record) {
+    const v1::Job& job = record.job();
+    return !HasEnded(job) && job.id() != except_job &&
+           (job.spec().dataset() == dataset || job.spec().valid_dataset() == dataset);
+  });
+  return users.empty() ? "" : users[0].job().id();
+}
+
+void Jobs::DeleteDataset(const std::string& name) {
+  CheckName("dataset", name);
+  const std::lock_guard lock(dataset_use_);
+  if (const std::string user = UserOf(name); !user.empty()) {
+    Fail(ErrorKind::kFailedPrecondition,
+         "the dataset {0} is in use; wait for {1}, or run `rbm cancel {1}`", name, user);
+  }
+  datasets_.Delete(name);
+}
+
+void Jobs::Serve() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    queued_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+    if (stopping_) return;
+    const std::shared_ptr<Work> work = queue_.front();
+    const std::string id = work->record.job().id();
+    queue_.pop_front();
+    running_[id] = work;
+    lock.unlock();
+    Run(*work);
+    lock.lock();
+    running_.erase(id);
+  }
+}
+
+void Jobs::Run(Work& work) {
+  v1::Job& job = *work.record.mutable_job();
+  const Clock::time_point began = Clock::now();
+  v1::Job::State outcome = v1::Job::STATE_SUCCEEDED;
+  try {
+    job.set_version(TrainAndPublish(work));
+    job.set_progress(1);
+  } catch (...) {
+    const Error error = CurrentError();
+    if (work.cancelled) {
+      outcome = v1::Job::STATE_CANCELLED;
+    } else if (stopping_ && error.kind() == ErrorKind::kCancelled) {
+      // An orderly stop is not held against the job.
+      work.record.set_attempts(0);
+      SaveOrLog(work.record);
+      return;
+    } else {
+      outcome = v1::Job::STATE_FAILED;
+      job.set_error_code(wire::CodeOf(error.kind()));
+      job.set_error_message(error.what());
+    }
+  }
+  job.set_seconds(SecondsSince(began));
+  End(work.record, outcome);
+}
+
+int64_t Jobs::TrainAndPublish(Work& work) {
+  v1::Job& job = *work.record.mutable_job();
+  std::optional<DatasetTraining> training;
+  {
+    const Registry::Editor editor(registry_, job.spec().name());
+    if (const int64_t version = VersionMadeBy(job.id(), editor)) return version;
+    if (work.record.attempts() == kMostAttempts) {
+      Fail(ErrorKind::kResourceExhausted,
+           "the server died {} times during this job; does it have enough memory?", kMostAttempts);
+    }
+    work.record.set_attempts(work.record.attempts() + 1);
+    job.set_state(v1::Job::STATE_RUNNING);
+    job.clear_progress();
+    job.clear_training();
+    table_.Save(work.record);
+    training.emplace(job.spec(), editor, datasets_);
+  }
+
+  const Clock::time_point began = Clock::now();
+  Clock::time_point reported;
+  const auto report = [&](const TrainingProgress& progress) {
+    if (progress.fraction < 1 && Clock::now() - reported < kReportInterval) return;
+    reported = Clock::now();
+    job.set_progress(static_cast<float>(progress.fraction));
+    *job.mutable_training() = ToMessage(progress.summary);
+    job.set_seconds(SecondsSince(began));
+    job.set_monitoring_seconds(progress.monitoring_seconds);
+    table_.Show(work.record);
+  };
+  const Execution execution(&pool_, [&] { return work.cancelled || stopping_; });
+  NewVersion version = std::move(*training).Run(report, execution);
+  version.origin.set_job(job.id());
+  Registry::Editor editor(registry_, job.spec().name());
+  if (work.cancelled) execution.ThrowIfCancelled();
+  return editor.Publish(std::move(version));
+}
+
+// The datasets go first, so that whoever sees the job end finds them gone.
+void Jobs::End(store::JobRecord& record, v1::Job::State state) {
+  v1::Job& job = *record.mutable_job();
+  job.set_state(state);
+  *job.mutable_end_time() = Now();
+  const std::lock_guard lock(dataset_use_);
+  for (const std::string& dataset : {job.spec().dataset(), job.spec().valid_dataset()}) {
+    if (!job.spec().delete_datasets() || dataset.empty() || !UserOf(dataset, job.id()).empty())
+      continue;
+    try {
+      datasets_.Delete(dataset);
+    } catch (const Error& error) {
+      spdlog::warn("{} leaves its dataset: {}", job.id(), error.what());
+    }
+  }
+  SaveOrLog(record);
+  spdlog::info("{} of {} ended as {} {}", job.id(), job.spec().name(), v1::Job::State_Name(state),
+               job.error_message());
+}
+
+// Those who wait for the job must hear of its end even if the disk is full.
+void Jobs::SaveOrLog(const store::JobRecord& record) {
+  try {
+    table_.Save(record);
+  } catch (const Error& error) {
+    spdlog::error("cannot record {}: {}", record.job().id(), error.what());
+    table_.Show(record);
+  }
+}
+
+}  // namespace rbm::server

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <shared_mutex>
+#include <thread>
+
+#include "server/jobs/job_table.h"
+#include "server/store/datasets.h"
+#include "server/store/registry.h"
+
+namespace rbm::server {
+
+// Queues and runs jobs. Thread-safe.
+class Jobs {
+ public:
+  // Queues again the jobs that had not ended when the server stopped.
+  Jobs(const std::filesystem::path& folder, Registry& registry, Datasets& datasets,
+       ThreadPool& pool);
+  ~Jobs();
+
+  // Interrupts the running jobs. They start over with the next server.
+  void Stop();
+  // Throws once Stop() has been called, for those who would otherwise wait for a job in vain.
+  void RequireRunning() const;
+
+  const JobTable& table() const { return table_; }
+
+  // `fingerprint` tells a repeat of the request from another one with the same id.
+  v1::Job Start(v1::JobSpec spec, const std::string& request_id, uint64_t fingerprint,
+                const Execution& execution);
+  // Returns once the job has ended.
+  v1::Job Cancel(const std::string& id, const Execution& execution);
+
+  // Throws if a job is to train the editor's model. None can start while the editor lives.
+  void RequireIdle(const Registry::Editor& editor) const;
+  // Throws if a job needs the dataset.
+  void DeleteDataset(const std::string& name);
+
+ private:
+  struct Work {
+    store::JobRecord record;
+    std::atomic<bool> cancelled = false;
+  };
+
+  void Enqueue(store::JobRecord record);
+  void Serve();
+  void Run(Work& work);
+  int64_t TrainAndPublish(Work& work);
+  void End(store::JobRecord& record, v1::Job::State state);
+  void SaveOrLog(const store::JobRecord& record);
+  // Another job that needs the dataset, or "".
+  std::string UserOf(const std::string& dataset, const std::string& except_job = "") const;
+
+  Registry& registry_;
+  Datasets& datasets_;
+  ThreadPool& pool_;
+  JobTable table_;
+  // Shared while a job takes up its datasets, and exclusive while one of them is deleted.
+  std::shared_mutex dataset_use_;
+
+  std::mutex mutex_;
+  std::condition_variable queued_;
+  std::deque<std::shared_ptr<Work>> queue_;
+  std::map<std::string, std::shared_ptr<Work>> running_;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::thread> runners_;
+};
+
+}  // namespace rbm::server

@@ -1,0 +1,88 @@
+#include "server/learning/online_update.h"
+
+#include "core/train/recipe.h"
+#include "server/convert/messages.h"
+#include "server/convert/trainer_record.h"
+
+namespace rbm::server {
+namespace {
+
+// What was given once stays, unless it belongs to a sampler or an optimizer that is being replaced.
+TrainingOptions Merged(v1::TrainingOptions options, const v1::TrainingOptions& given) {
+  if (given.sampler() != v1::SAMPLER_UNSPECIFIED && given.sampler() != options.sampler()) {
+    options.clear_chains();
+    options.clear_temperatures();
+  }
+  if (given.optimizer() != v1::OPTIMIZER_UNSPECIFIED && given.optimizer() != options.optimizer()) {
+    options.clear_learning_rate();
+    options.clear_momentum();
+  }
+  options.MergeFrom(given);
+  return FromMessage(options);
+}
+
+// A new run keeps the seed and the regularization that the version was trained with.
+v1::TrainingOptions InheritedBy(const Snapshot& snapshot) {
+  const v1::TrainingOptions earlier = SummaryFromJson(snapshot.training).options();
+  v1::TrainingOptions options;
+  options.set_seed(earlier.has_seed() ? earlier.seed() : FreshSeed());
+  if (earlier.has_weight_decay()) options.set_weight_decay(earlier.weight_decay());
+  if (earlier.has_l1()) options.set_l1(earlier.l1());
+  if (earlier.has_sparsity_target()) options.set_sparsity_target(earlier.sparsity_target());
+  return options;
+}
+
+OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
+                     const v1::TrainingOptions& given) {
+  CheckSameScale(given, current.model.columns);
+  if (const std::optional<store::Trainer> record = editor.Trainer()) {
+    return {FromRecord(*record), Merged(record->options(), given)};
+  }
+  const store::Manifest manifest = editor.Manifest();
+  const bool untrained =
+      FindVersion(manifest, current.number)->source() == v1::Version::SOURCE_CREATED;
+  const TrainingOptions options = Merged(InheritedBy(current), given);
+  return {StartOnline(current.model, untrained, options), options};
+}
+
+OnlineTrainer Begin(size_t visible_units, const v1::TrainingOptions& given) {
+  TrainingOptions options = FromMessage(given);
+  if (!given.has_seed()) options.seed = FreshSeed();
+  const size_t hidden_units = options.hidden_units.value_or(DefaultHiddenUnits(0, visible_units));
+  return {StartOnline({UntrainedRbm(visible_units, hidden_units, options.seed)}, true, options),
+          options};
+}
+
+}  // namespace
+
+OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given)
+    : OnlineUpdate(editor, *editor.Current(), given) {}
+
+OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
+                           const v1::TrainingOptions& given)
+    : columns_(current.model.columns),
+      visible_units_(current.model.rbm.visible.size()),
+      parent_(current.number),
+      trainer_(Resume(editor, current, given)) {}
+
+OnlineUpdate::OnlineUpdate(Columns columns, size_t visible_units, const v1::TrainingOptions& given)
+    : columns_(std::move(columns)),
+      visible_units_(visible_units),
+      trainer_(Begin(visible_units, given)) {}
+
+NewVersion OnlineUpdate::Finish(const Execution& execution) && {
+  NewVersion version{{trainer_.Current(execution), ToJson(ToMessage(trainer_.Summary()))}, {}};
+  version.file.model.columns = std::move(columns_);
+  version.origin.set_source(v1::Version::SOURCE_ONLINE);
+  version.origin.set_parent(parent_);
+  version.trainer = ToRecord(std::move(trainer_).TakeState());
+  return version;
+}
+
+void CheckSameScale(const v1::TrainingOptions& options, const Columns& columns) {
+  if (options.has_scale() && options.scale() != columns.scale) {
+    Reject("the model has the scale {}; only training from scratch can change that", columns.scale);
+  }
+}
+
+}  // namespace rbm::server

@@ -1,0 +1,118 @@
+#include "server/store/manifest.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace rbm::server {
+namespace {
+
+constexpr int64_t kKeptOnlineVersions = 10;
+constexpr int kKeptReceipts = 1000;
+
+template <typename Items, typename Predicate>
+void EraseIf(Items& items, Predicate predicate) {
+  items.erase(std::remove_if(items.begin(), items.end(), predicate), items.end());
+}
+
+bool HasTag(const v1::Version& version, const std::string& tag) {
+  return std::find(version.tags().begin(), version.tags().end(), tag) != version.tags().end();
+}
+
+}  // namespace
+
+const v1::Version* FindVersion(const store::Manifest& manifest, int64_t number) {
+  const auto& versions = manifest.versions();
+  const auto found = std::partition_point(versions.begin(), versions.end(),
+                                          [&](const auto& v) { return v.number() < number; });
+  return found != versions.end() && found->number() == number ? &*found : nullptr;
+}
+
+const v1::Version& Resolve(const store::Manifest& manifest, const Reference& reference) {
+  if (reference.tag.empty()) {
+    const int64_t number = reference.number != 0 ? reference.number : manifest.current();
+    if (const v1::Version* version = FindVersion(manifest, number)) return *version;
+    Fail(ErrorKind::kNotFound, "the model {} has no version {}; `rbm versions {}` lists them",
+         reference.name, number, reference.name);
+  }
+  for (const v1::Version& version : manifest.versions()) {
+    if (HasTag(version, reference.tag)) return version;
+  }
+  Fail(ErrorKind::kNotFound, "the model {} has no tag {}; `rbm versions {}` lists them",
+       reference.name, reference.tag, reference.name);
+}
+
+v1::Version& Resolve(store::Manifest& manifest, const Reference& reference) {
+  return const_cast<v1::Version&>(Resolve(std::as_const(manifest), reference));
+}
+
+v1::Model Describe(const std::string& name, const store::Manifest& manifest) {
+  v1::Model model;
+  model.set_name(name);
+  *model.mutable_current() = Resolve(manifest, Reference(name));
+  model.set_version_count(manifest.versions_size());
+  return model;
+}
+
+int64_t AddVersion(store::Manifest& manifest, v1::Version version) {
+  const int64_t number = manifest.last_number() + 1;
+  if (version.source() != v1::Version::SOURCE_ONLINE) {
+    manifest.set_online_run_start(0);
+  } else if (manifest.online_run_start() == 0 || version.parent() != manifest.last_number()) {
+    // An update after a restore begins a new run.
+    manifest.set_online_run_start(number);
+  } else {
+    EraseIf(*manifest.mutable_versions(), [&](const v1::Version& old) {
+      return old.number() >= manifest.online_run_start() &&
+             old.number() <= number - kKeptOnlineVersions && old.tags().empty();
+    });
+  }
+  version.set_number(number);
+  *manifest.add_versions() = std::move(version);
+  manifest.set_last_number(number);
+  manifest.set_current(number);
+  return number;
+}
+
+void RemoveVersion(store::Manifest& manifest, const Reference& reference) {
+  const v1::Version& version = Resolve(manifest, reference);
+  const int64_t number = version.number();
+  if (number == manifest.current()) {
+    Fail(ErrorKind::kFailedPrecondition,
+         "version {} is the current one; restore another first, or delete the whole model", number);
+  }
+  if (!version.tags().empty()) {
+    Fail(ErrorKind::kFailedPrecondition, "version {} has the tag {}; move or remove that first",
+         number, version.tags(0));
+  }
+  EraseIf(*manifest.mutable_versions(), [&](const auto& v) { return v.number() == number; });
+  if (manifest.trainer_version() == number) manifest.set_trainer_version(0);
+}
+
+void RemoveTag(store::Manifest& manifest, const std::string& tag) {
+  for (v1::Version& version : *manifest.mutable_versions()) {
+    EraseIf(*version.mutable_tags(), [&](const std::string& own) { return own == tag; });
+  }
+}
+
+const store::Receipt* FindReceipt(const store::Manifest& manifest, const store::Receipt& request) {
+  for (const store::Receipt& receipt : manifest.receipts()) {
+    if (receipt.request_id() != request.request_id()) continue;
+    if (receipt.fingerprint() != request.fingerprint()) RejectReusedId(request.request_id());
+    return &receipt;
+  }
+  return nullptr;
+}
+
+void AddReceipt(store::Manifest& manifest, const store::Receipt& receipt) {
+  if (receipt.request_id().empty()) return;
+  if (manifest.receipts_size() == kKeptReceipts) manifest.mutable_receipts()->DeleteSubrange(0, 1);
+  *manifest.add_receipts() = receipt;
+}
+
+void RejectReusedId(std::string_view request_id) {
+  Reject("the request id {} was used for a different request; give each its own",
+         Quote(request_id));
+}
+
+}  // namespace rbm::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace rbm::server {
+
+// One mutex for each name, taking memory only while it is held.
+class NameLocks {
+ public:
+  class Guard {
+   public:
+    Guard(NameLocks& locks, std::string name) : locks_(locks), name_(std::move(name)) {
+      std::unique_lock lock(locks_.mutex_);
+      locks_.released_.wait(lock, [this] { return locks_.held_.insert(name_).second; });
+    }
+    Guard(const Guard&) = delete;
+    Guard& operator=(const Guard&) = delete;
+    ~Guard() {
+      const std::lock_guard lock(locks_.mutex_);
+      locks_.held_.erase(name_);
+      locks_.released_.notify_all();
+    }
+
+   private:
+    NameLocks& locks_;
+    std::string name_;
+  };
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable released_;
+  std::set<std::string> held_;
+};
+
+}  // namespace rbm::server

@@ -1,0 +1,61 @@
+#include "server/store/record_file.h"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/base/error.h"
+#include "core/io/checksum.h"
+#include "core/io/file.h"
+
+namespace rbm::server {
+namespace {
+
+struct Header {
+  std::array<char, 4> magic = {'R', 'B', 'M', 'R'};
+  uint32_t format = 1;
+  uint64_t checksum = 0;
+};
+
+}  // namespace
+
+void WriteRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record) {
+  std::string body;
+  if (!record.SerializeToString(&body)) {
+    Fail(ErrorKind::kResourceExhausted, "{} is too large to store", path.string());
+  }
+  AtomicFile out(path);
+  out.file().Write(BytesOf(std::array{Header{.checksum = Checksum(body)}}));
+  out.file().Write(body);
+  out.Commit();
+}
+
+void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record) {
+  const MappedFile file(path);
+  std::string_view body = file.bytes();
+  Header header{.magic = {}};
+  if (body.size() >= sizeof(header)) {
+    std::memcpy(&header, body.data(), sizeof(header));
+    body.remove_prefix(sizeof(header));
+  }
+  const bool ours = header.magic == Header{}.magic;
+  if (ours && header.format != Header{}.format) {
+    Fail(ErrorKind::kDataLoss, "{} has the format {}, which needs a newer release of rbm",
+         path.string(), header.format);
+  }
+  if (!ours || header.checksum != Checksum(body) ||
+      !record.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
+    Fail(ErrorKind::kDataLoss, "{} is damaged; restore it from a backup", path.string());
+  }
+}
+
+void Discard(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error) spdlog::warn("cannot remove {}: {}", path.string(), error.message());
+}
+
+bool IsDraft(const std::filesystem::path& path) { return path.extension() == ".draft"; }
+
+}  // namespace rbm::server

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <filesystem>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/io/model_file.h"
+#include "server/store/manifest.h"
+#include "server/store/name_locks.h"
+
+namespace rbm::server {
+
+// One version in memory. Whoever holds it may go on using it, whatever happens to the model.
+struct Snapshot : ModelFile {
+  std::string name;
+  uint64_t incarnation = 0;
+  int64_t number = 0;
+};
+
+// The models of a data directory. Thread-safe; readers never wait for a writer's disk.
+class Registry {
+ public:
+  class Editor;
+
+  // Clears away whatever an interrupted change left behind.
+  explicit Registry(std::filesystem::path folder);
+
+  // Throws kNotFound if there is no such model.
+  std::shared_ptr<const store::Manifest> Manifest(const std::string& name) const;
+  std::shared_ptr<const Snapshot> Pin(const Reference& reference);
+  // What the manifest now says of a pinned version. Empty if it has been deleted since.
+  std::optional<v1::Version> VersionOf(const Snapshot& snapshot) const;
+
+  // Up to `count` models whose names come after `after`.
+  std::vector<v1::Model> List(const std::string& after, size_t count) const;
+
+ private:
+  struct Entry {
+    std::shared_ptr<const store::Manifest> manifest;
+    // Why the manifest could not be read, if it is null.
+    std::string damage;
+    // Most recently used first.
+    std::list<std::shared_ptr<const Snapshot>> loaded;
+  };
+
+  void Open(const std::string& name);
+  std::filesystem::path VersionPath(const std::string& name, int64_t number) const;
+  std::filesystem::path TrainerPath(const std::string& name, int64_t number) const;
+  // Removes the files that the manifest does not name.
+  void Sweep(const std::string& name, const store::Manifest& manifest) const;
+  // These two need `mutex_`.
+  const Entry& EntryOf(const std::string& name) const;
+  void Remember(std::shared_ptr<const Snapshot> snapshot);
+
+  const std::filesystem::path folder_;
+  NameLocks editors_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+// A version on its way into a model.
+struct NewVersion {
+  ModelFile file;
+  // The source, the parent and the job.
+  v1::Version origin;
+  store::Receipt receipt{};
+  // The online trainer that goes on from it.
+  std::optional<store::Trainer> trainer{};
+};
+
+// The right to change one model, which need not exist yet. Each change is durable when it returns.
+class Registry::Editor {
+ public:
+  // Waits for the model's other editor, if there is one.
+  Editor(Registry& registry, std::string name);
+
+  const std::string& name() const { return name_; }
+  bool exists() const;
+  // These throw kNotFound unless the model exists.
+  store::Manifest Manifest() const { return *registry_.Manifest(name_); }
+  std::shared_ptr<const Snapshot> Current() const { return registry_.Pin(Reference(name_)); }
+  // The stored online trainer, if it belongs to the current version.
+  std::optional<store::Trainer> Trainer() const;
+
+  // The receipt of an earlier request with the same id.
+  std::optional<store::Receipt> Earlier(const store::Receipt& request) const;
+
+  int64_t Publish(NewVersion version);
+  // Replaces the manifest with an edited copy, and removes the versions that it has dropped.
+  void Commit(store::Manifest manifest);
+  void DeleteModel();
+
+ private:
+  void Install(store::Manifest manifest, std::shared_ptr<const Snapshot> added);
+
+  Registry& registry_;
+  std::string name_;
+  NameLocks::Guard guard_;
+};
+
+}  // namespace rbm::server
