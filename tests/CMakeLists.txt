@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+find_package(ZLIB REQUIRED)
+include(GoogleTest)
+
+rbm_library(rbm_test_support
+  SOURCES support/files.cc support/reference.cc
+  PUBLIC rbm_model GTest::gmock
+  PRIVATE ZLIB::ZLIB)
+
+function(rbm_test target)
+  rbm_program(${target} ${ARGN} rbm_test_support GTest::gtest_main)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${target} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()
+
+rbm_test(core_tests
+  SOURCES core/array_files_test.cc core/base_test.cc core/evaluate_test.cc core/kernels_test.cc
+          core/model_file_test.cc core/model_test.cc core/online_test.cc core/sample_test.cc
+          core/text_files_test.cc core/train_test.cc
+  PRIVATE rbm_io rbm_train)
+
+rbm_program(rbm-kernel-bench SOURCES bench/kernel_bench.cc PRIVATE rbm_model benchmark::benchmark)
+
+if(RBM_BUILD_SERVICE)
+  rbm_test(e2e_tests
+    SOURCES e2e/bad_input_test.cc e2e/cli_test.cc e2e/harness.cc e2e/inference_test.cc
+            e2e/models_test.cc e2e/training_test.cc
+    PRIVATE rbm_client rbm_io nlohmann_json::nlohmann_json)
+  target_compile_definitions(e2e_tests PRIVATE RBM_PROGRAMS="$<TARGET_FILE_DIR:rbm>")
+  add_dependencies(e2e_tests rbm rbm-server rbm-example)
+endif()

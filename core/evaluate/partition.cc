@@ -10,13 +10,13 @@ namespace {
 constexpr size_t kChains = 128;
 constexpr size_t kPilotSteps = 500;
 constexpr size_t kFewestSteps = 2000;
-constexpr size_t kMostSteps = 512'000;
+constexpr size_t kMostFirstSteps = 16'000;
 constexpr size_t kGrowth = 4;
 // In units of StepCost(): the first run lasts about a second, and the longest about a minute.
 constexpr double kFirstWork = 4e10;
-constexpr double kLongestWork = 4e12;
-// In nats.
-constexpr double kCloseEnough = 0.5;
+constexpr double kLongestWork = 3e12;
+// In nats. The width that is accepted doubles with each longer run, since precision gets dearer.
+constexpr double kFirstAcceptedWidth = 0.25;
 constexpr double kUnreliableGap = 1;
 
 LogPartition Combine(const AisRun& forward_run, const AisRun& reverse_run, size_t steps) {
@@ -41,17 +41,17 @@ LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution) {
 }
 
 LogPartition EstimatePartition(const TemperedRbm& path, ConstBitsView rows, RandomKey key,
-                               const Execution& execution) {
+                               const Execution& execution, size_t most_steps) {
   const BitMatrix start = SpreadRows(rows, kChains);
   const double step_work = static_cast<double>(kChains) * StepCost(path.rbm());
   Schedule schedule = ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved;
-  size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostSteps / 16);
-  for (;; steps *= kGrowth) {
+  size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostFirstSteps);
+  for (double accepted = kFirstAcceptedWidth;; steps *= kGrowth, accepted *= 2) {
     const auto [forward, reverse] =
         TwoWayAis(path, start.view(), steps, schedule, key.With(steps), execution);
     const LogPartition estimate = Combine(forward, reverse, steps);
     const size_t next = steps * kGrowth;
-    if (estimate.high - estimate.low <= kCloseEnough || next > kMostSteps ||
+    if (estimate.high - estimate.low <= std::min(accepted, kUnreliableGap) || next > most_steps ||
         next * step_work > kLongestWork) {
       return estimate;
     }

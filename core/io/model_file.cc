@@ -118,7 +118,8 @@ std::string SerializeModel(const Model& model, const std::string& training) {
 ModelFile ParseModel(std::string_view file) {
   const Safetensors contents = ParseSafetensors(file);
   const std::string format = MetadataOr(contents, kFormatKey);
-  if (format.empty()) return {{ReadRbm(contents)}};
+  if (format.empty() && !MetadataOr(contents, "checksum").starts_with("xxh3:"))
+    return {{ReadRbm(contents)}};
   if (format != kFormat) {
     Reject("the file has the format {}, which needs a newer release of rbm", Quote(format));
   }

@@ -53,11 +53,8 @@ void RecordParser::OnCell(void* text, size_t size, void* self) {
   RecordParser& parser = *static_cast<RecordParser*>(self);
   const std::string_view cell = Trim({static_cast<const char*>(text), size});
   parser.after_return_ = false;
-  if (parser.parser_.quoted != 0) {
-    parser.line_ += std::ranges::count(cell, '\n');
-  } else if (cell.empty() && parser.delimiter_ == ' ') {
-    return;
-  }
+  parser.line_ += std::ranges::count(cell, '\n');
+  if (cell.empty() && parser.delimiter_ == ' ') return;
   parser.open_.text += cell;
   parser.open_.ends.push_back(parser.open_.text.size());
 }

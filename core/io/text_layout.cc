@@ -53,6 +53,7 @@ struct Split {
 
 // Commas and spaces also stand inside cells, so the other delimiters go first.
 Split ChooseSplit(std::string_view text, bool whole) {
+  std::optional<Split> ragged;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
     if (text.find(delimiter) == text.npos) continue;
     Split split(text, whole, delimiter);
@@ -61,9 +62,10 @@ Split ChooseSplit(std::string_view text, bool whole) {
       Split spaced(text, whole, ' ');
       if (spaced.width >= 2 && spaced.EndsInNumbers()) return spaced;
     }
-    return split;
+    if (2 * split.agreeing > split.records.size()) return split;
+    if (!ragged) ragged = std::move(split);
   }
-  return {text, whole, ','};
+  return ragged ? *std::move(ragged) : Split(text, whole, ',');
 }
 
 // A spreadsheet pads its title with empty cells to the table's width.
@@ -110,6 +112,22 @@ bool HasNumberedHeader(Records records) {
   return records.size() > 1;
 }
 
+// Numbers among names, such as years, rise from left to right. Otherwise the line may as well be a
+// row with a typing error.
+void RequireNamesNotRow(const Record& top) {
+  std::vector<double> numbers;
+  for (size_t c = 0; c < top.size(); ++c) {
+    if (const std::optional<double> number = ParseNumber(top[c])) numbers.push_back(*number);
+  }
+  if (CountCells(top, IsText) > CountCells(top, IsNumber)) return;
+  if (!numbers.empty() && numbers.back() > 1 &&
+      std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end()) {
+    return;
+  }
+  Reject("line {} mixes text and numbers; pass --header if it holds names, or correct it",
+         top.line);
+}
+
 // A header has text above a column of numbers. Above text, its names do not come up again.
 bool HasNamedHeader(Records records) {
   const Record& top = records[0];
@@ -123,7 +141,10 @@ bool HasNamedHeader(Records records) {
       texts += IsText(row[c]) ? 1 : 0;
       all_new_text &= top[c].empty() || row[c] != top[c];
     }
-    if (IsText(top[c]) && numbers > texts) return true;
+    if (IsText(top[c]) && numbers > texts) {
+      RequireNamesNotRow(top);
+      return true;
+    }
     all_new_text &= !IsNumber(top[c]);
   }
   return all_new_text && CountCells(top, IsText) > 0;

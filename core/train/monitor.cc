@@ -1,6 +1,7 @@
 #include "core/train/monitor.h"
 
 #include <cmath>
+#include <utility>
 
 #include "core/evaluate/exact.h"
 
@@ -11,6 +12,9 @@ constexpr double kShareOfWork = 0.06;
 // A twentieth of a second, so that even the shortest run has a curve.
 constexpr double kLeastWork = 4e9;
 constexpr size_t kChainsEachWay = 48;
+// In Gibbs steps of one chain.
+constexpr double kCostOfFreeEnergy = 0.5;
+constexpr double kCostOfStep = 2 * kChainsEachWay * 1.33;
 constexpr size_t kFewestSteps = 50;
 constexpr size_t kTrustedSteps = 400;
 constexpr size_t kMostCheckpoints = 14;
@@ -49,23 +53,24 @@ Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
       recipe.updates * UpdateCost(recipe.settings, train.cols(), recipe.hidden_units);
   const double chain_steps =
       std::max(kShareOfWork * run_work, kLeastWork) / StepCost(train.cols(), recipe.hidden_units);
-  // A free energy costs about half a Gibbs step, and a step of AIS one and a third.
-  const double for_rows = (train_.rows() + valid_.rows()) / 2.0;
-  const double for_step = 2 * kChainsEachWay * 1.33;
-  const size_t count =
-      std::clamp<double>(chain_steps / (for_rows + for_step * kTrustedSteps), 1, kMostCheckpoints);
+  allowance_ = chain_steps / recipe.updates;
+  const size_t count = std::clamp<double>(
+      chain_steps / (CostOfRows() + kCostOfStep * kTrustedSteps), 1, kMostCheckpoints);
   checkpoints_ = SpaceCheckpoints(recipe.updates, count);
-  annealing_steps_ = std::max<double>(kFewestSteps, (chain_steps / count - for_rows) / for_step);
-  const double states = std::exp2(std::min(train.cols(), recipe.hidden_units));
-  if (states / 2 <= annealing_steps_ * for_step && states <= size_t{1} << kMaxEnumeratedUnits) {
-    annealing_steps_ = 0;
-  }
 }
 
-Checkpoint Monitor::Score(const Rbm& rbm, const Execution& execution) {
-  Checkpoint scored;
-  const double log_partition = annealing_steps_ == 0 ? ExactLogPartition(rbm, execution)
-                                                     : EstimateLogPartition(rbm, scored, execution);
+double Monitor::CostOfRows() const { return kCostOfFreeEnergy * (train_.rows() + valid_.rows()); }
+
+// A checkpoint may spend what the updates since the last one have earned, so the share holds in a
+// run that stops early too. Early models are the easy ones to anneal.
+Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, const Execution& execution) {
+  const double earned = allowance_ * (updates - std::exchange(scored_updates_, updates));
+  const size_t steps = std::max<double>(kFewestSteps, (earned - CostOfRows()) / kCostOfStep);
+  const double states = std::exp2(std::min(rbm.visible.size(), rbm.hidden.size()));
+  const bool enumerate = CanEnumerate(rbm) && states * kCostOfFreeEnergy <= steps * kCostOfStep;
+  Checkpoint scored{.updates = updates};
+  const double log_partition = enumerate ? ExactLogPartition(rbm, execution)
+                                         : EstimateLogPartition(rbm, steps, scored, execution);
   scored.train_log_likelihood = -MeanFreeEnergy(rbm, train_, execution) - log_partition;
   if (valid_.rows() != 0) {
     scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, execution) - log_partition;
@@ -76,11 +81,11 @@ Checkpoint Monitor::Score(const Rbm& rbm, const Execution& execution) {
 // Short runs err in opposite directions, by about as much, so their midpoint is far better than
 // either. But a forward run that finds more mass than that is believed: it has met a mode that the
 // data does not reach.
-double Monitor::EstimateLogPartition(const Rbm& rbm, Checkpoint& scored,
+double Monitor::EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
                                      const Execution& execution) {
   const auto [forward_run, reverse_run] =
-      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_.view(), kChainsEachWay).view(),
-                annealing_steps_, schedule_, key_, execution);
+      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_.view(), kChainsEachWay).view(), steps,
+                schedule_, key_, execution);
   schedule_ = forward_run.improved;
   const Estimate forward = Mean(forward_run.estimates);
   const Estimate reverse = Mean(reverse_run.estimates);

@@ -20,20 +20,23 @@ class Monitor {
   const std::vector<size_t>& checkpoints() const { return checkpoints_; }
   ConstBitsView train_sample() const { return train_.view(); }
 
-  // Fills in the likelihoods.
-  Checkpoint Score(const Rbm& rbm, const Execution& execution);
+  // Fills in all but the epochs.
+  Checkpoint Score(const Rbm& rbm, size_t updates, const Execution& execution);
 
  private:
+  double CostOfRows() const;
   // Also fills in how far the estimate can be trusted.
-  double EstimateLogPartition(const Rbm& rbm, Checkpoint& scored, const Execution& execution);
+  double EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
+                              const Execution& execution);
 
   RandomKey key_;
   Layer base_;
   BitMatrix train_;
   BitMatrix valid_;
   std::vector<size_t> checkpoints_;
-  // 0 if enumeration is cheaper.
-  size_t annealing_steps_ = 0;
+  // The Gibbs steps of one chain that each update earns for scoring.
+  double allowance_ = 0;
+  size_t scored_updates_ = 0;
   Schedule schedule_;
 };
 

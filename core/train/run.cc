@@ -96,8 +96,7 @@ RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
     const auto began = std::chrono::steady_clock::now();
     guard.CheckParameters(learner.state().rbm, summary.updates);
     Rbm rbm = learner.Result();
-    Checkpoint checkpoint = monitor.Score(rbm, execution);
-    checkpoint.updates = summary.updates;
+    Checkpoint checkpoint = monitor.Score(rbm, summary.updates, execution);
     checkpoint.epochs = batches.EpochsAfter(summary.updates);
     summary.curve.push_back(checkpoint);
     if (judge.Accepts(checkpoint)) {

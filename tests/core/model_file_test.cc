@@ -1,0 +1,62 @@
+#include "core/io/model_file.h"
+
+#include "core/io/file.h"
+#include "tests/support/expect.h"
+#include "tests/support/reference.h"
+
+namespace rbm::test {
+namespace {
+
+std::string Container(const std::string& header, std::string_view data) {
+  return std::string(BytesOf(std::vector<uint64_t>{header.size()})) + header + std::string(data);
+}
+
+// As NumPy's defaults give it: float64, and no metadata.
+std::string Foreign(const char* weights_shape = "[2,1]", double first_weight = 0.5) {
+  return Container(fmt::format(R"({{"weights":{{"dtype":"F64","shape":{},"data_offsets":[0,16]}},
+      "visible_bias":{{"dtype":"F64","shape":[2],"data_offsets":[16,32]}},
+      "hidden_bias":{{"dtype":"F64","shape":[1],"data_offsets":[32,40]}}}})",
+                               weights_shape),
+                   BytesOf(std::vector<double>{first_weight, -1, 2, 3, 4}));
+}
+
+TEST(ModelFile, KeepsEverything) {
+  const Model model{RandomRbm(4, 131, 1),
+                    {{"a", "größe", "\"", "=1"}, 0.1F, {2, 2}},
+                    {0.1F, 1e-6F, 0.5F, 0.999999F}};
+  const ModelFile read = ParseModel(SerializeModel(model, R"({"updates":3})"));
+  EXPECT_TRUE(read.model == model);
+  EXPECT_EQ(read.training, R"({"updates":3})");
+}
+
+TEST(ModelFile, TakesJustTheThreeTensors) {
+  EXPECT_TRUE(ParseModel(Foreign()).model == Model{Rbm(MatrixOf({{0.5F}, {-1}}), {{2, 3}}, {{4}})});
+}
+
+TEST(ModelFile, SaysWhatIsWrongWithAFile) {
+  EXPECT_REJECTED("not a safetensors file", ParseModel("0,1,0,1\n1,0,1,0\n"));
+  EXPECT_REJECTED("visible, then hidden", ParseModel(Foreign("[1,2]")));
+  EXPECT_REJECTED("disagrees with its 16 bytes", ParseModel(Foreign("[9223372036854775809,2]")));
+  EXPECT_REJECTED("not all finite", ParseModel(Foreign("[2,1]", NAN)));
+  EXPECT_REJECTED("no tensor weights", ParseModel(Container("{}", "")));
+  EXPECT_REJECTED("newer release",
+                  ParseModel(Container(R"({"__metadata__":{"rbm_format":"99"}})", "")));
+}
+
+TEST(ModelFile, ADamagedFileIsRefusedOrStillTheSameModel) {
+  const Model model{RandomRbm(3, 2, 1), {.scale = 2}, {0.1F, 0.2F, 0.3F}};
+  const std::string file = SerializeModel(model, "{}");
+  for (size_t at = 0; at < file.size(); ++at) {
+    EXPECT_REJECTED("", ParseModel(std::string_view(file).substr(0, at)));
+    std::string damaged = file;
+    damaged[at] ^= 1;
+    try {
+      EXPECT_TRUE(ParseModel(damaged).model == model) << at;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kInvalidArgument);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rbm::test

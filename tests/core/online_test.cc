@@ -1,0 +1,70 @@
+#include "core/train/online.h"
+
+#include "tests/support/expect.h"
+#include "tests/support/reference.h"
+
+namespace rbm::test {
+namespace {
+
+// Each call takes up the state that the last one left, as the server's do.
+Model Stream(const Model& start, bool untrained, RowsView rows, size_t call_rows,
+             const TrainingOptions& options = {}) {
+  OnlineState state = StartOnline(start, untrained, options);
+  Model model;
+  ForEachBlock(rows.rows(), call_rows, [&](size_t first, size_t count) {
+    OnlineTrainer trainer(std::move(state), options);
+    trainer.Add(rows.Slice(first, count));
+    model = trainer.Current();
+    state = std::move(trainer).TakeState();
+  });
+  return model;
+}
+
+TEST(Online, TheResultDoesNotDependOnTheSizeOfTheCalls) {
+  const Model start{UntrainedRbm(20, 10, 1)};
+  const Matrix rows = RandomFloats(333, 20);
+  for (const Sampler sampler : {Sampler::kCd, Sampler::kPcd, Sampler::kPt}) {
+    const Model at_once = Stream(start, true, rows.view(), 333, {.sampler = sampler});
+    for (const size_t call_rows : {1, 10, 100}) {
+      EXPECT_TRUE(Stream(start, true, rows.view(), call_rows, {.sampler = sampler}) == at_once)
+          << call_rows;
+    }
+  }
+}
+
+TEST(Online, LearnsAndThenKeepsWhatItKnows) {
+  const Joint teacher(RandomRbm(8, 3, 2.5, 5));
+  const BitMatrix unseen = teacher.Draw(5000, 2);
+  const double best = teacher.MeanLogLikelihood(unseen.view());
+  const Model learned = Stream({UntrainedRbm(8, 6, 1)}, true, teacher.Draw(80'000, 1).view(), 5000);
+  EXPECT_GT(Joint(learned.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
+  const Model updated = Stream(learned, false, teacher.Draw(40, 3).view(), 40);
+  EXPECT_FALSE(updated.rbm == learned.rbm);
+  EXPECT_GT(Joint(updated.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
+}
+
+TEST(Online, EvenOneRowChangesTheModel) {
+  const Model start{RandomRbm(8, 3, 1)};
+  EXPECT_FALSE(Stream(start, false, RandomBits(1, 8, 0.5).view(), 1).rbm == start.rbm);
+}
+
+TEST(Online, GoesOnWithAnotherSamplerOrBatchSize) {
+  const BitMatrix rows = NoisyPatterns(50, 12);
+  OnlineState state = StartOnline({UntrainedRbm(12, 4, 1)}, true, {});
+  size_t seen = 0;
+  for (const TrainingOptions& options :
+       std::initializer_list<TrainingOptions>{{},
+                                              {.batch_size = 5},
+                                              {.sampler = Sampler::kPt},
+                                              {.sampler = Sampler::kCd},
+                                              {.optimizer = Optimizer::kSgd}}) {
+    OnlineTrainer trainer(std::move(state), options);
+    trainer.Add(rows.view());
+    EXPECT_TRUE(IsBounded(trainer.Current().rbm));
+    EXPECT_EQ(trainer.Summary().train_rows, seen += 50);
+    state = std::move(trainer).TakeState();
+  }
+}
+
+}  // namespace
+}  // namespace rbm::test

@@ -1,0 +1,144 @@
+#include "core/io/cell_text.h"
+#include "tests/support/expect.h"
+#include "tests/support/files.h"
+#include "tests/support/reference.h"
+#include "tests/support/tables.h"
+
+namespace rbm::test {
+namespace {
+
+using namespace std::string_literals;
+using Names = std::vector<std::string>;
+
+class TextFiles : public testing::Test {
+ protected:
+  Matrix Read(std::string_view text, const ReadOptions& options = {}) const {
+    return ReadTable(folder.Write("table.csv", text), options);
+  }
+  Names LastNames() const { return TableReader(folder.Path("table.csv")).shape().names; }
+
+  const Folder folder;
+  const Matrix clean = MatrixOf({{1, 0.5F, 0}, {0, 0.25F, 1}});
+};
+
+TEST_F(TextFiles, WithoutNamesAsPeopleSaveThem) {
+  for (const char* text : {
+           "1,0.5,0\n0,0.25,1\n",
+           "1,0.5,0\r\n0,0.25,1",
+           "1,0.5,0\r0,0.25,1\r",
+           "\xef\xbb\xbf"
+           "1,0.5,0\n0,0.25,1\n",
+           "1;0,5;0\n0;0,25;1\n",
+           "1\t0,5\t0\n0\t0,25\t1\n",
+           "1|.5|0\n0|.25|1\n",
+           "  1   0.5  0 \n  0  0.25  1\n",
+           "1 0,5 0\n0 0,25 1\n",
+           " 1 , 0.5 , 0 \n0,\t0.25,1\n",
+           "\"1\",\"0,5\",\"0\"\n\"0\",\"0,25\",\"1\"\n",
+           "TRUE,5e-1,no\nFalse,+2.5E-01,Yes\n",
+           "\n1,0.5,0\n,,\n\n0,0.25,1\n , ,\n",
+           "1,0.5,0,\n0,0.25,1,\n",
+           "Results\n1,0.5,0\n0,0.25,1\n",
+           "0,1,2\n1,0.5,0\n0,0.25,1\n",
+           ",0,1,2\n0,1,0.5,0\n1,0,0.25,1\n",
+       }) {
+    EXPECT_EQ(Read(text), clean) << text;
+    EXPECT_EQ(LastNames(), Names{}) << text;
+  }
+}
+
+TEST_F(TextFiles, WithNamesAsPeopleSaveThem) {
+  for (const char* text : {
+           "a,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "a;b b;c\n1;0,5;0\n0;0,25;1\n",
+           "a \"b b\" c\n1 0.5 0\n0 0.25 1\n",
+           "sep=;\na;b b;c\n1;0,5;0\n0;0,25;1\n",
+           "Survey of 2024, first wave\n\na,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "Survey; first wave\na,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "Survey,,\n,,\na,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "Exported,2024-05-01,\na,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "# a,b b,c\n1,0.5,0\n0,0.25,1\n",
+           ",a,b b,c\nx,1,0.5,0\ny,0,0.25,1\n",
+           "a,b b,c,,\n1,0.5,0,,\n0,0.25,1,,\n",
+       }) {
+    EXPECT_EQ(Read(text), clean) << text;
+    EXPECT_EQ(LastNames(), (Names{"a", "b b", "c"})) << text;
+  }
+}
+
+TEST_F(TextFiles, OneRowOrOneColumn) {
+  EXPECT_EQ(Read("0,1"), MatrixOf({{0, 1}}));
+  EXPECT_EQ(Read("1\n0\n"), MatrixOf({{1}, {0}}));
+  EXPECT_EQ(Read("is on\n1\n0\n"), MatrixOf({{1}, {0}}));
+  EXPECT_EQ(LastNames(), Names{"is on"});
+}
+
+TEST_F(TextFiles, AnAmbiguityNamesTheOptionThatSettlesIt) {
+  EXPECT_REJECTED("--decimal", Read("1,250;1\n"));
+  EXPECT_EQ(Read("1,250;1\n", {.decimal_mark = ','}), MatrixOf({{1.25F, 1}}));
+  EXPECT_EQ(Read("1,250;0.5\n"), MatrixOf({{1250, 0.5F}}));
+  EXPECT_EQ(Read("1.250;0,5\n"), MatrixOf({{1250, 0.5F}}));
+  EXPECT_REJECTED("--no-header", Read("0,1,2\n3,4,5\n"));
+  EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = false}).rows(), 2U);
+  EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = true}).rows(), 1U);
+}
+
+TEST_F(TextFiles, OtherEncodingsMustBeNamed) {
+  EXPECT_REJECTED("line 1 is not UTF-8", Read("gr\xf6\xdf"
+                                              "e\n1\n"));
+  EXPECT_EQ(TableReader(folder.Path("table.csv"), {.encoding = "latin1"}).shape().names,
+            Names{"größe"});
+  const std::string wide =
+      "\xff\xfe"
+      "1\0,\0"
+      "0\0"s;
+  EXPECT_REJECTED("--encoding", Read(wide));
+  EXPECT_EQ(Read(wide, {.encoding = "UTF-16"}), MatrixOf({{1, 0}}));
+}
+
+TEST_F(TextFiles, ErrorsNameTheFileTheLineAndTheColumn) {
+  EXPECT_REJECTED("table.csv: line 4 has 2 cells", Read("1,0,1\r\n\r\n0,0,1\r\n1,1\r\n0,0,0\r\n"));
+  EXPECT_REJECTED("line 1 has 2 cells", Read("1,1\n1,0,1\n0,0,1\n"));
+  EXPECT_REJECTED("line 4, column 2 (\"b\\nb\")", Read("a,\"b\nb\"\n1,0\n1,1e99\n"));
+  EXPECT_REJECTED("line 2, column 2: the quote is never closed", Read("1,0\n1,\"0\n1,1\n"));
+  EXPECT_REJECTED("no rows", Read("a,b\n"));
+  EXPECT_REJECTED("no rows", Read(""));
+}
+
+TEST_F(TextFiles, ATypoInTheFirstRowDoesNotMakeItAHeader) {
+  EXPECT_REJECTED("line 1", Read("1,o,1\n0,1,0\n1,1,0\n"));
+}
+
+TEST_F(TextFiles, NamesAreWrittenAsTextAndReadBackAsTheyWere) {
+  const Names names{"=cmd()", "a,\"b\"", "'-x"};
+  EXPECT_EQ(ReadTable(WriteTable(folder.Path("table.csv"), clean, {{names}})), clean);
+  EXPECT_TRUE(folder.Read("table.csv").starts_with("'=cmd(),"));
+  EXPECT_EQ(LastNames(), names);
+}
+
+TEST_F(TextFiles, RandomTablesSurviveRandomDialects) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    auto pick = [&, next = 0](size_t count) mutable {
+      return RandomKey(seed).With(next++).bits() % count;
+    };
+    const Matrix table = RandomFloats(seed == 0 ? 30'000 : 2 + pick(20), 2 + pick(5), seed);
+    const char delimiter = ",;\t "[pick(4)];
+    const bool decimal_comma = delimiter != ',' && pick(2) == 0;
+    const char* quote = pick(3) == 0 ? "\"" : "";
+    const char* line_end = pick(2) == 0 ? "\r\n" : "\n";
+    std::string text = pick(2) == 0 ? "\xef\xbb\xbf" : "";
+    for (size_t r = pick(2); r <= table.rows(); ++r) {
+      for (size_t c = 0; c < table.cols(); ++c) {
+        std::string cell = r == 0 ? fmt::format("naïve{}", c) : fmt::format("{}", table(r - 1, c));
+        if (decimal_comma) std::ranges::replace(cell, '.', ',');
+        text += fmt::format("{0}{1}{0}{2}", quote, cell,
+                            c + 1 < table.cols() ? std::string(1, delimiter) : line_end);
+      }
+      if (pick(10) == 0) text += line_end;
+    }
+    ASSERT_EQ(Read(text), table) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace rbm::test
