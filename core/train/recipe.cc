@@ -8,7 +8,9 @@ namespace rbm {
 namespace {
 
 // What a run of default length may spend, in the units of StepCost(): about a minute on two cores.
-constexpr double kWork = 3e12;
+constexpr double kWork = 3.5e12;
+// A table with more cells than this gets more work in proportion, up to three times as much.
+constexpr double kUsualCells = 1e7;
 constexpr double kWantedUpdates = 25'000;
 constexpr double kFewestUpdates = 1000;
 constexpr double kMostEpochs = 2000;
@@ -35,8 +37,8 @@ Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t 
   } else {
     // Every weight takes a step of about this size, and a hidden unit feels them all at once.
     const float for_width = std::min(1.0F, std::sqrt(1000.0F / columns));
-    settings.learning_rate = options.learning_rate.value_or(0.006F * for_width);
-    settings.mean_share = 0.1F;
+    settings.learning_rate = options.learning_rate.value_or(0.007F * for_width);
+    settings.mean_share = 0.05F;
   }
   return settings;
 }
@@ -83,7 +85,14 @@ Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, size_t columns)
   // A fixed prior on the weights counts for less, the more rows there are.
   settings.weight_decay = options.weight_decay.value_or(std::clamp(1.0F / rows, 1e-4F, 2e-3F));
 
-  const double effort = options.effort.value_or(1);
+  if (settings.optimizer != Optimizer::kSgd) {
+    // Few rows make sharp modes. At a rate near zero the chains stop moving between them, and the
+    // modes' weights drift apart.
+    recipe.last_rate_factor = std::min(0.3, 1500.0 / rows);
+  }
+
+  const double effort =
+      options.effort.value_or(1) * std::clamp(rows * columns / kUsualCells, 1.0, 3.0);
   const double per_epoch = BatchesInEpoch(settings, rows);
   // More effort goes half to more updates, and half to better samples in each.
   const double wanted =
@@ -113,12 +122,6 @@ Settings ChooseOnlineSettings(const TrainingOptions& options, size_t columns) {
   settings.longest_mean = 2000;
   CheckScratch(settings, columns, options.hidden_units.value());
   return settings;
-}
-
-double RateFactor(const Settings& settings, double done) {
-  // At a rate near zero the chains stop moving between modes, whose weights then drift apart.
-  constexpr double kLastFactor = 0.3;
-  return settings.optimizer == Optimizer::kSgd ? 1 : std::lerp(1.0, kLastFactor, done);
 }
 
 double UpdateCost(const Settings& settings, size_t visible_units, size_t hidden_units) {

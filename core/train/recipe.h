@@ -11,6 +11,8 @@ struct Recipe {
   Settings settings;
   size_t hidden_units = 0;
   size_t updates = 0;
+  // The learning rate falls linearly to this share of its first value.
+  double last_rate_factor = 1;
   bool stops_early = false;
 };
 
@@ -27,9 +29,6 @@ Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, size_t columns)
 
 // For rows that arrive as a stream. Requires `options.hidden_units`.
 Settings ChooseOnlineSettings(const TrainingOptions& options, size_t columns);
-
-// What to multiply the learning rate by when this share of a run is done.
-double RateFactor(const Settings& settings, double done);
 
 // The work of one update, in the units of StepCost().
 double UpdateCost(const Settings& settings, size_t visible_units, size_t hidden_units);

@@ -1,6 +1,7 @@
 #include "core/train/run.h"
 
 #include <chrono>
+#include <cmath>
 
 #include "core/train/divergence.h"
 #include "core/train/learner.h"
@@ -39,13 +40,12 @@ class Batches {
   BitMatrix bits_;
 };
 
-// Follows the validation likelihood from checkpoint to checkpoint.
+// Follows the validation likelihood, or else the training one, from checkpoint to checkpoint.
 class Judge {
  public:
   // Training mostly helps, so a later checkpoint wins unless it is clearly worse.
   bool Accepts(const Checkpoint& checkpoint) {
-    if (!checkpoint.valid_log_likelihood) return true;
-    const double score = *checkpoint.valid_log_likelihood;
+    const double score = checkpoint.valid_log_likelihood.value_or(checkpoint.train_log_likelihood);
     const bool accepted =
         !best_ || score >= *best_ - std::min(checkpoint.uncertainty, uncertainty_);
     if (!best_ || score > *best_) {
@@ -88,7 +88,8 @@ RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
   for (const size_t checkpoint_at : monitor.checkpoints()) {
     while (summary.updates < checkpoint_at) {
       const double done = static_cast<double>(summary.updates) / recipe.updates;
-      learner.Step(batches.Draw(summary.updates), RateFactor(recipe.settings, done), execution);
+      learner.Step(batches.Draw(summary.updates), std::lerp(1.0, recipe.last_rate_factor, done),
+                   execution);
       if (++summary.updates % 256 == 0) guard.CheckParameters(learner.state().rbm, summary.updates);
       observer(result);
     }
@@ -99,7 +100,7 @@ RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
     Checkpoint checkpoint = monitor.Score(rbm, summary.updates, execution);
     checkpoint.epochs = batches.EpochsAfter(summary.updates);
     summary.curve.push_back(checkpoint);
-    if (judge.Accepts(checkpoint)) {
+    if (judge.Accepts(checkpoint) || (!recipe.stops_early && data.valid.size() == 0)) {
       unit_diagnoses = DiagnoseUnits(rbm, monitor.train_sample(), execution);
       result.rbm = std::move(rbm);
       summary.chosen = checkpoint;

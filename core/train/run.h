@@ -25,8 +25,8 @@ struct RunResult {
 // Called after every update, with the run as it stands.
 using RunObserver = std::function<void(const RunResult&)>;
 
-// The training loop. Validation picks the checkpoint, or else the last one is kept. Throws if the
-// run diverges.
+// The training loop. Keeps the best checkpoint, or the last of a run that has a fixed length and no
+// validation. Throws if the run diverges.
 RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
                     const RunObserver& observer, const Execution& execution);
 

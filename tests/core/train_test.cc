@@ -188,10 +188,18 @@ TEST(Training, PenaltiesDoWhatTheyPromise) {
   options = plain;
   options.l1 = 0.02F;
   EXPECT_GT(share_below(0.02F, options), share_below(0.02F, plain) + 0.2);
-  options = plain;
-  options.sparsity_target = 0.1F;
-  EXPECT_NEAR(MeanActivity(TrainOn(rows.view(), options).rbm, rows.view()), 0.1, 0.05);
-  EXPECT_GT(MeanActivity(TrainOn(rows.view(), plain).rbm, rows.view()), 0.25);
+}
+
+TEST(Training, ASparsityTargetSetsTheMeanActivity) {
+  const BitMatrix rows = RandomBits(400, 30, 0.3);
+  for (const float target : {0.1F, 0.7F}) {
+    const TrainingOptions options{.hidden_units = 12,
+                                  .epochs = 300,
+                                  .valid_fraction = 0,
+                                  .gibbs_steps = 1,
+                                  .sparsity_target = target};
+    EXPECT_NEAR(MeanActivity(TrainOn(rows.view(), options).rbm, rows.view()), target, 0.03);
+  }
 }
 
 TEST(Training, ARunThatDivergesFailsWithTheCause) {
