@@ -3,6 +3,7 @@ project(rbm VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RBM_BUILD_SERVICE "Build the server and the client, not only the core" ON)
 option(RBM_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(RBM_FUZZ "Build the fuzzers, with Clang and its sanitizers" OFF)
 option(RBM_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,6 +16,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 # The kernels are vectorized by hand, and -O3 only makes the rest slower to compile.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+if(RBM_FUZZ)
+  add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION _GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -60,4 +67,7 @@ endif()
 if(RBM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(RBM_BUILD_TESTS OR RBM_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -7,6 +7,6 @@ rbm_program(rbm-example SOURCES example.cc PRIVATE rbm_client)
 
 rbm_program(rbm
   SOURCES cli/arguments.cc cli/describe.cc cli/evaluation.cc cli/files.cc cli/html.cc
-          cli/inference_commands.cc cli/main.cc cli/model_commands.cc cli/report.cc cli/session.cc
-          cli/terminal.cc cli/training_commands.cc
+          cli/inference_commands.cc cli/main.cc cli/model_commands.cc cli/report.cc
+          cli/scoring_commands.cc cli/session.cc cli/terminal.cc cli/training_commands.cc
   PRIVATE rbm_client rbm_io absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)

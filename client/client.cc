@@ -3,7 +3,6 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
-#include "core/kernels/packing.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
@@ -223,13 +222,12 @@ size_t RowsPerChunk(size_t width) {
   return std::bit_floor(std::clamp<size_t>(kCells / std::max<size_t>(width, 1), 1, kMostRows));
 }
 
+Cells UnpackCells(const v1::Matrix& message) {
+  return Cells(wire::MatrixReader(message).Read(0, message.rows()));
+}
+
 Matrix Unpack(const v1::Matrix& message) {
-  wire::MatrixReader reader(message);
-  const RowsView rows = reader.Read(0, reader.rows());
-  if (!rows.packed()) return Matrix(rows.floats());
-  Matrix floats(rows.rows(), rows.cols());
-  UnpackBits(rows.bits(), 1, floats.view());
-  return floats;
+  return NumbersOf(wire::MatrixReader(message).Read(0, message.rows()));
 }
 
 }  // namespace rbm

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/base/error.h"
-#include "core/base/matrix.h"
+#include "core/model/cells.h"
 #include "rbm/v1/inference_service.grpc.pb.h"
 #include "rbm/v1/model_service.grpc.pb.h"
 #include "rbm/v1/training_service.grpc.pb.h"
@@ -77,7 +77,8 @@ class Client {
 // How many rows of this width to send or ask for in one message.
 size_t RowsPerChunk(size_t width);
 
-// The cells of a message as floats.
+Cells UnpackCells(const v1::Matrix& message);
+// Throws at a cell that is no number.
 Matrix Unpack(const v1::Matrix& message);
 
 }  // namespace rbm

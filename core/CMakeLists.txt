@@ -7,8 +7,10 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 rbm_library(rbm_base
-  SOURCES base/bits.cc base/cpu_quota.cc base/error.cc base/random.cc base/thread_pool.cc
-  PUBLIC fmt::fmt Threads::Threads)
+  SOURCES base/bits.cc base/cpu_quota.cc base/error.cc base/random.cc base/rows.cc
+          base/thread_pool.cc
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_kernels
   SOURCES kernels/activation.cc kernels/bit_product.cc kernels/dense_product.cc
@@ -38,18 +40,22 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 rbm_library(rbm_model
-  SOURCES model/columns.cc model/layer.cc model/rbm.cc
+  SOURCES model/cell_text.cc model/cells.cc model/column_inference.cc model/column_survey.cc
+          model/columns.cc model/layer.cc model/rbm.cc model/row_encoder.cc model/units/binary.cc
+          model/units/categorical.cc model/units/gaussian.cc model/units/rectified.cc
   PUBLIC rbm_kernels
   PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_sample
-  SOURCES sample/gibbs.cc sample/parallel_tempering.cc sample/sampling.cc sample/tempered.cc
+  SOURCES sample/clamping.cc sample/gibbs.cc sample/parallel_tempering.cc sample/sampling.cc
+          sample/tempered.cc
   PUBLIC rbm_model)
 
 rbm_library(rbm_evaluate
-  SOURCES evaluate/ais.cc evaluate/diagnosis.cc evaluate/exact.cc evaluate/fit.cc
-          evaluate/partition.cc
-  PUBLIC rbm_sample)
+  SOURCES evaluate/ais.cc evaluate/anomaly.cc evaluate/diagnosis.cc evaluate/exact.cc
+          evaluate/fit.cc evaluate/missing.cc evaluate/partition.cc
+  PUBLIC rbm_sample
+  PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_train
   SOURCES train/divergence.cc train/gradient.cc train/learner.cc train/monitor.cc
@@ -59,10 +65,10 @@ rbm_library(rbm_train
   PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_io
-  SOURCES io/array_format.cc io/byte_source.cc io/cell_text.cc io/checksum.cc io/element_type.cc
-          io/file.cc io/model_file.cc io/picture.cc io/record_parser.cc io/safetensors.cc
-          io/table_reader.cc io/table_writer.cc io/text_format.cc io/text_layout.cc
-          io/text_source.cc
+  SOURCES io/array_format.cc io/byte_source.cc io/checksum.cc io/csv_escape.cc io/element_type.cc
+          io/fasta_format.cc io/file.cc io/libsvm_format.cc io/model_file.cc io/picture.cc
+          io/record_parser.cc io/safetensors.cc io/table_reader.cc io/table_writer.cc
+          io/text_format.cc io/text_layout.cc io/text_source.cc
   PUBLIC rbm_model
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY})
 target_include_directories(rbm_io SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

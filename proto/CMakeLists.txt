@@ -28,12 +28,13 @@ function(rbm_proto_library target)
 endfunction()
 
 rbm_proto_library(rbm_api
-  PROTOS rbm/v1/inference_service.proto rbm/v1/job.proto rbm/v1/matrix.proto rbm/v1/model.proto
-         rbm/v1/model_service.proto rbm/v1/training.proto rbm/v1/training_service.proto
+  PROTOS rbm/v1/columns.proto rbm/v1/inference_service.proto rbm/v1/job.proto rbm/v1/matrix.proto
+         rbm/v1/model.proto rbm/v1/model_service.proto rbm/v1/training.proto
+         rbm/v1/training_service.proto
   PUBLIC gRPC::grpc++)
 
 # What the server and the client both need to speak the API.
 rbm_library(rbm_wire
-  SOURCES wire/matrix_reader.cc wire/matrix_writer.cc wire/status.cc
-  PUBLIC rbm_api rbm_kernels
+  SOURCES wire/columns.cc wire/matrix_reader.cc wire/matrix_writer.cc wire/status.cc
+  PUBLIC rbm_api rbm_model
   PRIVATE Eigen3::Eigen)

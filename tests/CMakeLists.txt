@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 rbm_library(rbm_test_support
-  SOURCES support/files.cc support/reference.cc
+  SOURCES support/files.cc support/quadrature.cc support/reference.cc
   PUBLIC rbm_model GTest::gmock
   PRIVATE ZLIB::ZLIB)
 
@@ -15,9 +15,10 @@ function(rbm_test target)
 endfunction()
 
 rbm_test(core_tests
-  SOURCES core/array_files_test.cc core/base_test.cc core/evaluate_test.cc core/kernels_test.cc
-          core/model_file_test.cc core/model_test.cc core/online_test.cc core/sample_test.cc
-          core/text_files_test.cc core/train_test.cc
+  SOURCES core/array_files_test.cc core/base_test.cc core/columns_test.cc core/evaluate_test.cc
+          core/kernels_test.cc core/line_files_test.cc core/model_file_test.cc core/model_test.cc
+          core/online_test.cc core/sample_test.cc core/text_files_test.cc core/train_test.cc
+          core/unit_types_test.cc
   PRIVATE rbm_io rbm_train)
 
 rbm_program(rbm-kernel-bench SOURCES bench/kernel_bench.cc PRIVATE rbm_model benchmark::benchmark)
@@ -27,7 +28,7 @@ if(RBM_BUILD_SERVICE)
 
   rbm_test(e2e_tests
     SOURCES e2e/bad_input_test.cc e2e/cli_test.cc e2e/harness.cc e2e/inference_test.cc
-            e2e/models_test.cc e2e/training_test.cc
+            e2e/models_test.cc e2e/tables_test.cc e2e/training_test.cc
     PRIVATE rbm_client rbm_io nlohmann_json::nlohmann_json)
   target_compile_definitions(e2e_tests PRIVATE RBM_PROGRAMS="$<TARGET_FILE_DIR:rbm>")
   add_dependencies(e2e_tests rbm rbm-server rbm-example)

@@ -1,176 +1,10 @@
 #include "client/cli/arguments.h"
 
-#include <CLI/CLI.hpp>
-#include <charconv>
-
+#include "client/cli/command_options.h"
 #include "client/cli/commands.h"
-#include "core/base/error.h"
 
 namespace rbm::cli {
 namespace {
-
-using Options = v1::TrainingOptions;
-
-// Stricter than CLI11, which reads 010 as 8 and lets -1 wrap around.
-template <typename Number>
-Number ToNumber(std::string_view option, std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) {
-    Reject("{} takes a {}, not {}", option,
-           std::is_integral_v<Number> ? "whole number from 0 up" : "number", Quote(text));
-  }
-  return number;
-}
-
-// Declares one command's arguments.
-class Command {
- public:
-  Command(CLI::App& app, Arguments& arguments) : app_(app), arguments_(arguments) {}
-
-  Command& Positional(const char* name, std::string& value, const char* help,
-                      bool required = true) {
-    app_.add_option(name, value, help)->required(required)->type_name("");
-    return *this;
-  }
-  Command& Name() { return Positional("NAME", arguments_.name, "The model"); }
-  Command& Model() {
-    return Positional("NAME", arguments_.name, "The model: NAME, NAME@3 or NAME@TAG");
-  }
-  Command& Input(bool required = true) {
-    return Positional("FILE", arguments_.file, "Rows: CSV, .npy or IDX, gzipped or not", required)
-        .Reading();
-  }
-  Command& Output(const char* help = "The file to write: .npy, .csv or .png") {
-    app_.add_option("-o,--output", arguments_.output, help)->required()->type_name("OUT");
-    return *this;
-  }
-
-  Command& Flag(const char* name, bool& value, const char* help) {
-    app_.add_flag(name, value, help);
-    return *this;
-  }
-  Command& Text(const char* name, const char* kind,
-                const std::function<void(const std::string&)>& take, const char* help,
-                const char* group = "Options") {
-    app_.add_option_function<std::string>(name, take, help)->type_name(kind)->group(group);
-    return *this;
-  }
-  Command& Text(const char* name, const char* kind, std::string& value, const char* help) {
-    return Text(
-        name, kind, [&value](const std::string& text) { value = text; }, help);
-  }
-  template <typename Value, typename Target>
-  Command& Number(const char* name, Target& target, const char* help) {
-    return Text(
-        name, "N",
-        [name, &target](const std::string& text) { target = ToNumber<Value>(name, text); }, help);
-  }
-  template <typename Value>
-  Command& Choice(const char* name, const char* choices,
-                  std::vector<std::pair<std::string, Value>> values,
-                  std::function<void(Value)> take, const char* help,
-                  const char* group = "Options") {
-    const auto choose = [=](const std::string& text) {
-      const auto found = std::ranges::find(values, text, &std::pair<std::string, Value>::first);
-      if (found == values.end()) Reject("{} takes {}, not {}", name, choices, Quote(text));
-      take(found->second);
-    };
-    return Text(name, choices, choose, help, group);
-  }
-
-  Command& Seed() { return Number<uint64_t>("--seed", arguments_.seed, "Repeats a result"); }
-
-  Command& Image() {
-    const auto take = [&image = arguments_.image](std::string_view text) {
-      const size_t cross = std::min(text.find('x'), text.size());
-      image.height = ToNumber<uint32_t>("--image", text.substr(0, cross));
-      image.width = cross == text.size() ? image.height
-                                         : ToNumber<uint32_t>("--image", text.substr(cross + 1));
-    };
-    return Text("--image", "HxW", take, "Each row is a picture of this size");
-  }
-
-  Command& Reading() {
-    constexpr const char* kGroup = "Text files, where the file itself does not settle it";
-    ReadOptions& read = arguments_.read;
-    const auto take_delimiter = [&read](const std::string& text) {
-      if (text == "tab" || text == "\\t" || text == "space") {
-        read.delimiter = text == "space" ? ' ' : '\t';
-      } else if (text.size() == 1) {
-        read.delimiter = text[0];
-      } else {
-        Reject("--delimiter takes one character, tab or space, not {}", Quote(text));
-      }
-    };
-    app_.add_flag_function(
-            "--header,!--no-header", [&read](int64_t votes) { read.header = votes > 0; },
-            "Whether the first row has names")
-        ->group(kGroup);
-    return Text("--delimiter", "CHAR", take_delimiter, "Between cells; also tab or space", kGroup)
-        .Choice<char>(
-            "--decimal", ".|,", {{".", '.'}, {",", ','}},
-            [&read](char mark) { read.decimal_mark = mark; }, "The decimal mark", kGroup)
-        .Text(
-            "--encoding", "NAME", [&read](const std::string& text) { read.encoding = text; },
-            "UTF-8 by default", kGroup);
-  }
-
-  template <typename Value>
-  Command& Setting(const char* name, void (Options::*set)(Value), const char* help) {
-    const auto take = [name, set, &options = arguments_.training](const std::string& text) {
-      (options.*set)(ToNumber<Value>(name, text));
-    };
-    return Text(name, std::is_integral_v<Value> ? "N" : "X", take, help, kTraining);
-  }
-
-  // Those that a new model needs.
-  Command& Shaping() {
-    const auto take = [&options = arguments_.training](const std::string& text) {
-      options.set_auto_hidden(text == "auto");
-      if (text != "auto") options.set_hidden_units(ToNumber<uint32_t>("--hidden", text));
-    };
-    return Text("--hidden", "N|auto", take, "Hidden units; auto compares several sizes", kTraining)
-        .Setting("--scale", &Options::set_scale, "Divides the input, now and later")
-        .Setting("--seed", &Options::set_seed, "Repeats a result")
-        .Image();
-  }
-
-  // Those of every kind of training.
-  Command& Learning() {
-    Options& options = arguments_.training;
-    return Shaping()
-        .Setting("--batch-size", &Options::set_batch_size, "Rows in an update")
-        .Setting("--learning-rate", &Options::set_learning_rate, "At the start")
-        .Choice<v1::Sampler>(
-            "--sampler", "cd|pcd|pt",
-            {{"cd", v1::SAMPLER_CD}, {"pcd", v1::SAMPLER_PCD}, {"pt", v1::SAMPLER_PT}},
-            [&options](v1::Sampler sampler) { options.set_sampler(sampler); }, "pcd by default",
-            kTraining)
-        .Setting("--gibbs-steps", &Options::set_gibbs_steps, "In each update")
-        .Setting("--chains", &Options::set_chains, "Persistent chains, or ladders of them")
-        .Setting("--temperatures", &Options::set_temperatures, "Rungs of each ladder, for pt")
-        .Choice<v1::Optimizer>(
-            "--optimizer", "rmsprop|sgd",
-            {{"rmsprop", v1::OPTIMIZER_RMSPROP}, {"sgd", v1::OPTIMIZER_SGD}},
-            [&options](v1::Optimizer optimizer) { options.set_optimizer(optimizer); },
-            "rmsprop by default", kTraining)
-        .Setting("--momentum", &Options::set_momentum, "For sgd")
-        .Setting("--weight-decay", &Options::set_weight_decay, "Penalizes squared weights")
-        .Setting("--l1", &Options::set_l1, "Penalizes absolute weights")
-        .Setting("--sparsity-target", &Options::set_sparsity_target,
-                 "Mean activity of hidden units")
-        .Text("--dataset", "NAME", arguments_.dataset, "Rows that were uploaded before, for FILE")
-        .Flag("--detach", arguments_.detach, "Prints the job's id and does not wait");
-  }
-
- private:
-  static constexpr const char* kTraining =
-      "Training, where whatever is unset follows from the data";
-
-  CLI::App& app_;
-  Arguments& arguments_;
-};
 
 void DeclareCommands(CLI::App& app, Arguments& to) {
   const char* group = "";
@@ -213,12 +47,14 @@ void DeclareCommands(CLI::App& app, Arguments& to) {
   add("features", Features, "Writes p(h|v)", "digits images.npy -o features.npy")
       .Model()
       .Input()
+      .Keep()
       .Output()
       .Seed()
-      .Flag("--sampled", to.sampled, "Draws bits instead");
+      .Flag("--sampled", to.sampled, "Draws states instead");
   add("reconstruct", Reconstruct, "Writes p(v|h) at h = p(h|v)", "digits images.npy -o out.png")
       .Model()
       .Input()
+      .Keep()
       .Output();
   add("decode", Decode, "Writes p(v|h) for hidden rows", "digits features.npy -o out.png")
       .Model()
@@ -237,8 +73,23 @@ void DeclareCommands(CLI::App& app, Arguments& to) {
   add("score", Score, "Writes each row's free energy", "digits images.npy -o scores.csv")
       .Model()
       .Input()
+      .Keep()
       .Output("The file to write: .npy or .csv")
       .Flag("--normalized", to.normalized, "Writes log-probabilities instead");
+  add("anomalies", Anomalies, "Ranks rows by how unusual they are",
+      "shop today.csv --keep id -o odd.csv")
+      .Model()
+      .Input()
+      .Keep()
+      .Output("The .csv file to write")
+      .Number<uint32_t>("--causes", to.causes, "Columns to name for each row; 3 by default");
+  add("impute", Impute, "Fills the missing cells", "shop holes.csv -o whole.csv")
+      .Model()
+      .Input()
+      .Keep()
+      .Output()
+      .Seed()
+      .Flag("--sampled", to.sampled, "Draws them, instead of their expectations");
   add("evaluate", Evaluate, "Prints the mean log-likelihood", "digits test.npy")
       .Model()
       .Input()

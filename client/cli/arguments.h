@@ -22,6 +22,8 @@ struct Arguments {
   std::string file;
   std::string output;
   ReadOptions read;
+  bool unseen_as_missing = false;
+  std::vector<std::string> keep;
   ImageShape image;
 
   v1::TrainingOptions training;
@@ -34,6 +36,7 @@ struct Arguments {
   std::optional<uint64_t> seed;
   std::optional<uint32_t> count;
   std::optional<uint32_t> steps;
+  std::optional<uint32_t> causes;
   uint32_t temperatures = 0;
   bool sampled = false;
   bool probabilities = false;

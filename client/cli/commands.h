@@ -19,7 +19,11 @@ Outcome Features(const Session& session);
 Outcome Reconstruct(const Session& session);
 Outcome Decode(const Session& session);
 Outcome Sample(const Session& session);
+Outcome Impute(const Session& session);
+
+// scoring_commands.cc
 Outcome Score(const Session& session);
+Outcome Anomalies(const Session& session);
 Outcome Evaluate(const Session& session);
 
 // model_commands.cc

@@ -13,7 +13,7 @@ namespace pb = google::protobuf;
 // "STATE_RUNNING" is "running".
 std::string EnumWord(const pb::EnumValueDescriptor& value) {
   std::string word(value.name());
-  word.erase(0, word.find('_') + 1);
+  word.erase(0, word.rfind('_', std::string(value.type()->value(0)->name()).rfind('_')) + 1);
   for (char& c : word) c = static_cast<char>(std::tolower(c));
   return word;
 }
@@ -53,7 +53,7 @@ std::string OptionsOf(const v1::TrainingOptions& options) {
   std::vector<std::string> flags;
   const Json json = ToJson(options);
   for (const auto& [key, value] : json.items()) {
-    if (key == "auto_hidden" || value == "unspecified") continue;
+    if (value.is_boolean() || value.is_array() || value == "unspecified") continue;
     std::string flag = key == "hidden_units" ? "hidden" : key;
     std::ranges::replace(flag, '_', '-');
     flags.push_back(fmt::format("--{} {}", flag, Plain(value)));
@@ -149,25 +149,49 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
   return facts;
 }
 
+TextRows FactsOf(const Columns& columns) {
+  constexpr size_t kMostListed = 40;
+  constexpr const char* kTypes[] = {"", "binary", "gaussian", "categorical", "id", "ignored"};
+  TextRows facts;
+  std::map<ColumnType, size_t> counts;
+  for (size_t c = 0; c < columns.list.size(); ++c) {
+    const Column& column = columns.list[c];
+    ++counts[column.type];
+    // Of many columns, those that are left out matter most.
+    if (facts.size() == kMostListed || (columns.list.size() > kMostListed && column.units() != 0))
+      continue;
+    std::string fact =
+        (columns.named() ? Quote(column.name) + ": " : "") + kTypes[static_cast<int>(column.type)];
+    if (column.type == ColumnType::kGaussian)
+      fact += fmt::format(", mean {:.6g}, deviation {:.4g}", column.mean, column.deviation);
+    constexpr size_t kShown = 5;
+    for (size_t k = 0; k < std::min(kShown, column.categories.size()); ++k)
+      fact += ", " + Quote(column.categories[k]);
+    if (column.categories.size() > kShown)
+      fact += fmt::format(" and {} more", column.categories.size() - kShown);
+    facts.push_back({fmt::format("column {}", c + 1), fact});
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [type, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, kTypes[static_cast<int>(type)]));
+  if (!parts.empty())
+    facts.insert(facts.begin(), {"columns", fmt::format("{}", fmt::join(parts, ", "))});
+  return facts;
+}
+
 TextRows FactsOf(const Pinned& pinned) {
   const v1::Version& version = pinned.detail.version();
   const Json json = ToJson(version);
   TextRows facts{
       {"version", pinned.reference},
-      {"units",
-       fmt::format("{} visible, {} hidden", pinned.visible_units(), pinned.hidden_units())},
+      {"units", fmt::format("{} visible, {} {} hidden", pinned.visible_units(),
+                            pinned.hidden_units(), Plain(json["hidden_type"]))},
       {"made", fmt::format("{} ({})", Plain(json["create_time"]), Plain(json["source"]))}};
   if (version.parent() != 0) facts.push_back({"from version", Plain(json["parent"])});
   if (!version.tags().empty()) facts.push_back({"tags", Plain(json["tags"])});
   const Columns& columns = pinned.columns;
-  if (!columns.names.empty()) {
-    constexpr size_t kShown = 8;
-    std::string names;
-    for (size_t c = 0; c < std::min(kShown, columns.names.size()); ++c) {
-      names += (c == 0 ? "" : ", ") + Quote(columns.names[c]);
-    }
-    facts.push_back({"columns", names + (columns.names.size() > kShown ? ", ..." : "")});
-  }
+  for (const auto& fact : FactsOf(columns)) facts.push_back(fact);
   if (columns.scale != 1) facts.push_back({"scale", fmt::format("{}", columns.scale)});
   if (columns.image.width != 0) {
     facts.push_back({"pictures", fmt::format("{}x{}", columns.image.height, columns.image.width)});

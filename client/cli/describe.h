@@ -34,6 +34,7 @@ std::string Plain(const Json& value);
 
 // Pairs of a label and a fact, without the diagnoses.
 TextRows FactsOf(const v1::TrainingSummary& training);
+TextRows FactsOf(const Columns& columns);
 TextRows FactsOf(const Pinned& pinned);
 
 // One line for each, with a line break before it.

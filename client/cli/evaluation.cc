@@ -21,7 +21,8 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
   const size_t chunk_rows = 8 * RowsPerChunk(input.shape().columns);
   while (input.Next(*request.mutable_rows(), chunk_rows)) {
     request.set_first_row(input.first_row());
-    const v1::EvaluateResponse reply = session.client.Call(&Client::Inference::Evaluate, request);
+    const v1::EvaluateResponse reply =
+        input.WithLines([&] { return session.client.Call(&Client::Inference::Evaluate, request); });
     *request.mutable_log_partition() = reply.log_partition();
     binarized |= reply.binarized();
     const Json means = ToJson(reply);

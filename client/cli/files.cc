@@ -1,16 +1,12 @@
 #include "client/cli/files.h"
 
+#include <regex>
+
+#include "core/model/row_encoder.h"
 #include "proto/wire/matrix_writer.h"
 
 namespace rbm::cli {
 namespace {
-
-ReadOptions ForLayer(ReadOptions options, size_t units, float scale) {
-  options.expected_columns = units;
-  // The server will divide by the scale, and must not divide twice.
-  options.raw_image_bytes = scale != 1;
-  return options;
-}
 
 const std::string& WithExtension(const std::string& path, std::string_view extension) {
   if (LowerExtension(path) != extension) {
@@ -21,24 +17,61 @@ const std::string& WithExtension(const std::string& path, std::string_view exten
 
 }  // namespace
 
-InputFile::InputFile(const Arguments& arguments, const std::string& path, size_t units, float scale)
-    : reader_(path, ForLayer(arguments.read, units, scale)) {}
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
+  const Columns& columns = pinned.columns;
+  ReadOptions options = arguments.read;
+  options.expected_columns = columns.list.empty() ? pinned.visible_units() : columns.list.size();
+  options.expected_names = columns.UsedNames();
+  if (!options.zero_based) options.zero_based = columns.zero_based;
+  // The server will divide by the scale, and must not divide twice.
+  options.raw_image_bytes = columns.scale != 1;
+  options.verbatim = !arguments.keep.empty();
+  return options;
+}
+
+OutputShape OutputShapeFor(const Pinned& pinned) {
+  const Columns& columns = pinned.columns;
+  return {columns.UsedNames(), columns.image, columns.binary() ? columns.scale : 0};
+}
+
+InputFile::InputFile(const Arguments& arguments, const std::string& path,
+                     const ReadOptions& options)
+    : reader_(path, options), unseen_as_missing_(arguments.unseen_as_missing) {}
 
 bool InputFile::Next(v1::Matrix& chunk, size_t at_most_rows) {
-  const ConstMatrixView rows = reader_.Read(at_most_rows);
-  if (rows.rows == 0) return false;
+  cells_ = reader_.Read(at_most_rows);
+  if (cells_.rows() == 0) return false;
   progress_.Show(reader_.Progress(), fmt::format("{} rows", rows_));
   first_row_ = rows_;
-  rows_ += rows.rows;
-  chunk = wire::Pack(rows);
+  rows_ += cells_.rows();
+  chunk = wire::Pack(cells_);
   chunk.mutable_column_names()->Add(shape().names.begin(), shape().names.end());
+  chunk.set_unseen_as_missing(unseen_as_missing_);
   return true;
 }
 
 Client::ChunkSource InputFile::Chunks(size_t reply_width) {
-  return [this, rows = RowsPerChunk(std::max(shape().columns, reply_width))](v1::Matrix& chunk) {
-    return Next(chunk, rows);
-  };
+  const size_t rows = RowsPerChunk(std::max(shape().sparse ? 0 : shape().columns, reply_width));
+  return [this, rows](v1::Matrix& chunk) { return Next(chunk, rows); };
+}
+
+Error InputFile::Located(const Error& error) const {
+  static const std::regex about_cell(
+      R"((?:in the validation rows: )?row (\d{1,10}), column (\d{1,10}))");
+  const std::string message = error.what();
+  std::smatch place;
+  if (error.kind() != ErrorKind::kInvalidArgument || message.starts_with(reader_.path()))
+    return error;
+  if (!std::regex_search(message, place, about_cell, std::regex_constants::match_continuous)) {
+    return message.find("the rows ") == message.npos
+               ? error
+               : Error(error.kind(), reader_.path() + ": " + message);
+  }
+  const size_t row = std::stoul(place[1]);
+  const size_t line = reader_.LineOf(row - 1);
+  return {error.kind(), fmt::format("{}: {} {}, column {}{}", reader_.path(),
+                                    line == 0 ? "row" : "line", line == 0 ? row : line,
+                                    std::stoul(place[2]) + shape().skipped, place.suffix().str())};
 }
 
 OutputFile::OutputFile(const std::string& path) : file_(path), cleanup_(file_.draft_path(), "") {}
@@ -49,10 +82,41 @@ OutputFile::OutputFile(const std::string& path, std::string_view extension)
 OutputTable::OutputTable(const std::string& path, const OutputShape& shape)
     : path_(path), output_(path), writer_(MakeTableWriter(path, output_.file(), shape)) {}
 
-void OutputTable::Write(ConstMatrixView rows) {
-  writer_->Write(rows);
-  rows_ += rows.rows;
-  cols_ = rows.cols;
+OutputTable::OutputTable(const Arguments& arguments, const InputFile& input,
+                         const OutputShape& shape, size_t width, std::string_view stem)
+    : path_(arguments.output), output_(path_), input_(&input) {
+  const TableShape& table = input.shape();
+  OutputShape whole;
+  for (const std::string& which : arguments.keep) {
+    if (table.sparse) Reject("a LIBSVM file has no columns to keep");
+    kept_.push_back(FindColumn({table.columns, table.names}, which));
+    if (!table.names.empty()) whole.names.push_back(table.names[kept_.back()]);
+  }
+  if (!whole.names.empty()) {
+    for (size_t c = 0; c < width; ++c) {
+      whole.names.push_back(!shape.names.empty() ? shape.names[c]
+                            : shape.scalar       ? std::string(stem)
+                                                 : fmt::format("{}{}", stem, c + 1));
+    }
+  } else if (!kept_.empty() && !shape.names.empty()) {
+    for (const size_t column : kept_) whole.names.push_back(fmt::format("column {}", column + 1));
+    whole.names.insert(whole.names.end(), shape.names.begin(), shape.names.end());
+  }
+  writer_ = MakeTableWriter(path_, output_.file(), kept_.empty() ? shape : whole);
+}
+
+void OutputTable::Write(const CellsView& rows) {
+  rows_ += rows.rows();
+  cols_ = kept_.size() + rows.cols();
+  if (kept_.empty()) return writer_->Write(rows);
+  Cells joined(rows.rows(), cols_);
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    for (size_t c = 0; c < cols_; ++c) {
+      joined.Set(r, c,
+                 c < kept_.size() ? input_->cells().At(r, kept_[c]) : rows.At(r, c - kept_.size()));
+    }
+  }
+  writer_->Write(joined.view());
 }
 
 Outcome OutputTable::Finish(const Pinned& pinned, std::string_view what,

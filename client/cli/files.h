@@ -8,29 +8,46 @@
 
 namespace rbm::cli {
 
+// For rows of a version's visible layer.
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned);
+OutputShape OutputShapeFor(const Pinned& pinned);
+
 // A file's rows, as chunks to send. Shows its progress.
 class InputFile {
  public:
-  // `units` and `scale` are those of the layer that the rows are for, where they are known.
-  InputFile(const Arguments& arguments, const std::string& path, size_t units, float scale);
-  // For a version's visible layer.
+  InputFile(const Arguments& arguments, const std::string& path, const ReadOptions& options);
   InputFile(const Session& session, const Pinned& pinned)
-      : InputFile(session.arguments, session.arguments.file, pinned.visible_units(),
-                  pinned.columns.scale) {}
+      : InputFile(session.arguments, session.arguments.file,
+                  ReadOptionsFor(session.arguments, pinned)) {}
 
   const TableShape& shape() const { return reader_.shape(); }
   // Before the latest chunk, and with it.
   size_t first_row() const { return first_row_; }
   size_t rows() const { return rows_; }
+  // Of the latest chunk.
+  const CellsView& cells() const { return cells_; }
 
   // False at the end of the file.
   bool Next(v1::Matrix& chunk, size_t at_most_rows);
   // The chunks leave room for replies of `reply_width`.
   Client::ChunkSource Chunks(size_t reply_width = 0);
 
+  // The server knows rows. Where an error names one, this names the file and the line too.
+  Error Located(const Error& error) const;
+  template <typename Action>
+  decltype(auto) WithLines(const Action& action) const {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw Located(error);
+    }
+  }
+
  private:
   TableReader reader_;
+  bool unseen_as_missing_;
   ProgressBar progress_{"reading"};
+  CellsView cells_;
   size_t first_row_ = 0;
   size_t rows_ = 0;
 };
@@ -53,15 +70,21 @@ class OutputFile {
 class OutputTable {
  public:
   OutputTable(const std::string& path, const OutputShape& shape);
+  // Each row begins with the input's columns that --keep names, so Write() takes the results of the
+  // input's latest chunk. If the `width` results have no names, `stem` and a number stand in.
+  OutputTable(const Arguments& arguments, const InputFile& input, const OutputShape& shape,
+              size_t width, std::string_view stem);
 
   size_t rows() const { return rows_; }
-  void Write(ConstMatrixView rows);
+  void Write(const CellsView& rows);
   // Commits the file, and says what it holds: `what`, from the pinned version.
   Outcome Finish(const Pinned& pinned, std::string_view what, std::optional<uint64_t> seed = {});
 
  private:
   std::string path_;
   OutputFile output_;
+  const InputFile* input_ = nullptr;
+  std::vector<size_t> kept_;
   std::unique_ptr<TableWriter> writer_;
   size_t rows_ = 0;
   size_t cols_ = 0;

@@ -14,6 +14,8 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
 h2 { margin: 2.2rem 0 0 } p { margin: .3rem 0 .8rem; color: #4a5565 }
 th { text-align: left; vertical-align: top; padding-right: 1.5rem; white-space: nowrap }
 td { overflow-wrap: anywhere }
+.rows { overflow-x: auto; margin-bottom: 1rem; font-size: 14px }
+.rows td { white-space: nowrap; padding-right: 1rem; border-top: 1px solid #e3e7ec }
 img, svg { width: 100% } img { image-rendering: pixelated }
 svg text { font-size: 13px; fill: #4a5565 }
 )";
@@ -72,6 +74,17 @@ std::string HtmlFacts(const TextRows& facts) {
         fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", EscapeHtml(fact[0]), EscapeHtml(fact[1]));
   }
   return "<table>\n" + rows + "</table>\n";
+}
+
+std::string HtmlTable(const TextRows& rows) {
+  std::string html = R"(<div class="rows"><table>)";
+  for (const auto& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row)
+      html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", EscapeHtml(cell));
+    html += "</tr>\n";
+  }
+  return html + "</table></div>\n";
 }
 
 std::string HtmlImage(std::string_view png, std::string_view description) {

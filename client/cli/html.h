@@ -12,6 +12,8 @@ std::string HtmlPage(std::string_view title, std::string_view body);
 // A heading and a sentence, both plain text, above some markup.
 std::string HtmlSection(std::string_view heading, std::string_view caption, std::string_view body);
 std::string HtmlFacts(const TextRows& facts);
+// The first row has the headings.
+std::string HtmlTable(const TextRows& rows);
 std::string HtmlImage(std::string_view png, std::string_view description);
 
 // An SVG chart. The summary has at least one checkpoint.

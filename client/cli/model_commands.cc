@@ -14,6 +14,15 @@ Outcome About(const std::string& reference, int64_t version, std::string_view wh
   return {{{"model", name}, {"version", version}}, fmt::format("{} {}@{}", what, name, version)};
 }
 
+std::vector<std::string> UnitNames(const Columns& columns) {
+  std::vector<std::string> names;
+  for (const Column& column : columns.named() ? columns.Used(0) : std::vector<Column>()) {
+    if (column.categories.empty()) names.push_back(column.name);
+    for (const std::string& label : column.categories) names.push_back(column.name + "=" + label);
+  }
+  return names;
+}
+
 }  // namespace
 
 Outcome Health(const Session& session) {
@@ -30,6 +39,7 @@ Outcome Create(const Session& session) {
   request.set_name(arguments.name);
   request.set_visible_units(*arguments.count);
   if (options.has_hidden_units()) request.set_hidden_units(options.hidden_units());
+  request.set_hidden_type(options.hidden_type());
   if (options.has_seed()) request.set_seed(options.seed());
   request.mutable_columns()->set_scale(options.scale());
   request.mutable_columns()->mutable_image()->set_height(arguments.image.height);
@@ -138,10 +148,12 @@ Outcome Import(const Session& session) {
 Outcome Filters(const Session& session) {
   const Pinned pinned = session.Pin();
   const std::string& path = session.arguments.output;
-  OutputTable output(path, {{.names = pinned.columns.names, .image = pinned.columns.image}});
+  const bool unit_for_column = pinned.width() == pinned.visible_units();
+  OutputTable output(
+      path, {UnitNames(pinned.columns), unit_for_column ? pinned.columns.image : ImageShape{}});
   const Matrix weights = session.Download(pinned).model.rbm.transposed;
-  output.Write(
-      (LowerExtension(path) == ".png" ? FilterPictures(weights, weights.rows()) : weights).view());
+  output.Write({(LowerExtension(path) == ".png" ? FilterPictures(weights, weights.rows()) : weights)
+                    .view()});
   return output.Finish(pinned, "filters");
 }
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "client/cli/commands.h"
 #include "client/cli/evaluation.h"
@@ -6,6 +7,7 @@
 #include "client/cli/html.h"
 #include "core/base/random.h"
 #include "core/io/picture.h"
+#include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
 
 namespace rbm::cli {
@@ -20,11 +22,12 @@ class Painter {
     constexpr size_t kSmallestPicture = 8;
     const auto side = static_cast<size_t>(std::sqrt(pinned.visible_units()));
     const bool square = side * side == pinned.visible_units() && side >= kSmallestPicture;
-    if (shape_.width == 0 && square && pinned.columns.names.empty()) shape_ = {side, side};
+    if (shape_.width == 0 && square && !pinned.columns.named() && pinned.columns.binary())
+      shape_ = {side, side};
   }
 
   std::string Paint(const Matrix& rows, float white, std::string_view description) const {
-    if (shape_.width != 0)
+    if (shape_.width * shape_.height == rows.cols())
       return HtmlImage(PictureGrid(rows.view(), shape_, white, kAcross), description);
     const size_t thickness = std::clamp<size_t>(rows.cols() / 128, 1, 32);
     std::vector<float> stripes;
@@ -65,29 +68,47 @@ std::string CurvesSection(const v1::TrainingSummary& training) {
                      LearningCurves(training));
 }
 
-// A tenth of the cells are flipped.
-v1::Matrix Damaged(const Matrix& samples, float scale, RandomKey key) {
-  Matrix rows(samples.view().Slice(0, kAcross));
+// A tenth of the cells are missing.
+v1::Matrix WithHoles(const Cells& samples, RandomKey key) {
+  Cells rows(samples.view().Slice(0, kAcross));
   for (size_t r = 0; r < rows.rows(); ++r) {
     for (size_t c = 0; c < rows.cols(); ++c) {
-      const bool on = key.With(r).With(c).With(0).Uniform() * scale < rows(r, c);
-      rows(r, c) = on != (key.With(r).With(c).With(1).Uniform() < 0.1) ? scale : 0;
+      if (key.With(r).With(c).Uniform() < 0.1) rows.Set(r, c, {});
     }
   }
   return wire::Pack(rows.view());
 }
 
-// In the model's order of columns and its units, as the reconstructions are.
-Matrix AsTheModelSees(const v1::Matrix& message, const Pinned& pinned) {
-  const Matrix rows = Unpack(message);
-  RowEncoder encoder(pinned.columns, pinned.visible_units(), rows.cols(),
-                     {message.column_names().begin(), message.column_names().end()});
-  const RowsView units = encoder.Encode(rows.view(), 0);
-  Matrix seen(units.rows(), units.cols());
-  for (size_t r = 0; r < seen.rows(); ++r) {
-    for (size_t c = 0; c < seen.cols(); ++c) seen(r, c) = units.At(r, c) * pinned.columns.scale;
+// As a picture if the model is binary or its rows are pictures, and otherwise as a table.
+std::string ShowRows(const Pinned& pinned, const v1::Matrix& message,
+                     std::string_view description) {
+  wire::MatrixReader reader(message);
+  const CellsView cells = reader.Read(0, reader.rows());
+  RowEncoder encoder(pinned.columns, pinned.visible_units(), reader.head());
+  if (pinned.columns.binary())
+    return Painter(pinned).Paint(ToMatrix(encoder.Encode(cells, 0)), 1, description);
+  const Cells dense(cells, pinned.columns.absent_is_missing ? NAN : 0);
+  if (pinned.columns.image.width != 0 && !pinned.columns.has_labels()) {
+    const Matrix numbers = NumbersOf(DecodeRows(pinned.columns, encoder.Encode(cells, 0)).view());
+    float white = 1e-30F;
+    for (size_t r = 0; r < numbers.rows(); ++r)
+      white =
+          std::accumulate(numbers.row(r).begin(), numbers.row(r).end(), white, std::ranges::max);
+    return Painter(pinned).Paint(numbers, white, description);
   }
-  return seen;
+  constexpr size_t kMostColumns = 60;
+  const std::vector<std::string> names = pinned.columns.UsedNames();
+  TextRows table(1 + std::min(kAcross, dense.rows()));
+  for (size_t c = 0; c < std::min(kMostColumns, pinned.width()); ++c) {
+    table[0].push_back(names.empty() ? std::to_string(c + 1) : names[c]);
+    for (size_t r = 1; r < table.size(); ++r) {
+      const Cell cell = dense.view().At(r - 1, encoder.SourceOf(c));
+      table[r].push_back(cell.number && *cell.number != std::floor(*cell.number)
+                             ? fmt::format("{:.5g}", *cell.number)
+                             : cell.Label());
+    }
+  }
+  return HtmlTable(table);
 }
 
 }  // namespace
@@ -96,7 +117,7 @@ Outcome Report(const Session& session) {
   const Arguments& arguments = session.arguments;
   const Pinned pinned = session.Pin();
   const v1::TrainingSummary& training = pinned.detail.training();
-  const float scale = pinned.columns.scale;
+
   const uint64_t seed = arguments.seed ? *arguments.seed : FreshSeed();
   const Painter painter(pinned);
   OutputFile output(arguments.output, ".html");
@@ -117,27 +138,28 @@ Outcome Report(const Session& session) {
   sample.set_count(4 * kAcross);
   sample.set_seed(seed);
   sample.set_probabilities(true);
-  const Matrix samples = Unpack(session.client.Call(&Client::Inference::Sample, sample).rows());
+  const v1::Matrix samples = session.client.Call(&Client::Inference::Sample, sample).rows();
   body += HtmlSection(
-      "Samples", fmt::format("p(v|h) at the last step of independent chains, with seed {}.", seed),
-      painter.Paint(samples, scale, "Samples"));
+      "Samples",
+      fmt::format("The means at the last step of independent chains, with seed {}.", seed),
+      ShowRows(pinned, samples, "Samples"));
 
   v1::ReconstructRequest reconstruct;
   reconstruct.set_model(pinned.reference);
   if (arguments.file.empty()) {
-    *reconstruct.mutable_rows() = Damaged(samples, scale, RandomKey(seed));
+    *reconstruct.mutable_rows() = WithHoles(UnpackCells(samples), RandomKey(seed));
   } else {
     InputFile(session, pinned).Next(*reconstruct.mutable_rows(), kAcross);
   }
-  const Matrix restored =
-      Unpack(session.client.Call(&Client::Inference::Reconstruct, reconstruct).rows());
+  const v1::Matrix restored =
+      session.client.Call(&Client::Inference::Reconstruct, reconstruct).rows();
   body += HtmlSection(
       "Reconstructions",
       arguments.file.empty()
-          ? "Above, samples with a tenth of their cells flipped. Below, their reconstructions."
+          ? "Above, samples with a tenth of their cells missing. Below, their reconstructions."
           : "Above, the file's first rows. Below, their reconstructions.",
-      painter.Paint(AsTheModelSees(reconstruct.rows(), pinned), scale, "Rows") +
-          painter.Paint(restored, scale, "Their reconstructions"));
+      ShowRows(pinned, reconstruct.rows(), "Rows") +
+          ShowRows(pinned, restored, "Their reconstructions"));
 
   output.file().Write(HtmlPage(pinned.reference, body));
   output.Commit();

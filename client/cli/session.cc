@@ -1,18 +1,16 @@
 #include "client/cli/session.h"
 
+#include "proto/wire/columns.h"
+
 namespace rbm::cli {
 
-Pinned Session::Pin() const {
+Pinned Session::Pin(const std::string& reference) const {
   v1::GetModelRequest request;
-  request.set_model(arguments.name);
+  request.set_model(reference);
   const v1::GetModelResponse found = client.Call(&Client::Models::GetModel, request);
-  const v1::Columns& columns = found.detail().columns();
   return {found.model().name(),
           fmt::format("{}@{}", found.model().name(), found.detail().version().number()),
-          found.detail(),
-          {{columns.names().begin(), columns.names().end()},
-           columns.scale(),
-           {columns.image().height(), columns.image().width()}}};
+          found.detail(), wire::FromMessage(found.detail().columns())};
 }
 
 ModelFile Session::Download(const Pinned& pinned) const {

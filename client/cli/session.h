@@ -26,6 +26,8 @@ struct Pinned {
 
   size_t visible_units() const { return detail.version().visible_units(); }
   size_t hidden_units() const { return detail.version().hidden_units(); }
+  // The columns that give units.
+  size_t width() const { return columns.UsedCount(visible_units()); }
   // The start of an outcome.
   Json Identify() const { return {{"model", name}, {"version", detail.version().number()}}; }
 };
@@ -34,8 +36,8 @@ struct Session {
   const Arguments& arguments;
   Client client;
 
-  // Of the model that the arguments name.
-  Pinned Pin() const;
+  Pinned Pin(const std::string& reference) const;
+  Pinned Pin() const { return Pin(arguments.name); }
   ModelFile Download(const Pinned& pinned) const;
 };
 

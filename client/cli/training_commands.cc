@@ -14,9 +14,12 @@ v1::Dataset UploadFile(const Session& session, InputFile& input, const std::stri
       session.arguments.image.width != 0 ? session.arguments.image : input.shape().image;
   v1::UploadDatasetRequest first;
   first.set_name(name);
-  first.mutable_image()->set_height(image.height);
-  first.mutable_image()->set_width(image.width);
-  return session.client.Upload(first, input.Chunks());
+  v1::TableTraits& traits = *first.mutable_traits();
+  traits.mutable_image()->set_height(image.height);
+  traits.mutable_image()->set_width(image.width);
+  traits.set_aligned(input.shape().aligned);
+  traits.set_zero_based(input.shape().zero_based);
+  return input.WithLines([&] { return session.client.Upload(first, input.Chunks()); });
 }
 
 std::string StatusOf(const v1::Job& job) {
@@ -43,16 +46,19 @@ Outcome Follow(const Session& session, const std::string& id) {
     }
     progress.Show(now.progress(), StatusOf(now));
   });
+  const Pinned made = session.Pin(fmt::format("{}@{}", job.spec().name(), job.version()));
+  TextRows facts = FactsOf(made.columns);
+  for (const auto& fact : FactsOf(job.training())) facts.push_back(fact);
   Json json{{"model", job.spec().name()},
             {"version", job.version()},
             {"job", job.id()},
             {"seed", job.training().options().seed()},
             {"seconds", job.seconds()},
             {"monitoring_seconds", job.monitoring_seconds()},
+            {"columns", ToJson(made.detail.columns())},
             {"training", ToJson(job.training())}};
   return {json, fmt::format("trained {}@{} in {:.1f} s\n{}{}", job.spec().name(), job.version(),
-                            job.seconds(), Tabulate(FactsOf(job.training())),
-                            DiagnosesOf(job.training()))};
+                            job.seconds(), Tabulate(facts), DiagnosesOf(job.training()))};
 }
 
 // Asking first also spares a long upload under a bad name.
@@ -65,17 +71,23 @@ std::optional<Pinned> ExistingModel(const Session& session) {
   }
 }
 
-void UploadFiles(const Session& session, v1::JobSpec& spec) {
+// Uploads the files, and returns the job's id.
+std::string StartOnFiles(const Session& session, v1::JobSpec spec) {
   const Arguments& arguments = session.arguments;
   const std::optional<Pinned> existing = ExistingModel(session);
   const bool inherits = existing && spec.mode() != v1::JobSpec::MODE_FROM_SCRATCH;
-  const float given_scale = arguments.training.has_scale() ? arguments.training.scale() : 1;
-  const float scale = inherits ? existing->columns.scale : given_scale;
+  ReadOptions options = inherits ? ReadOptionsFor(arguments, *existing) : arguments.read;
+  if (!inherits)
+    options.raw_image_bytes = arguments.training.has_scale() && arguments.training.scale() != 1;
 
-  InputFile train(arguments, arguments.file, inherits ? existing->visible_units() : 0, scale);
+  InputFile train(arguments, arguments.file, options);
   std::optional<InputFile> valid;
-  if (!arguments.valid_file.empty())
-    valid.emplace(arguments, arguments.valid_file, train.shape().columns, scale);
+  if (!arguments.valid_file.empty()) {
+    options.expected_columns = train.shape().columns;
+    options.expected_names = train.shape().names;
+    options.zero_based = train.shape().zero_based;
+    valid.emplace(arguments, arguments.valid_file, options);
+  }
   spec.set_delete_datasets(true);
   spec.set_dataset(UploadFile(session, train).name());
   try {
@@ -83,6 +95,12 @@ void UploadFiles(const Session& session, v1::JobSpec& spec) {
   } catch (const Error&) {
     session.client.Discard(spec.dataset());
     throw;
+  }
+  try {
+    return session.client.Start(spec).id();
+  } catch (const Error& error) {
+    const bool of_valid = std::string_view(error.what()).starts_with("in the validation rows");
+    throw(valid && of_valid ? *valid : train).Located(error);
   }
 }
 
@@ -99,8 +117,7 @@ Outcome RunJob(const Session& session, v1::JobSpec::Mode mode) {
   spec.set_dataset(arguments.dataset);
   spec.set_valid_dataset(arguments.valid_dataset);
   *spec.mutable_options() = arguments.training;
-  if (from_files) UploadFiles(session, spec);
-  const std::string id = session.client.Start(spec).id();
+  const std::string id = from_files ? StartOnFiles(session, spec) : session.client.Start(spec).id();
   if (arguments.detach) return {{{"model", arguments.name}, {"job", id}}, id};
   return Follow(session, id);
 }
@@ -124,7 +141,7 @@ Outcome Train(const Session& session) {
 Outcome Update(const Session& session) { return RunJob(session, v1::JobSpec::MODE_ONLINE); }
 
 Outcome Upload(const Session& session) {
-  InputFile input(session.arguments, session.arguments.file, 0, 1);
+  InputFile input(session.arguments, session.arguments.file, session.arguments.read);
   const v1::Dataset dataset = UploadFile(session, input, session.arguments.dataset);
   return {ToJson(dataset), fmt::format("uploaded {} rows of {} columns as {}", dataset.rows(),
                                        dataset.columns(), dataset.name())};

@@ -27,14 +27,6 @@ void CopyBits(ConstBitsView from, BitsView to) {
   std::copy_n(from.data, from.rows * from.words(), to.data);
 }
 
-BitMatrix SpreadRows(ConstBitsView rows, size_t count) {
-  BitMatrix picked(count, rows.cols);
-  for (size_t r = 0; r < count; ++r) {
-    CopyBits(rows.Slice(r * rows.rows / count, 1), picked.view().Slice(r, 1));
-  }
-  return picked;
-}
-
 BitMatrix Transposed(ConstBitsView bits) {
   BitMatrix result(bits.cols, bits.rows);
   const BitsView out = result.view();

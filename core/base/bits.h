@@ -71,8 +71,6 @@ void ForEachOne(std::span<const uint64_t> row, Visit visit) {
 }
 
 void CopyBits(ConstBitsView from, BitsView to);
-// `count` rows, picked at even intervals. Rows repeat if there are fewer.
-BitMatrix SpreadRows(ConstBitsView rows, size_t count);
 BitMatrix Transposed(ConstBitsView bits);
 
 }  // namespace rbm

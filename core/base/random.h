@@ -19,6 +19,7 @@ enum class Purpose : uint64_t {
   kReverse = 10,
   kSwap = 11,
   kMonitor = 12,
+  kHoles = 13,
 };
 
 // Names a stream of random numbers by its path, such as seed, purpose, step and row. Draws thus

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+
 #include "core/base/bits.h"
 #include "core/base/matrix.h"
 
@@ -7,33 +9,106 @@ namespace rbm {
 
 inline constexpr size_t kMaxColumns = size_t{1} << 20;
 
-// A borrowed batch of unit values: packed bits, or floats.
-class RowsView {
+// A borrowed batch of unit values: packed bits, or floats. NaN is a missing value. A default view
+// is empty.
+template <typename Word, typename Float>
+class BasicRowsView {
  public:
-  RowsView() = default;
-  RowsView(ConstBitsView bits) : bits_(bits), packed_(true) {}
-  RowsView(BitsView bits) : bits_(bits), packed_(true) {}
-  RowsView(ConstMatrixView floats) : floats_(floats) {}
-  RowsView(MatrixView floats) : floats_(floats) {}
+  BasicRowsView() = default;
+  template <typename Other>
+  requires std::convertible_to<Other*, Word*> BasicRowsView(BasicBitsView<Other> bits)
+      : bits_(bits), packed_(true) {}
+  template <typename Other>
+  requires std::convertible_to<Other*, Float*> BasicRowsView(BasicMatrixView<Other> floats)
+      : floats_(floats) {}
+  template <typename OtherWord, typename OtherFloat>
+  requires std::convertible_to<OtherWord*, Word*> BasicRowsView(
+      BasicRowsView<OtherWord, OtherFloat> other)
+      : bits_(other.bits()), floats_(other.floats()), packed_(other.packed()) {}
 
+  bool empty() const { return rows() == 0; }
   bool packed() const { return packed_; }
-  ConstBitsView bits() const { return bits_; }
-  ConstMatrixView floats() const { return floats_; }
+  BasicBitsView<Word> bits() const { return bits_; }
+  BasicMatrixView<Float> floats() const { return floats_; }
   size_t rows() const { return packed_ ? bits_.rows : floats_.rows; }
   size_t cols() const { return packed_ ? bits_.cols : floats_.cols; }
 
   float At(size_t r, size_t c) const {
     return packed_ ? static_cast<float>(bits_.Get(r, c)) : floats_.row(r)[c];
   }
-  RowsView Slice(size_t first, size_t count) const {
-    return packed_ ? RowsView(bits_.Slice(first, count)) : RowsView(floats_.Slice(first, count));
+  BasicRowsView Slice(size_t first, size_t count) const {
+    if (packed_) return bits_.Slice(first, count);
+    return floats_.Slice(first, count);
   }
 
  private:
-  ConstBitsView bits_;
-  ConstMatrixView floats_;
+  BasicBitsView<Word> bits_;
+  BasicMatrixView<Float> floats_;
   bool packed_ = false;
 };
+
+using RowsView = BasicRowsView<const uint64_t, const float>;
+using StatesView = BasicRowsView<uint64_t, float>;
+
+// Owns a batch of unit values, zero at first.
+class States {
+ public:
+  States() = default;
+  States(size_t rows, size_t cols, bool packed)
+      : bits_(packed ? rows : 0, cols), floats_(packed ? 0 : rows, cols), packed_(packed) {}
+  explicit States(RowsView source);
+
+  size_t rows() const { return view().rows(); }
+  size_t cols() const { return bits_.cols(); }
+  StatesView view() { return packed_ ? StatesView(bits_.view()) : StatesView(floats_.view()); }
+  RowsView view() const { return packed_ ? RowsView(bits_.view()) : RowsView(floats_.view()); }
+
+  bool operator==(const States&) const = default;
+
+ private:
+  BitMatrix bits_;
+  Matrix floats_;
+  bool packed_ = false;
+};
+
+// Between either forms. A bit is set for a float of 1.
+void CopyRows(RowsView from, StatesView to);
+Matrix ToMatrix(RowsView rows);
+
+// `count` rows, picked at even intervals. Rows repeat if there are fewer.
+States SpreadRows(RowsView rows, size_t count);
+
+// Whether any value is missing.
+bool HasHoles(RowsView rows);
+
+// Borrowed rows that list only some of their cells. A default view is empty.
+struct SparseView {
+  size_t cols = 0;
+  // Row r has the entries from offsets[r] up to offsets[r + 1].
+  std::span<const uint32_t> offsets{};
+  std::span<const uint32_t> indices{};
+  // Empty if all are 1.
+  std::span<const float> values{};
+
+  bool empty() const { return offsets.empty(); }
+  size_t rows() const { return empty() ? 0 : offsets.size() - 1; }
+  SparseView Slice(size_t first, size_t count) const {
+    return {cols, offsets.subspan(first, count + 1), indices, values};
+  }
+
+  // Calls `visit(row, column, value)` for each entry, in order.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (size_t r = 0; r < rows(); ++r) {
+      for (size_t e = offsets[r]; e < offsets[r + 1]; ++e) {
+        visit(r, size_t{indices[e]}, values.empty() ? 1.0F : values[e]);
+      }
+    }
+  }
+};
+
+// `absent` stands in the cells that are not listed.
+States Densify(const SparseView& sparse, float absent);
 
 // How many rows of `width` floats to handle at a time: enough to keep threads busy, few enough
 // that scratch memory stays near 4 MB and a cancellation is seen soon.
@@ -44,8 +119,9 @@ constexpr size_t RowsPerBlock(size_t width) {
 // Calls `visit(first, count)` for consecutive blocks that cover `total` rows.
 template <typename Visit>
 void ForEachBlock(size_t total, size_t block, Visit visit) {
-  for (size_t first = 0; first < total; first += block)
+  for (size_t first = 0; first < total; first += block) {
     visit(first, std::min(block, total - first));
+  }
 }
 
 }  // namespace rbm

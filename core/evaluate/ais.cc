@@ -13,12 +13,12 @@ enum class Direction { kCooling, kHeating };
 // Carries chains along the whole path and sums their log importance weights.
 class Annealer {
  public:
-  Annealer(const TemperedRbm& path, BitMatrix start, RandomKey key, const Execution& execution)
+  Annealer(const TemperedRbm& path, States start, RandomKey key, const Execution& execution)
       : path_(path),
         execution_(execution),
         streams_{key},
         visible_(std::move(start)),
-        hidden_(visible_.rows(), path.rbm().hidden.size()),
+        hidden_(path.rbm().hidden.MakeStates(visible_.rows())),
         fields_(visible_.rows(), path.rbm().hidden.size()) {}
 
   AisRun Run(Direction direction, size_t steps, const Schedule& schedule) {
@@ -66,8 +66,8 @@ class Annealer {
   const TemperedRbm& path_;
   const Execution& execution_;
   ChainStreams streams_;
-  BitMatrix visible_;
-  BitMatrix hidden_;
+  States visible_;
+  States hidden_;
   Matrix fields_;
   size_t step_ = 0;
 };
@@ -87,28 +87,28 @@ size_t Schedule::StepsIn(size_t piece, size_t total_steps) const {
 AisRun ForwardAis(const TemperedRbm& path, size_t chains, size_t steps, const Schedule& schedule,
                   RandomKey key, const Execution& execution) {
   key = key.With(Purpose::kForward);
-  BitMatrix start(chains, path.rbm().visible.size());
+  States start = path.rbm().visible.MakeStates(chains);
   path.DrawFromBase({key}, start.view());
   return Annealer(path, std::move(start), key, execution).Run(Direction::kCooling, steps, schedule);
 }
 
-AisRun ReverseAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
-                  const Schedule& schedule, RandomKey key, const Execution& execution) {
+AisRun ReverseAis(const TemperedRbm& path, RowsView start, size_t steps, const Schedule& schedule,
+                  RandomKey key, const Execution& execution) {
   key = key.With(Purpose::kReverse);
   // The bound holds for samples of the model, so the rows first settle into it.
-  BitMatrix settled(start);
+  States settled = path.rbm().visible.MakeStates(start.rows());
   RunGibbs(path.rbm(), start, CeilDiv(steps, 10), {key.With(Purpose::kChainStart)}, settled.view(),
            {}, execution);
   return Annealer(path, std::move(settled), key, execution)
       .Run(Direction::kHeating, steps, schedule);
 }
 
-std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
+std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, RowsView start, size_t steps,
                                 const Schedule& schedule, RandomKey key,
                                 const Execution& execution) {
   std::array<AisRun, 2> runs;
-  execution.ParallelFor(2, start.rows * steps * StepCost(path.rbm()), [&](size_t way) {
-    runs[way] = way == 0 ? ForwardAis(path, start.rows, steps, schedule, key, execution)
+  execution.ParallelFor(2, start.rows() * steps * StepCost(path.rbm()), [&](size_t way) {
+    runs[way] = way == 0 ? ForwardAis(path, start.rows(), steps, schedule, key, execution)
                          : ReverseAis(path, start, steps, schedule, key, execution);
   });
   return runs;

@@ -38,11 +38,11 @@ AisRun ForwardAis(const TemperedRbm& path, size_t chains, size_t steps, const Sc
 
 // Heats one chain from each row of `start`. If those are typical of the model, the mean estimate
 // is at least log Z: a run that is too short errs against the model.
-AisRun ReverseAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
-                  const Schedule& schedule, RandomKey key, const Execution& execution = {});
+AisRun ReverseAis(const TemperedRbm& path, RowsView start, size_t steps, const Schedule& schedule,
+                  RandomKey key, const Execution& execution = {});
 
 // One run each way, side by side, with as many chains as `start` has rows. Forward is first.
-std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, ConstBitsView start, size_t steps,
+std::array<AisRun, 2> TwoWayAis(const TemperedRbm& path, RowsView start, size_t steps,
                                 const Schedule& schedule, RandomKey key,
                                 const Execution& execution = {});
 

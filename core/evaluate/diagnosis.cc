@@ -2,15 +2,15 @@
 
 namespace rbm {
 
-std::vector<Diagnosis> DiagnoseUnits(const Rbm& rbm, ConstBitsView rows,
-                                     const Execution& execution) {
+std::vector<Diagnosis> DiagnoseUnits(const Rbm& rbm, RowsView rows, const Execution& execution) {
+  // Other units do not saturate.
+  if (!rbm.hidden.binary()) return {};
   const size_t units = rbm.hidden.size();
   std::vector<float> lowest(units, 1);
   std::vector<float> highest(units, 0);
-  ForEachBlock(rows.rows, RowsPerBlock(units), [&](size_t first, size_t count) {
+  ForEachBlock(rows.rows(), RowsPerBlock(units), [&](size_t first, size_t count) {
     Matrix features(count, units);
-    Infer(rbm, Side::kHidden, rows.Slice(first, count), {.probabilities = features.view()},
-          execution);
+    Infer(rbm, Side::kHidden, rows.Slice(first, count), {.means = features.view()}, execution);
     for (size_t r = 0; r < count; ++r) {
       for (size_t j = 0; j < units; ++j) {
         lowest[j] = std::min(lowest[j], features(r, j));

@@ -17,7 +17,7 @@ struct Diagnosis {
 };
 
 // Reports hidden units that are off, or on, for every one of the rows.
-std::vector<Diagnosis> DiagnoseUnits(const Rbm& rbm, ConstBitsView rows,
+std::vector<Diagnosis> DiagnoseUnits(const Rbm& rbm, RowsView rows,
                                      const Execution& execution = {});
 
 }  // namespace rbm

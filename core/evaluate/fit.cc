@@ -1,62 +1,133 @@
 #include "core/evaluate/fit.h"
 
 #include <cmath>
-#include <numeric>
+
+#include "core/base/eigen.h"
+#include "core/evaluate/log_sum.h"
 
 namespace rbm {
 namespace {
 
-// Sums in a fixed order, whatever the threads do.
-template <typename SumOfBlock>
-double SumOverBlocks(size_t rows, size_t cost, const Execution& execution, SumOfBlock sum_of) {
-  constexpr size_t kBlockRows = 32;
-  std::vector<double> sums(CeilDiv(rows, kBlockRows));
-  execution.ParallelFor(sums.size(), cost, [&](size_t block) {
-    execution.ThrowIfCancelled();
-    sums[block] = sum_of(block * kBlockRows, std::min(kBlockRows, rows - block * kBlockRows));
-  });
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
-}
+// The values that one variable of one row could have, each as minus the free energy of the row with
+// that value, less what the row has now.
+class Alternatives {
+ public:
+  Alternatives(const Rbm& rbm, std::span<const float> field)
+      : rbm_(rbm),
+        field_(field),
+        normalizer_(rbm.hidden.LogNormalizer(field)),
+        shifted_(field.size()) {}
 
-double Softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+  // Returns the logarithm of the width that each one stands for.
+  double List(const Group& variable, RowsView row, std::vector<double>& gains) {
+    gains.clear();
+    const size_t unit = variable.first;
+    if (variable.type == UnitType::kGaussian) return ListGrid(unit, row.At(0, unit), gains);
+    if (variable.type == UnitType::kBinary) {
+      gains = {0, Gain(field_, unit, 1 - 2 * row.At(0, unit))};
+      return 0;
+    }
+    size_t current = unit;
+    while (row.At(0, current) == 0) ++current;
+    without_.resize(field_.size());
+    AsArray(without_) = AsArray(field_) - AsArray(rbm_.weights.row(current));
+    for (size_t other = unit; other < unit + variable.size; ++other) {
+      gains.push_back(other == current ? 0 : Gain(without_, other, 1) - rbm_.visible.bias[current]);
+    }
+    return 0;
+  }
+
+ private:
+  // From adding `change` to a unit, apart from its precision.
+  double Gain(std::span<const float> field, size_t unit, float change) {
+    const std::span<const float> weights = rbm_.weights.row(unit);
+    const double own = double{change} * rbm_.visible.bias[unit] - normalizer_;
+    if (rbm_.hidden.binary()) return own + ShiftedSoftplusSum(field, change, weights);
+    AsArray(shifted_) = AsArray(field) + change * AsArray(weights);
+    return own + rbm_.hidden.LogNormalizer(shifted_);
+  }
+
+  // The conditional is a mixture of Gaussians of one width, which a grid of that spacing integrates
+  // to a part in a billion. Every mode is a fixed point of v -> E[v | h = p(h|v)], a rising map, so
+  // iterating it from the two extremes brackets them all.
+  double ListGrid(size_t unit, float value, std::vector<double>& gains) {
+    constexpr double kWidthsBeyond = 8;
+    constexpr double kMostPoints = 2000;
+    const double precision = rbm_.visible.precision[unit];
+    const double width = 1 / std::sqrt(precision);
+    const auto weights = AsArray(rbm_.weights.row(unit));
+    const auto narrow = [&](double pull) {
+      for (int round = 0; round < 3; ++round) {
+        const auto change =
+            static_cast<float>((rbm_.visible.bias[unit] + pull) / precision - value);
+        pull = (weights / (1 + (-AsArray(field_) - change * weights).min(60).exp())).sum();
+      }
+      return (rbm_.visible.bias[unit] + pull) / precision;
+    };
+    const double low = narrow(weights.min(0).sum()) - kWidthsBeyond * width;
+    const double high = narrow(weights.max(0).sum()) + kWidthsBeyond * width;
+    const double spacing = std::max(width, (high - low) / kMostPoints);
+    const auto gain_at = [&](double at) {
+      return Gain(field_, unit, static_cast<float>(at - value)) -
+             precision * (at * at - double{value} * value) / 2;
+    };
+    // The mixture may be far wider than its parts, so the grid goes on while there is weight.
+    double best = -INFINITY;
+    for (const int way : {1, -1}) {
+      for (int point = way == 1 ? 0 : 1; point < 2 * kMostPoints; ++point) {
+        const double at = low + way * point * spacing;
+        gains.push_back(gain_at(at));
+        best = std::max(best, gains.back());
+        if ((way == -1 || at > high) && gains.back() < best - 20) break;
+      }
+    }
+    return std::log(spacing);
+  }
+
+  const Rbm& rbm_;
+  std::span<const float> field_;
+  double normalizer_;
+  std::vector<float> shifted_;
+  std::vector<float> without_;
+};
 
 }  // namespace
 
-// Flipping unit i moves the hidden fields by its row of weights, one way or the other.
-double PseudoLogLikelihood(const Rbm& rbm, ConstBitsView rows, const Execution& execution) {
-  const size_t cost = rows.rows * rows.cols * rbm.hidden.size();
-  return SumOverBlocks(rows.rows, cost, execution, [&](size_t first, size_t count) {
-    Matrix fields(count, rbm.hidden.size());
-    Infer(rbm, Side::kHidden, rows.Slice(first, count), {.fields = fields.view()});
-    std::vector<double> normalizers(count);
-    for (size_t r = 0; r < count; ++r) normalizers[r] = SoftplusSum(fields.row(r));
-    double sum = 0;
-    for (size_t i = 0; i < rows.cols; ++i) {
-      for (size_t r = 0; r < count; ++r) {
-        const float flip = rows.Get(first + r, i) ? -1 : 1;
-        const double log_odds_of_flip = flip * rbm.visible.bias[i] - normalizers[r] +
-                                        ShiftedSoftplusSum(fields.row(r), flip, rbm.weights.row(i));
-        sum -= Softplus(log_odds_of_flip);
-      }
-    }
-    return sum;
-  });
+Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& execution) {
+  const std::vector<Group> variables = rbm.visible.Variables();
+  Conditionals result{Matrix(states.rows(), variables.size()),
+                      Matrix(states.rows(), variables.size())};
+  Matrix fields(states.rows(), rbm.hidden.size());
+  Infer(rbm, Side::kHidden, states, {.fields = fields.view()}, execution);
+  execution.ParallelFor(
+      states.rows(), states.rows() * states.cols() * rbm.hidden.size(), [&](size_t r) {
+        execution.ThrowIfCancelled();
+        Alternatives alternatives(rbm, fields.row(r));
+        std::vector<double> gains;
+        for (size_t v = 0; v < variables.size(); ++v) {
+          const double log_width = alternatives.List(variables[v], states.Slice(r, 1), gains);
+          result.log_probabilities(r, v) = static_cast<float>(-LogSumExp(gains) - log_width);
+          result.shortfalls(r, v) = static_cast<float>(std::max(0.0, std::ranges::max(gains)));
+        }
+      });
+  return result;
 }
 
-double SquaredReconstructionError(const Rbm& rbm, RowsView rows, const Execution& execution) {
-  const size_t cost = rows.rows() * rows.cols() * rbm.hidden.size();
-  return SumOverBlocks(rows.rows(), cost, execution, [&](size_t first, size_t count) {
-    Matrix reconstruction(count, rows.cols());
-    Reconstruct(rbm, rows.Slice(first, count), reconstruction.view());
-    double sum = 0;
-    for (size_t r = 0; r < count; ++r) {
-      for (size_t c = 0; c < rows.cols(); ++c) {
-        const double difference = reconstruction(r, c) - rows.At(first + r, c);
-        sum += difference * difference;
+double SquaredReconstructionError(const Rbm& rbm, RowsView rows, ConstMatrixView hidden_means,
+                                  const Execution& execution) {
+  Matrix reconstruction(rows.rows(), rows.cols());
+  Infer(rbm, Side::kVisible, hidden_means, {.means = reconstruction.view()}, execution);
+  double sum = 0;
+  for (const Group& group : rbm.visible.AllGroups()) {
+    const double factor = group.type == UnitType::kCategorical ? 0.5 : 1;
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      for (size_t u = group.first; u < group.first + group.size; ++u) {
+        const double difference = reconstruction(r, u) - rows.At(r, u);
+        if (!std::isnan(difference)) sum += factor * difference * difference;
       }
     }
-    return sum;
-  });
+  }
+  return sum;
 }
 
 }  // namespace rbm

@@ -1,15 +1,25 @@
 #pragma once
 
-// Measures of fit that need no log Z. Each is a sum over the rows.
+// Measures of fit that need no log Z.
 
 #include "core/model/rbm.h"
 
 namespace rbm {
 
-// The sum over all visible units of log p(unit | the others).
-double PseudoLogLikelihood(const Rbm& rbm, ConstBitsView rows, const Execution& execution = {});
+// One row for each row of states, and one column for each variable.
+struct Conditionals {
+  // log p(its value | all the others): a density for a Gaussian variable.
+  Matrix log_probabilities;
+  // How much higher that would be at the variable's most probable value.
+  Matrix shortfalls;
+};
 
-// The squared difference between each cell and its reconstruction.
-double SquaredReconstructionError(const Rbm& rbm, RowsView rows, const Execution& execution = {});
+Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& execution = {});
+
+// The squared difference between each known value and its reconstruction from the hidden means,
+// summed over a variable's units and halved for a categorical one, so that a wrong category
+// costs 1.
+double SquaredReconstructionError(const Rbm& rbm, RowsView rows, ConstMatrixView hidden_means,
+                                  const Execution& execution = {});
 
 }  // namespace rbm

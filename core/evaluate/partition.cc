@@ -40,9 +40,9 @@ LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution) {
   return {.value = value, .low = value, .high = value, .reverse = value};
 }
 
-LogPartition EstimatePartition(const TemperedRbm& path, ConstBitsView rows, RandomKey key,
+LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution, size_t most_steps) {
-  const BitMatrix start = SpreadRows(rows, kChains);
+  const States start = SpreadRows(rows, kChains);
   const double step_work = static_cast<double>(kChains) * StepCost(path.rbm());
   Schedule schedule = ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved;
   size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostFirstSteps);

@@ -20,7 +20,7 @@ LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution = {})
 
 // Runs AIS both ways, longer and longer until the two agree or the work reaches a limit. The
 // reverse chains start at `rows`, which should be data that the model describes.
-LogPartition EstimatePartition(const TemperedRbm& path, ConstBitsView rows, RandomKey key,
+LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution = {}, size_t most_steps = 512'000);
 
 }  // namespace rbm

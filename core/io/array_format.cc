@@ -1,4 +1,4 @@
-#include "core/io/array_format.h"
+
 
 #include <charconv>
 #include <cstring>
@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/io/element_type.h"
 #include "core/io/file.h"
+#include "core/io/formats.h"
 
 namespace rbm {
 namespace {
@@ -53,11 +54,13 @@ class ArrayFormat : public TableFormat {
 
   const TableShape& shape() const override { return shape_; }
 
-  size_t Read(MatrixView rows) override {
-    const size_t count = std::min(rows.rows, rows_ - next_row_);
+  CellsView Read(size_t count, std::vector<size_t>& /*lines*/) override {
+    count = std::min(count, rows_ - next_row_);
+    if (block_.rows() != count) block_ = Matrix(count, shape_.columns);
+    const MatrixView rows = block_.view();
     if (count == 0 && !source_.Peek(1).empty()) Reject("there are bytes past the array's end");
     if (spooled_) {
-      ReadColumns(rows.Slice(0, count));
+      if (count != 0) ReadColumns(rows);
     } else {
       for (size_t r = 0; r < count; ++r) {
         ToFloats(header_.type, ReadExactly(source_, RowBytes()).data(), rows.row(r));
@@ -66,7 +69,7 @@ class ArrayFormat : public TableFormat {
       }
     }
     next_row_ += count;
-    return count;
+    return {rows};
   }
 
  private:
@@ -101,6 +104,7 @@ class ArrayFormat : public TableFormat {
   TableShape shape_;
   size_t rows_ = 0;
   size_t next_row_ = 0;
+  Matrix block_;
   std::optional<MappedFile> spooled_;
 };
 

@@ -14,11 +14,24 @@ namespace {
 
 using nlohmann::json;
 
+// A fuzzer cannot forge a checksum, but the author of a file can.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr bool kChecksSums = false;
+#else
+constexpr bool kChecksSums = true;
+#endif
+
 constexpr const char* kFormat = "1";
 constexpr const char* kFormatKey = "rbm_format";
 constexpr const char* kWeights = "weights";
 constexpr const char* kVisibleBias = "visible_bias";
 constexpr const char* kHiddenBias = "hidden_bias";
+constexpr const char* kPrecision = "visible_precision";
+
+// At the numbers of the enums.
+constexpr std::array<std::string_view, 6> kColumnTypes{"",   "binary", "gaussian", "categorical",
+                                                       "id", "ignored"};
+constexpr std::array<std::string_view, 5> kHiddenTypes{"", "binary", "gaussian", "", "rectified"};
 
 std::string MetadataOr(const Safetensors& contents, const std::string& key) {
   const auto found = contents.metadata.find(key);
@@ -29,33 +42,70 @@ std::string MetadataOr(const Safetensors& contents, const std::string& key) {
 std::string ChecksumOf(const Safetensors& contents) {
   uint64_t sum = 0;
   for (const auto& [name, tensor] : contents.tensors) sum = Checksum(tensor.bytes, sum);
-  for (const char* key : {"columns", "training"}) sum = Checksum(MetadataOr(contents, key), sum);
+  for (const char* key : {"columns", "hidden_type", "training"})
+    sum = Checksum(MetadataOr(contents, key), sum);
   return fmt::format("xxh3:{:016x}", sum);
 }
 
 std::string DescribeColumns(const Model& model) {
   const Columns& columns = model.columns;
-  return json{{"names", columns.names},
+  json list = json::array();
+  for (const Column& column : columns.list) {
+    json& entry = list.emplace_back(
+        json{{"name", column.name}, {"type", kColumnTypes.at(static_cast<size_t>(column.type))}});
+    if (column.type == ColumnType::kCategorical) entry["categories"] = column.categories;
+    if (column.type == ColumnType::kGaussian)
+      entry.update({{"mean", column.mean}, {"deviation", column.deviation}});
+  }
+  return json{{"list", list},
               {"scale", columns.scale},
               {"image", {columns.image.height, columns.image.width}},
-              {"base_rates", model.base_rates}}
+              {"absent_is_missing", columns.absent_is_missing},
+              {"zero_based", columns.zero_based},
+              {"base_means", model.base_means},
+              {"energy_quantiles", model.energy_quantiles}}
       .dump();
 }
 
-void ReadColumns(const std::string& text, Model& model) {
-  try {
-    const json columns = json::parse(text);
-    model.columns = {columns.at("names"),
-                     columns.at("scale"),
-                     {columns.at("image").at(0), columns.at("image").at(1)}};
-    columns.at("base_rates").get_to(model.base_rates);
-  } catch (const json::exception& error) {
-    Reject("the file's columns are malformed: {}", Quote(error.what()));
+template <typename Type, typename Names>
+Type TypeNamed(const Names& names, const std::string& name) {
+  const auto found = std::ranges::find(names, name);
+  if (name.empty() || found == names.end()) Reject("the file has the unknown type {}", Quote(name));
+  return static_cast<Type>(found - names.begin());
+}
+
+// All but the RBM.
+Model ReadColumns(const std::string& text) try {
+  const json described = json::parse(text);
+  Model model{{},
+              {{},
+               described.at("scale"),
+               {described.at("image").at(0), described.at("image").at(1)},
+               described.at("absent_is_missing"),
+               described.at("zero_based")},
+              described.at("base_means"),
+              described.at("energy_quantiles")};
+  for (const json& entry : described.at("list")) {
+    Column& column = model.columns.list.emplace_back(
+        Column{entry.at("name"), TypeNamed<ColumnType>(kColumnTypes, entry.at("type"))});
+    if (column.type == ColumnType::kCategorical) entry.at("categories").get_to(column.categories);
+    if (column.type == ColumnType::kGaussian) {
+      column.mean = entry.at("mean");
+      column.deviation = entry.at("deviation");
+    }
   }
-  CheckColumns(model.columns, model.rbm.visible.size());
-  const bool usable = model.base_rates.size() == model.rbm.visible.size() &&
-                      !FindOutside(model.base_rates, 1e-30F, 1 - 0x1p-24F);
-  if (!model.base_rates.empty() && !usable) Reject("the file's base rates are malformed");
+  return model;
+} catch (const json::exception& error) {
+  Reject("the file's columns are malformed: {}", Quote(error.what()));
+}
+
+void CheckStatistics(const Model& model) {
+  const Layer& visible = model.rbm.visible;
+  const bool usable = model.base_means.empty() ||
+                      (model.base_means.size() == visible.size() &&
+                       !FindOutside(LayerWithMeans(visible, model.base_means).bias, -1e9F, 1e9F));
+  if (!usable || !std::ranges::is_sorted(model.energy_quantiles))
+    Reject("the file's statistics of its training rows are malformed");
 }
 
 const Tensor& Require(const Safetensors& contents, const std::string& name, size_t dimensions) {
@@ -70,21 +120,36 @@ const Tensor& Require(const Safetensors& contents, const std::string& name, size
   return found->second;
 }
 
-Layer ReadLayer(const Tensor& bias) {
-  Layer layer{std::vector<float>(bias.shape[0])};
-  ToFloats(bias.type, bias.bytes.data(), layer.bias);
+void ReadVector(const Tensor& tensor, std::vector<float>& values) {
+  if (tensor.shape[0] != values.size())
+    Reject("the file's tensors do not fit its {} units", values.size());
+  ToFloats(tensor.type, tensor.bytes.data(), values);
+}
+
+Layer ReadVisibleLayer(const Safetensors& contents, const Columns& columns, const Tensor& bias) {
+  Layer layer = LayerOf(columns, bias.shape[0]);
+  ReadVector(bias, layer.bias);
+  for (const auto& [name, tensor] : contents.tensors) {
+    if (name != kWeights && name != kVisibleBias && name != kHiddenBias &&
+        (name != kPrecision || layer.discrete())) {
+      Reject("the file has the tensor {}, which this kind of RBM has no use for", Quote(name));
+    }
+  }
+  if (layer.discrete()) return layer;
+  const std::vector<float> kinds = layer.precision;
+  ReadVector(Require(contents, kPrecision, 1), layer.precision);
+  for (size_t u = 0; u < layer.size(); ++u) {
+    if (kinds[u] == 0 ? layer.precision[u] != 0 : !(layer.precision[u] >= 1e-6F)) {
+      Reject("the file's precisions must be positive for Gaussian units, and 0 for the others");
+    }
+  }
   return layer;
 }
 
-Rbm ReadRbm(const Safetensors& contents) {
+Rbm ReadRbm(const Safetensors& contents, const Columns& columns, UnitType hidden_type) {
   const Tensor& stored = Require(contents, kWeights, 2);
   const Tensor& visible = Require(contents, kVisibleBias, 1);
   const Tensor& hidden = Require(contents, kHiddenBias, 1);
-  for (const auto& [name, tensor] : contents.tensors) {
-    if (&tensor != &stored && &tensor != &visible && &tensor != &hidden) {
-      Reject("the file has the tensor {}, which a binary RBM has no use for", Quote(name));
-    }
-  }
   if (stored.shape[0] != visible.shape[0] || stored.shape[1] != hidden.shape[0]) {
     Reject("the weights have the shape [{}], but the biases need [{}, {}]: visible, then hidden",
            fmt::join(stored.shape, ", "), visible.shape[0], hidden.shape[0]);
@@ -94,7 +159,10 @@ Rbm ReadRbm(const Safetensors& contents) {
   for (size_t r = 0; r < weights.rows(); ++r) {
     ToFloats(stored.type, &stored.bytes[r * weights.cols() * stored.type.bytes], weights.row(r));
   }
-  Rbm rbm(std::move(weights), ReadLayer(visible), ReadLayer(hidden));
+  Layer hidden_layer = UniformLayer(hidden_type, weights.cols());
+  ReadVector(hidden, hidden_layer.bias);
+  Rbm rbm(std::move(weights), ReadVisibleLayer(contents, columns, visible),
+          std::move(hidden_layer));
   if (!IsBounded(rbm)) Reject("the file's parameters are not all finite numbers below 1e15");
   return rbm;
 }
@@ -111,6 +179,10 @@ std::string SerializeModel(const Model& model, const std::string& training) {
        {kVisibleBias, {{}, {rbm.visible.size()}, BytesOf(rbm.visible.bias)}},
        {kHiddenBias, {{}, {rbm.hidden.size()}, BytesOf(rbm.hidden.bias)}}},
       {{kFormatKey, kFormat}, {"columns", DescribeColumns(model)}, {"training", training}}};
+  if (!rbm.visible.discrete())
+    contents.tensors[kPrecision] = {{}, {rbm.visible.size()}, BytesOf(rbm.visible.precision)};
+  contents.metadata["hidden_type"] =
+      kHiddenTypes.at(static_cast<size_t>(rbm.hidden.AllGroups()[0].type));
   contents.metadata["checksum"] = ChecksumOf(contents);
   return SerializeSafetensors(contents);
 }
@@ -119,17 +191,20 @@ ModelFile ParseModel(std::string_view file) {
   const Safetensors contents = ParseSafetensors(file);
   const std::string format = MetadataOr(contents, kFormatKey);
   if (format.empty() && !MetadataOr(contents, "checksum").starts_with("xxh3:"))
-    return {{ReadRbm(contents)}};
+    return {{ReadRbm(contents, {}, UnitType::kBinary)}};
   if (format != kFormat) {
     Reject("the file has the format {}, which needs a newer release of rbm", Quote(format));
   }
-  if (MetadataOr(contents, "checksum") != ChecksumOf(contents)) {
+  if (kChecksSums && MetadataOr(contents, "checksum") != ChecksumOf(contents)) {
     Reject(
         "the file's checksum does not match: it is damaged, or was edited and must be saved "
         "without its metadata");
   }
-  ModelFile parsed{{ReadRbm(contents)}, MetadataOr(contents, "training")};
-  ReadColumns(MetadataOr(contents, "columns"), parsed.model);
+  ModelFile parsed{ReadColumns(MetadataOr(contents, "columns")), MetadataOr(contents, "training")};
+  parsed.model.rbm =
+      ReadRbm(contents, parsed.model.columns,
+              TypeNamed<UnitType>(kHiddenTypes, MetadataOr(contents, "hidden_type")));
+  CheckStatistics(parsed.model);
   return parsed;
 }
 

@@ -46,7 +46,8 @@ std::string PictureGrid(ConstMatrixView rows, ImageShape shape, float white, siz
   std::vector<uint8_t> pixels(height * width, kGapShade);
   for (size_t r = 0; r < rows.rows; ++r) {
     for (size_t c = 0; c < rows.cols; ++c) {
-      const auto shade = std::lround(255 * std::clamp(rows.row(r)[c] / white, 0.0F, 1.0F));
+      const auto shade =
+          std::lround(255 * std::fmin(std::fmax(rows.row(r)[c] / white, 0.0F), 1.0F));
       const size_t top = r / across * tile_height + kGap + c / shape.width * zoom;
       const size_t left = r % across * tile_width + kGap + c % shape.width * zoom;
       for (size_t y = top; y < top + zoom; ++y) std::fill_n(&pixels[y * width + left], zoom, shade);

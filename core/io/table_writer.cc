@@ -2,9 +2,11 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <numeric>
 
 #include "core/base/error.h"
-#include "core/io/cell_text.h"
+#include "core/io/csv_escape.h"
 #include "core/io/picture.h"
 
 namespace rbm {
@@ -14,7 +16,9 @@ class NpyWriter : public TableWriter {
  public:
   NpyWriter(File& file, bool scalar) : file_(file), scalar_(scalar) { file_.Write(Header()); }
 
-  void Write(ConstMatrixView rows) override {
+  void Write(const CellsView& cells) override {
+    const Matrix numbers = NumbersOf(cells);
+    const ConstMatrixView rows = numbers.view();
     std::string bytes;
     for (size_t r = 0; r < rows.rows; ++r) bytes += BytesOf(rows.row(r));
     file_.Write(bytes);
@@ -50,12 +54,23 @@ class CsvWriter : public TableWriter {
     file_.Write(header);
   }
 
-  void Write(ConstMatrixView rows) override {
+  void Write(const CellsView& cells) override {
     std::string text;
-    for (size_t r = 0; r < rows.rows; ++r) {
-      for (const float value : rows.row(r)) {
-        std::array<char, 32> digits;
-        text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr) += ',';
+    for (size_t r = 0; r < cells.rows(); ++r) {
+      for (size_t c = 0; c < cells.cols(); ++c) {
+        const float value = cells.numbers.At(r, c);
+        if (!cells.text.empty() && !cells.text[r * cells.cols() + c].empty()) {
+          text += EscapeCell(cells.text[r * cells.cols() + c]);
+        } else if (!std::isnan(value)) {
+          // Whole numbers are often codes, which an exponent would disguise.
+          std::array<char, 64> digits;
+          const bool whole = std::abs(value) >= 1e5F && std::abs(value) < 1e16F;
+          text.append(digits.data(), (whole ? std::to_chars(digits.begin(), digits.end(), value,
+                                                            std::chars_format::fixed)
+                                            : std::to_chars(digits.begin(), digits.end(), value))
+                                         .ptr);
+        }
+        text += ',';
       }
       text.back() = '\n';
     }
@@ -68,10 +83,12 @@ class CsvWriter : public TableWriter {
 
 class PngWriter : public TableWriter {
  public:
-  PngWriter(File& file, const Columns& columns)
-      : file_(file), image_(columns.image), white_(columns.scale) {}
+  PngWriter(File& file, const OutputShape& shape)
+      : file_(file), image_(shape.image), white_(shape.white) {}
 
-  void Write(ConstMatrixView rows) override {
+  void Write(const CellsView& cells) override {
+    const Matrix numbers = NumbersOf(cells);
+    const ConstMatrixView rows = numbers.view();
     cols_ = rows.cols;
     for (size_t r = 0; r < rows.rows && values_.size() < kMaxPictures * cols_; ++r) {
       values_.insert(values_.end(), rows.row(r).begin(), rows.row(r).end());
@@ -79,6 +96,8 @@ class PngWriter : public TableWriter {
   }
 
   void Finish() override {
+    if (white_ == 0)
+      white_ = std::accumulate(values_.begin(), values_.end(), 1e-30F, std::ranges::max);
     file_.Write(
         PictureGrid({values_.data(), values_.size() / cols_, cols_, cols_}, image_, white_));
   }
@@ -97,8 +116,8 @@ std::unique_ptr<TableWriter> MakeTableWriter(const std::filesystem::path& path, 
                                              const OutputShape& shape) {
   const std::string extension = LowerExtension(path);
   if (extension == ".npy") return std::make_unique<NpyWriter>(file, shape.scalar);
-  if (extension == ".csv") return std::make_unique<CsvWriter>(file, shape.columns.names);
-  if (extension == ".png" && !shape.scalar) return std::make_unique<PngWriter>(file, shape.columns);
+  if (extension == ".csv") return std::make_unique<CsvWriter>(file, shape.names);
+  if (extension == ".png" && !shape.scalar) return std::make_unique<PngWriter>(file, shape);
   Reject("cannot tell what to write to {}; end its name in {}", path.string(),
          shape.scalar ? ".npy or .csv" : ".npy, .csv or .png");
 }

@@ -14,13 +14,17 @@ inline constexpr size_t kMaxPictures = 1024;
 class TableWriter {
  public:
   virtual ~TableWriter() = default;
-  virtual void Write(ConstMatrixView rows) = 0;
+  // The cells are dense.
+  virtual void Write(const CellsView& rows) = 0;
   virtual void Finish() {}
 };
 
 struct OutputShape {
-  // Names make a CSV header; the scale and the image shape are for pictures.
-  Columns columns{};
+  // For a CSV header.
+  std::vector<std::string> names{};
+  ImageShape image{};
+  // The value that pictures show as white, or 0 for the largest.
+  float white = 1;
   // One number a row, which .npy holds in one dimension.
   bool scalar = false;
 };

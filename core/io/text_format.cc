@@ -1,13 +1,15 @@
-#include "core/io/text_format.h"
+
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/io/cell_text.h"
+#include "core/io/csv_escape.h"
+#include "core/io/formats.h"
 #include "core/io/record_parser.h"
 #include "core/io/text_layout.h"
 #include "core/io/text_source.h"
+#include "core/model/cell_text.h"
 
 namespace rbm {
 namespace {
@@ -20,7 +22,8 @@ bool ShowsLayout(size_t bytes, size_t lines) {
 
 class TextFormat : public TableFormat {
  public:
-  TextFormat(ByteSource& source, const ReadOptions& options) : text_(source, options.encoding) {
+  TextFormat(ByteSource& source, const ReadOptions& options)
+      : text_(source, options.encoding), options_(options) {
     std::string start;
     bool whole = false;
     for (size_t lines = 0; !whole && !ShowsLayout(start.size(), lines);) {
@@ -30,7 +33,7 @@ class TextFormat : public TableFormat {
       start += piece;
     }
     layout_ = DetectLayout(start, whole, options);
-    shape_ = {layout_.columns, layout_.names};
+    shape_ = {.columns = layout_.columns, .names = layout_.names, .skipped = layout_.skipped};
     parser_.emplace(layout_.delimiter);
     parser_->Feed(start);
     if (shape_.columns == 0) {
@@ -42,13 +45,18 @@ class TextFormat : public TableFormat {
 
   const TableShape& shape() const override { return shape_; }
 
-  size_t Read(MatrixView rows) override {
-    size_t count = 0;
-    for (; count < rows.rows && NextIsReady(); ++count) {
-      Convert(parser_->records().front(), rows.row(count));
+  CellsView Read(size_t count, std::vector<size_t>& lines) override {
+    count = std::clamp<size_t>(kBlockTextBytes / sizeof(std::string) / shape_.columns, 1, count);
+    if (cells_.rows() != count) cells_ = Cells(count, shape_.columns);
+    cells_.ClearText();
+    for (size_t bytes = 0; lines.size() < count && bytes < kBlockTextBytes && NextIsReady();) {
+      const Record& record = parser_->records().front();
+      Convert(record, lines.size());
+      lines.push_back(record.line);
+      bytes += record.text.size();
       parser_->records().pop_front();
     }
-    return count;
+    return cells_.view().Slice(0, lines.size());
   }
 
  private:
@@ -62,26 +70,40 @@ class TextFormat : public TableFormat {
     return !parser_->records().empty();
   }
 
-  void Convert(const Record& record, std::span<float> row) const {
+  void Convert(const Record& record, size_t row) {
     const size_t needed = layout_.skipped + layout_.columns;
     size_t cells = record.size();
     while (cells > needed && record[cells - 1].empty()) --cells;
-    if (cells != needed) {
+    if (cells != needed)
       Reject("line {} has {} cells, but the table has {} columns", record.line, cells, needed);
-    }
-    for (size_t c = 0; c < row.size(); ++c) {
-      const std::string_view cell = record[layout_.skipped + c];
-      const std::optional<double> number = ParseNumber(cell, layout_.decimal_mark);
-      row[c] = static_cast<float>(number.value_or(NAN));
-      if (std::isfinite(row[c])) continue;
-      const std::string name = shape_.names.empty() ? "" : " (" + Quote(shape_.names[c]) + ")";
-      Reject("line {}, column {}{}: {} is not a finite number", record.line,
-             layout_.skipped + c + 1, name, cell.empty() ? "an empty cell" : Quote(cell));
+    for (size_t c = 0; c < layout_.columns; ++c) Convert(record[layout_.skipped + c], row, c);
+  }
+
+  // A number keeps its text only where a float would lose something: a word, a leading zero, or
+  // the digits of a long code. Text that leaves here has a decimal point.
+  void Convert(std::string_view text, size_t row, size_t column) {
+    const auto& words = options_.missing_words;
+    if (std::ranges::find(words, text) != words.end()) return cells_.Set(row, column, {});
+    const std::optional<double> number = ParseNumber(text, layout_.decimal_mark);
+    if (!number)
+      return cells_.Set(row, column, {{}, IsMissing(text) ? "" : WithoutFormulaGuard(text)});
+    const bool code = text.size() > 1 && (text[0] == '0' || std::abs(*number) > 0x1p24);
+    if (!code && text[0] < 'A' && !options_.verbatim) return cells_.Set(row, column, {number, {}});
+
+    if (text.find_first_of(".,") == text.npos ||
+        (options_.verbatim && layout_.decimal_mark == '.' && text.find(',') == text.npos)) {
+      cells_.Set(row, column, {number, text});
+    } else if (options_.verbatim || std::abs(*number) > 0x1p24) {
+      cells_.Set(row, column, {number, fmt::format("{}", *number)});
+    } else {
+      cells_.Set(row, column, {number, {}});
     }
   }
 
   TextSource text_;
+  ReadOptions options_;
   TextLayout layout_;
+  Cells cells_;
   TableShape shape_;
   std::optional<RecordParser> parser_;
   bool ended_ = false;

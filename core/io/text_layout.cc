@@ -4,10 +4,12 @@
 #include <cmath>
 #include <map>
 #include <span>
+#include <unordered_set>
 
 #include "core/base/error.h"
-#include "core/io/cell_text.h"
+#include "core/io/csv_escape.h"
 #include "core/io/record_parser.h"
+#include "core/model/cell_text.h"
 
 namespace rbm {
 namespace {
@@ -51,37 +53,68 @@ struct Split {
   size_t agreeing = 0;
 };
 
-// Commas and spaces also stand inside cells, so the other delimiters go first.
+// The delimiter that most lines agree on wins. Commas and spaces also stand inside cells, so a tie
+// goes to the others.
 Split ChooseSplit(std::string_view text, bool whole) {
-  std::optional<Split> ragged;
-  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+  std::optional<Split> best;
+  for (const char delimiter : {'\t', ';', ',', '|'}) {
     if (text.find(delimiter) == text.npos) continue;
     Split split(text, whole, delimiter);
-    if (split.width < 2) continue;
-    if (delimiter == ',' && !split.EndsInNumbers()) {
-      Split spaced(text, whole, ' ');
-      if (spaced.width >= 2 && spaced.EndsInNumbers()) return spaced;
-    }
-    if (2 * split.agreeing > split.records.size()) return split;
-    if (!ragged) ragged = std::move(split);
+    if (split.width >= 2 && (!best || split.agreeing > best->agreeing)) best = std::move(split);
   }
-  return ragged ? *std::move(ragged) : Split(text, whole, ',');
+  if (best && (best->delimiter != ',' || best->EndsInNumbers())) return *std::move(best);
+  Split spaced(text, whole, ' ');
+  const bool regular =
+      spaced.agreeing + 2 >= spaced.records.size() && 2 * spaced.agreeing > spaced.records.size();
+  if (spaced.width >= 2 &&
+      (spaced.EndsInNumbers() || (!best && regular && spaced.records[0].size() > 1)))
+    return spaced;
+  return best ? *std::move(best) : Split(text, whole, ',');
 }
 
-// A spreadsheet pads its title with empty cells to the table's width.
-bool IsTitle(const Record& record, const Record& next, size_t width) {
-  if (CountCells(record, IsText) == 0) return false;
-  const size_t filled = CountCells(record, [](std::string_view cell) { return !cell.empty(); });
-  const auto all_text = [](const Record& row) { return CountCells(row, IsText) == row.size(); };
-  if (record.size() > width && filled == width) return false;
-  if (record.size() != width) {
-    // Names just above the numbers are a header that lacks a name, or has one too many.
-    const bool names = all_text(record) && CountCells(next, IsText) == 0 && filled > 1 &&
-                       (filled + 1 == width || filled == width + 1) && !record[0].starts_with('#');
-    return !names || record.size() == 1;
+bool AllText(const Record& record) { return CountCells(record, IsText) == record.size(); }
+
+// Whether one of the next few records is plainly a header: nothing but text, above numbers.
+bool HeaderFollows(Records records, size_t width) {
+  for (size_t r = 1; r + 1 < std::min<size_t>(records.size(), 20); ++r) {
+    if (records[r].size() != width || !AllText(records[r])) continue;
+    const Record& below = records[r + 1];
+    for (size_t c = 0; c < below.size(); ++c) {
+      const auto has_text = [c](const Record& row) { return c < row.size() && IsText(row[c]); };
+      if (IsNumber(below[c]) && std::ranges::none_of(records.subspan(r + 1), has_text)) return true;
+    }
+    return false;
   }
-  if (width > 2 && filled == 1 && !record[0].empty()) return true;
-  return all_text(next) && !all_text(record) && filled < width && !record[0].empty();
+  return false;
+}
+
+// Whether the first record is a title. A spreadsheet pads one with empty cells to the table's
+// width.
+bool StartsWithTitle(Records records, size_t width) {
+  const Record& record = records[0];
+  const size_t filled = CountCells(record, [](std::string_view cell) { return !cell.empty(); });
+  if (CountCells(record, IsText) == 0 || (record.size() >= width && filled == width)) return false;
+  if (record.size() == width && record[0].empty()) return false;
+  if (HeaderFollows(records, width) || (filled == 1 && record.size() != 2)) return true;
+  if (record.size() == width) return false;
+  // With numbers it may be a ragged row, and with about as many names as columns a ragged header.
+  const bool names = AllText(record) && filled > 1 && (filled + 1 == width || filled == width + 1);
+  const bool prose = width == 1 || record[0].starts_with('#') ||
+                     (record.size() > 1 && record[0].find(' ') != std::string_view::npos);
+  return prose || (!names && CountCells(record, IsNumber) == 0);
+}
+
+// The first of the opening records in which most of the names stand.
+std::optional<size_t> FindNames(Records records, const std::vector<std::string>& names) {
+  std::unordered_set<std::string> wanted;
+  for (const std::string& name : names) wanted.insert(LowerCase(name));
+  const auto is_wanted = [&](std::string_view cell) {
+    return !IsNumber(cell) && wanted.contains(LowerCase(WithoutFormulaGuard(cell)));
+  };
+  for (size_t r = 0; r < std::min<size_t>(records.size(), 20) && !names.empty(); ++r) {
+    if (2 * CountCells(records[r], is_wanted) > names.size()) return r;
+  }
+  return std::nullopt;
 }
 
 // pandas calls columns 0, 1, 2... if they have no names. `first` is 1 after its index column.
@@ -124,8 +157,9 @@ void RequireNamesNotRow(const Record& top) {
       std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end()) {
     return;
   }
-  Reject("line {} mixes text and numbers; pass --header if it holds names, or correct it",
-         top.line);
+  Reject(
+      "line {} mixes text and numbers; pass --header if it holds names, and otherwise --no-header",
+      top.line);
 }
 
 // A header has text above a column of numbers. Above text, its names do not come up again.
@@ -199,13 +233,18 @@ TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& o
   TextLayout layout{.delimiter = split.delimiter, .columns = split.width};
   Records records = split.records;
   if (records.empty()) return layout;
-  while (records.size() > 1 && IsTitle(records[0], records[1], split.width)) {
-    records = records.subspan(1);
+  std::optional<bool> known = options.header;
+  if (const auto named = FindNames(records, options.expected_names); named && known != false) {
+    records = records.subspan(*named);
+    known = true;
+  } else {
+    while (records.size() > 1 && StartsWithTitle(records, split.width))
+      records = records.subspan(1);
   }
   const Record& top = records[0];
   const bool numbered =
-      options.header ? CountsColumns(top, top[0].empty() ? 1 : 0) : HasNumberedHeader(records);
-  const bool header = options.header ? *options.header : numbered || HasNamedHeader(records);
+      known ? CountsColumns(top, top[0].empty() ? 1 : 0) : HasNumberedHeader(records);
+  const bool header = known ? *known : numbered || HasNamedHeader(records);
   if (header) layout.columns = top.size();
 
   // A delimiter at the end of each line adds no column.
@@ -214,7 +253,8 @@ TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& o
     --layout.columns;
   }
   // pandas and R write row labels under an empty name.
-  while (header && layout.columns > 1 && top[layout.skipped].empty()) {
+  const bool reads_labels = options.verbatim && !numbered && !options.expected_names.empty();
+  while (header && !reads_labels && layout.columns > 1 && top[layout.skipped].empty()) {
     ++layout.skipped;
     --layout.columns;
   }

@@ -59,6 +59,12 @@ struct Sums {
       vectors[v] = hn::Add(vectors[v], hn::Load(kF, from + v * kLanes));
     }
   }
+  HWY_INLINE void AddTimes(const float* from, float factor) {
+#pragma GCC unroll 8
+    for (size_t v = 0; v < kVectors; ++v) {
+      vectors[v] = hn::MulAdd(hn::Load(kF, from + v * kLanes), Splat(factor), vectors[v]);
+    }
+  }
   HWY_INLINE void Store(float* to) const {
 #pragma GCC unroll 8
     for (size_t v = 0; v < kVectors; ++v) hn::Store(vectors[v], kF, to + v * kLanes);
@@ -66,16 +72,19 @@ struct Sums {
 };
 
 template <size_t kVectors>
-void SumStrip(const OnesIndex& ones, const Strip strip) {
-  const uint32_t* next = ones.columns.data();
-  float* out = strip.sums;
-  for (const uint32_t row_end : ones.row_ends) {
+void SumStrip(const SparseView rows, const Strip strip) {
+  for (size_t r = 0; r < rows.rows(); ++r) {
     Sums<kVectors> sums(strip.bias);
-    for (const uint32_t* end = ones.columns.data() + row_end; next != end; ++next) {
-      sums.Add(strip.weights + *next * strip.stride);
+    const size_t end = rows.offsets[r + 1];
+    if (rows.values.empty()) {
+      for (size_t e = rows.offsets[r]; e < end; ++e)
+        sums.Add(strip.weights + rows.indices[e] * strip.stride);
+    } else {
+      for (size_t e = rows.offsets[r]; e < end; ++e) {
+        sums.AddTimes(strip.weights + rows.indices[e] * strip.stride, rows.values[e]);
+      }
     }
-    sums.Store(out);
-    out += kPanelColumns;
+    sums.Store(strip.sums + r * kPanelColumns);
   }
 }
 
@@ -158,9 +167,9 @@ void SumPanel(const Input& input, const Matrix& weights, size_t column, const fl
 
 }  // namespace
 
-void SumWeightRows(const OnesIndex& ones, const Matrix& weights, size_t column, const float* bias,
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
                    float* sums) {
-  SumPanel(ones, weights, column, bias, sums);
+  SumPanel(rows, weights, column, bias, sums);
 }
 
 void SumFromTables(ConstBitsView bits, const Matrix& weights, size_t column, const float* bias,
@@ -205,14 +214,15 @@ HWY_EXPORT(SumFromTables);
 
 OnesIndex IndexOnes(ConstBitsView bits, size_t ones) {
   // The last store writes a whole vector.
-  OnesIndex index{std::vector<uint32_t>(ones + kCacheLineFloats), std::vector<uint32_t>(bits.rows)};
-  HWY_DYNAMIC_DISPATCH(IndexOnes)(bits, index.columns.data(), index.row_ends.data());
+  OnesIndex index{bits.cols, std::vector<uint32_t>(bits.rows + 1),
+                  std::vector<uint32_t>(ones + kCacheLineFloats)};
+  HWY_DYNAMIC_DISPATCH(IndexOnes)(bits, index.indices.data(), index.offsets.data() + 1);
   return index;
 }
 
-void SumWeightRows(const OnesIndex& ones, const Matrix& weights, size_t column, const float* bias,
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
                    float* sums) {
-  HWY_DYNAMIC_DISPATCH(SumWeightRows)(ones, weights, column, bias, sums);
+  HWY_DYNAMIC_DISPATCH(SumWeightRows)(rows, weights, column, bias, sums);
 }
 
 void SumFromTables(ConstBitsView bits, const Matrix& weights, size_t column, const float* bias,

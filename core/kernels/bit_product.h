@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/base/bits.h"
-#include "core/base/matrix.h"
+#include "core/base/rows.h"
 
 namespace rbm {
 
@@ -15,8 +14,11 @@ inline constexpr size_t kPanelColumns = kWordBits;
 
 // Where the set bits of each row are.
 struct OnesIndex {
-  std::vector<uint32_t> columns;
-  std::vector<uint32_t> row_ends;
+  size_t cols = 0;
+  std::vector<uint32_t> offsets;
+  std::vector<uint32_t> indices;
+
+  SparseView view() const { return {cols, offsets, indices}; }
 };
 
 OnesIndex IndexOnes(ConstBitsView bits, size_t ones);
@@ -24,8 +26,8 @@ OnesIndex IndexOnes(ConstBitsView bits, size_t ones);
 // Both functions write `bias` plus the product, for the panel of `weights` that starts at
 // `column`. `bias` and each row of `sums` are kPanelColumns floats on a cache line.
 
-// Adds one weight row for each set bit: best for few rows or few ones.
-void SumWeightRows(const OnesIndex& ones, const Matrix& weights, size_t column, const float* bias,
+// Adds one weight row for each entry: best for few rows or few ones.
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
                    float* sums);
 
 // Tabulates the 16 sums of every four weight rows, then adds one entry for every four bits.

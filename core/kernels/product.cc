@@ -26,28 +26,39 @@ struct Product {
   }
 };
 
-void MultiplyBits(ConstBitsView bits, size_t first_row, const Product& product) {
+// `sum(column, bias, sums)` makes one panel, by adding `additions` weight rows.
+template <typename SumPanel>
+void MultiplyByPanels(size_t rows, size_t first_row, size_t additions, const Product& product,
+                      SumPanel sum) {
   const Matrix& weights = product.weights;
-  const size_t ones = CountOnes({bits.data, bits.rows * bits.words()});
-  // In weight rows added. Table entries come from a faster cache, but must be built first.
-  const size_t table_cost = RoundUp(bits.cols, 32) * (bits.rows + 40) / 6;
-  const bool use_tables = table_cost < ones;
-  const OnesIndex index = use_tables ? OnesIndex{} : IndexOnes(bits, ones);
-
-  const size_t cost = (std::min(ones, table_cost) + bits.rows * kActivationCost) * weights.cols();
+  const size_t cost = (additions + rows * kActivationCost) * weights.cols();
   product.execution.ParallelFor(CeilDiv(weights.cols(), kPanelColumns), cost, [&](size_t panel) {
     const size_t column = panel * kPanelColumns;
     const size_t width = std::min(kPanelColumns, weights.cols() - column);
     alignas(kCacheLineBytes) float bias[kPanelColumns] = {};
     alignas(kCacheLineBytes) float sums[kBlockRows * kPanelColumns];
     product.CopyBias(column, width, bias);
-    if (use_tables) {
-      SumFromTables(bits, weights, column, bias, sums);
-    } else {
-      SumWeightRows(index, weights, column, bias, sums);
-    }
-    Activate({sums, bits.rows, width, kPanelColumns}, product.outputs, first_row, column);
+    sum(column, bias, sums);
+    Activate({sums, rows, width, kPanelColumns}, product.outputs, first_row, column);
   });
+}
+
+void MultiplySparse(const SparseView& rows, size_t first_row, const Product& product) {
+  MultiplyByPanels(rows.rows(), first_row, rows.offsets.back() - rows.offsets.front(), product,
+                   [&](size_t column, const float* bias, float* sums) {
+                     SumWeightRows(rows, product.weights, column, bias, sums);
+                   });
+}
+
+void MultiplyBits(ConstBitsView bits, size_t first_row, const Product& product) {
+  const size_t ones = CountOnes({bits.data, bits.rows * bits.words()});
+  // In weight rows added. Table entries come from a faster cache, but must be built first.
+  const size_t table_cost = RoundUp(bits.cols, 32) * (bits.rows + 40) / 6;
+  if (ones <= table_cost) return MultiplySparse(IndexOnes(bits, ones).view(), first_row, product);
+  MultiplyByPanels(bits.rows, first_row, table_cost, product,
+                   [&](size_t column, const float* bias, float* sums) {
+                     SumFromTables(bits, product.weights, column, bias, sums);
+                   });
 }
 
 void MultiplyFloats(ConstMatrixView floats, size_t first_row, const Product& product) {
@@ -79,6 +90,14 @@ void MultiplyAndActivate(RowsView input, const Matrix& weights, std::span<const 
     } else {
       MultiplyFloats(rows.floats(), first, product);
     }
+  });
+}
+
+void MultiplyAndActivate(const SparseView& input, const Matrix& weights,
+                         std::span<const float> bias, const Activation& outputs,
+                         const Execution& execution) {
+  ForEachBlock(input.rows(), kBlockRows, [&](size_t first, size_t count) {
+    MultiplySparse(input.Slice(first, count), first, {weights, bias, outputs, execution});
   });
 }
 

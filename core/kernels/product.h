@@ -14,4 +14,9 @@ namespace rbm {
 void MultiplyAndActivate(RowsView input, const Matrix& weights, std::span<const float> bias,
                          const Activation& outputs, const Execution& execution);
 
+// Reads only the weight rows of the listed entries.
+void MultiplyAndActivate(const SparseView& input, const Matrix& weights,
+                         std::span<const float> bias, const Activation& outputs,
+                         const Execution& execution);
+
 }  // namespace rbm

@@ -1,108 +1,160 @@
 #include "core/model/columns.h"
 
 #include <cmath>
-#include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "core/base/eigen.h"
 #include "core/base/error.h"
-#include "core/kernels/packing.h"
 
 namespace rbm {
 namespace {
 
-using NameIndex = std::unordered_map<std::string_view, uint32_t>;
+bool IsUsed(const Column& column) { return column.units() != 0; }
 
-NameIndex IndexNames(std::span<const std::string> names) {
-  NameIndex index;
-  for (uint32_t c = 0; c < names.size(); ++c) {
-    const auto [earlier, is_new] = index.emplace(names[c], c);
-    if (!is_new) {
-      Reject("columns {} and {} are both called {}; rename one", earlier->second + 1, c + 1,
-             Quote(names[c]));
-    }
+// A label that is a plain number comes back as that number.
+Cell CellOf(const std::string& label) {
+  const Cell cell = ParseCell(label);
+  const bool plain =
+      cell.number && cell.Key() == label && static_cast<float>(*cell.number) == *cell.number;
+  return plain ? Cell{cell.number, {}} : cell;
+}
+
+void CheckColumn(const Column& column) {
+  if (column.type < ColumnType::kBinary || column.type > ColumnType::kIgnored)
+    Reject("its type is not known");
+  if ((column.type == ColumnType::kCategorical) == column.categories.empty()) {
+    Reject("it must have categories if it is categorical, and only then");
   }
-  return index;
+  if (column.categories.size() > kMaxCategories)
+    Reject("it is past the limit of {} categories", kMaxCategories);
+  std::unordered_set<std::string> keys;
+  for (const std::string& label : column.categories) {
+    const Cell cell = ParseCell(label);
+    if (cell.missing())
+      Reject("{} stands for a missing value, and cannot be a category", Quote(label));
+    if (!keys.insert(cell.Key()).second) Reject("it has the category {} twice", Quote(label));
+  }
+  if (!std::isfinite(column.mean) || !std::isnormal(column.deviation) || column.deviation < 0) {
+    Reject("its mean must be finite and its deviation positive");
+  }
+}
+
+void CheckList(const std::vector<Column>& list) {
+  constexpr size_t kMaxTextBytes = size_t{16} << 20;
+  size_t text_bytes = 0;
+  std::unordered_map<std::string_view, size_t> places;
+  for (size_t c = 0; c < list.size(); ++c) {
+    const Column& column = list[c];
+    if (column.name.empty() != list[0].name.empty())
+      Reject("either all columns have names or none has");
+    if (const auto [earlier, is_new] = places.emplace(column.name, c);
+        !is_new && !column.name.empty()) {
+      Reject("columns {} and {} are both called {}; rename one", earlier->second + 1, c + 1,
+             Quote(column.name));
+    }
+    WithContext(fmt::format("column {}", c + 1), [&] { CheckColumn(column); });
+    text_bytes += column.name.size();
+    for (const std::string& label : column.categories) text_bytes += label.size();
+  }
+  if (text_bytes > kMaxTextBytes) {
+    Reject("the columns' names and categories are past the limit of {} MiB in all",
+           kMaxTextBytes >> 20);
+  }
 }
 
 }  // namespace
 
-void CheckColumns(const Columns& columns, size_t width) {
-  if (!columns.names.empty() && columns.names.size() != width) {
-    Reject("{} columns cannot have {} names", width, columns.names.size());
+bool Columns::binary() const {
+  return std::ranges::all_of(list, [](const Column& column) {
+    return column.type == ColumnType::kBinary || !IsUsed(column);
+  });
+}
+
+bool Columns::has_labels() const {
+  return std::ranges::any_of(list, [](const Column& column) {
+    return std::ranges::any_of(
+        column.categories, [](const std::string& label) { return !CellOf(label).text.empty(); });
+  });
+}
+
+std::vector<Column> Columns::Used(size_t units) const {
+  std::vector<Column> used(list.empty() ? units : 0);
+  std::ranges::copy_if(list, std::back_inserter(used), IsUsed);
+  return used;
+}
+
+size_t Columns::UsedCount(size_t units) const {
+  return list.empty() ? units : std::ranges::count_if(list, IsUsed);
+}
+
+std::vector<std::string> Columns::UsedNames() const {
+  std::vector<std::string> names;
+  for (const Column& column : list) {
+    if (IsUsed(column) && named()) names.push_back(column.name);
   }
-  constexpr size_t kMaxNameBytes = size_t{16} << 20;
-  size_t name_bytes = 0;
-  for (const std::string& name : columns.names) name_bytes += name.size();
-  if (name_bytes > kMaxNameBytes) {
-    Reject("the column names are past the limit of {} MiB in all", kMaxNameBytes >> 20);
-  }
-  IndexNames(columns.names);
+  return names;
+}
+
+Layer LayerOf(const Columns& columns, size_t units) {
+  CheckList(columns.list);
   if (!std::isnormal(columns.scale) || columns.scale < 0) {
     Reject("the scale must be a positive number, not {}", columns.scale);
   }
   const ImageShape image = columns.image;
+  const size_t width = columns.UsedCount(units);
   if (image != ImageShape{} &&
       (image.height > width || image.width > width || image.height * image.width != width)) {
     Reject("a picture of {} by {} does not fit rows of {} columns", image.height, image.width,
            width);
   }
-}
-
-std::string CellName(size_t row, size_t column, std::span<const std::string> names) {
-  const std::string place = fmt::format("row {}, column {}", row + 1, column + 1);
-  return names.empty() ? place : fmt::format("{} ({})", place, Quote(names[column]));
-}
-
-RowEncoder::RowEncoder(const Columns& columns, size_t units, size_t width,
-                       std::vector<std::string> names)
-    : units_(units), scale_(columns.scale), names_(std::move(names)) {
-  if (names_.empty() || columns.names.empty() || names_ == columns.names) {
-    if (width != units) Reject("the rows have {} columns, but the model takes {}", width, units);
-    return;
+  Layer layer;
+  const auto append = [&layer](UnitType type, size_t count) {
+    if (layer.size() + count > kMaxColumns)
+      Reject("a layer has 1 to {} units, and the columns need more", kMaxColumns);
+    layer.Append(type, count);
+  };
+  if (columns.list.empty()) append(UnitType::kBinary, units);
+  for (const Column& column : columns.list) {
+    // The types that give units have the numbers of those units' types.
+    if (IsUsed(column)) append(static_cast<UnitType>(column.type), column.units());
   }
-  const NameIndex index = IndexNames(names_);
-  for (const std::string& name : columns.names) {
-    const auto found = index.find(name);
-    if (found == index.end()) Reject("the rows lack the model's column {}", Quote(name));
-    sources_.push_back(found->second);
-  }
+  return layer;
 }
 
-RowsView RowEncoder::Encode(RowsView rows, size_t first_row) {
-  if (rows.packed() && only_checks()) return rows;
-  const ConstMatrixView values = Gather(rows).floats();
-  if (bits_.rows() != values.rows) bits_ = BitMatrix(values.rows, units_);
-  if (PackBits(values, scale_, bits_.view())) return bits_.view();
-  CheckRange(values, first_row);
-  if (scale_ == 1) return values;
-  if (floats_.rows() != values.rows) floats_ = Matrix(values.rows, units_);
-  AsEigen(floats_.view()) = AsEigen(values) / scale_;
-  return floats_.view();
-}
-
-RowsView RowEncoder::Gather(RowsView rows) {
-  if (!rows.packed() && sources_.empty()) return rows;
-  if (floats_.rows() != rows.rows()) floats_ = Matrix(rows.rows(), units_);
-  for (size_t r = 0; r < rows.rows(); ++r) {
-    for (size_t u = 0; u < units_; ++u) {
-      floats_(r, u) = rows.At(r, sources_.empty() ? u : sources_[u]);
+Cells DecodeRows(const Columns& columns, RowsView units) {
+  const Matrix values = ToMatrix(units);
+  Cells cells(values.rows(), columns.UsedCount(values.cols()));
+  const Column binary;
+  size_t unit = 0;
+  for (size_t listed = 0, c = 0; c < cells.cols(); ++listed) {
+    const Column& column = columns.list.empty() ? binary : columns.list[listed];
+    if (!IsUsed(column)) continue;
+    for (size_t r = 0; r < values.rows(); ++r) {
+      const std::span<const float> own = values.row(r).subspan(unit, column.units());
+      if (column.type == ColumnType::kCategorical) {
+        cells.Set(r, c, CellOf(column.categories[std::ranges::max_element(own) - own.begin()]));
+      } else {
+        const bool gaussian = column.type == ColumnType::kGaussian;
+        cells.Set(
+            r, c,
+            {gaussian ? column.mean + column.deviation * own[0] : own[0] * columns.scale, {}});
+      }
     }
+    unit += column.units();
+    ++c;
   }
-  return floats_.view();
+  return cells;
 }
 
-void RowEncoder::CheckRange(ConstMatrixView rows, size_t first_row) const {
-  for (size_t r = 0; r < rows.rows; ++r) {
-    const std::optional<size_t> unit = FindOutside(rows.row(r), 0, scale_);
-    if (!unit) continue;
-    const float value = rows.row(r)[*unit];
-    const std::string cell =
-        CellName(first_row + r, sources_.empty() ? *unit : sources_[*unit], names_);
-    if (!std::isfinite(value)) Reject("{}: {} is not a finite number", cell, value);
-    Reject("{}: {} is outside [0, {}]{}", cell, value, scale_,
-           value > 0 ? "; a model trained with a larger scale (--scale) takes larger values" : "");
+double LogDeviations(const Columns& columns, RowsView units, size_t row) {
+  double sum = 0;
+  size_t unit = 0;
+  for (const Column& column : columns.list) {
+    if (column.type == ColumnType::kGaussian && !std::isnan(units.At(row, unit)))
+      sum += std::log(column.deviation);
+    unit += column.units();
   }
+  return sum;
 }
 
 }  // namespace rbm

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
-#include "core/base/rows.h"
+#include "core/model/cells.h"
+#include "core/model/layer.h"
 
 namespace rbm {
+
+inline constexpr size_t kMaxCategories = 10'000;
 
 // Both are zero unless rows are pictures.
 struct ImageShape {
@@ -16,48 +18,59 @@ struct ImageShape {
   bool operator==(const ImageShape&) const = default;
 };
 
+// The last two give no unit.
+enum class ColumnType { kBinary = 1, kGaussian = 2, kCategorical = 3, kId = 4, kIgnored = 5 };
+
+struct Column {
+  std::string name{};
+  ColumnType type = ColumnType::kBinary;
+  // One unit for each.
+  std::vector<std::string> categories{};
+  // A Gaussian unit's value is (cell - mean) / deviation.
+  double mean = 0;
+  double deviation = 1;
+
+  size_t units() const {
+    if (type == ColumnType::kCategorical) return categories.size();
+    return type == ColumnType::kBinary || type == ColumnType::kGaussian ? 1 : 0;
+  }
+  bool operator==(const Column&) const = default;
+};
+
 // What a model expects of its rows.
 struct Columns {
-  // Empty, or one for each column.
-  std::vector<std::string> names{};
-  // A cell divided by it is the chance that its unit is on.
+  // All have names or none has. Empty stands for one unnamed binary column for each unit.
+  std::vector<Column> list{};
+  // A cell of a binary column, divided by it, is the chance that its unit is on.
   float scale = 1;
   ImageShape image{};
+  // The cells that sparse rows do not list are missing, not zero.
+  bool absent_is_missing = false;
+  // LIBSVM files count the columns from 0.
+  bool zero_based = false;
+
+  bool named() const { return !list.empty() && !list[0].name.empty(); }
+  // Whether all that give units are binary.
+  bool binary() const;
+  // Whether a category is no plain number.
+  bool has_labels() const;
+  // Those that give units, in a model with this many.
+  std::vector<Column> Used(size_t units) const;
+  size_t UsedCount(size_t units) const;
+  std::vector<std::string> UsedNames() const;
 
   bool operator==(const Columns&) const = default;
 };
 
-// Throws unless `columns` can describe rows of this width.
-void CheckColumns(const Columns& columns, size_t width);
+// The units of the columns, without biases. `units` counts only if the list is empty. Throws if the
+// columns cannot describe a table.
+Layer LayerOf(const Columns& columns, size_t units);
 
-// "row 3, column 2", with the column's name if there are names. Indices are from 0.
-std::string CellName(size_t row, size_t column, std::span<const std::string> names);
+// The values or means of a layer's units as cells of the used columns. A categorical column gets
+// its most probable label.
+Cells DecodeRows(const Columns& columns, RowsView units);
 
-// Turns a caller's rows into the values of a layer's units.
-class RowEncoder {
- public:
-  // The rows have `width` columns. If both they and `columns` have names, these pick the columns.
-  RowEncoder(const Columns& columns, size_t units, size_t width,
-             std::vector<std::string> names = {});
-
-  // Whether encoding leaves every value as and where it is.
-  bool only_checks() const { return sources_.empty() && scale_ == 1; }
-
-  // Throws at a value that no unit can take, counting rows from `first_row`. The result is packed
-  // if it can be, and is valid until the next call.
-  RowsView Encode(RowsView rows, size_t first_row);
-
- private:
-  RowsView Gather(RowsView rows);
-  void CheckRange(ConstMatrixView rows, size_t first_row) const;
-
-  size_t units_;
-  float scale_;
-  std::vector<std::string> names_;
-  // For each unit, the column that feeds it. Empty if they are in order.
-  std::vector<uint32_t> sources_;
-  Matrix floats_;
-  BitMatrix bits_;
-};
+// What to add to a row's free energy, so that densities are in the data's own units.
+double LogDeviations(const Columns& columns, RowsView units, size_t row);
 
 }  // namespace rbm

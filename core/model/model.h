@@ -11,8 +11,10 @@ namespace rbm {
 struct Model {
   Rbm rbm;
   Columns columns{};
-  // The training rows' means, strictly between 0 and 1. Empty if they are not known.
-  std::vector<float> base_rates{};
+  // The visible units' means in training, kept off 0 and 1. Empty if they are not known.
+  std::vector<float> base_means{};
+  // Evenly spaced quantiles of the training rows' free energy. Empty if they are not known.
+  std::vector<float> energy_quantiles{};
 
   bool operator==(const Model&) const = default;
 };

@@ -17,6 +17,7 @@ Rbm::Rbm(Matrix matrix, Layer visible_layer, Layer hidden_layer)
     Reject("weights of shape [{}, {}] do not fit {} visible and {} hidden biases", weights.rows(),
            weights.cols(), visible.size(), hidden.size());
   }
+  CheckPairing(visible, hidden);
   transposed = Transposed(weights);
 }
 
@@ -30,6 +31,13 @@ void CheckShape(size_t visible, size_t hidden) {
   }
 }
 
+void CheckPairing(const Layer& visible, const Layer& hidden) {
+  if (visible.discrete() || hidden.discrete()) return;
+  Reject(
+      "Gaussian columns need binary hidden units: with real values on both sides, the energy "
+      "has no lower bound once the weights are large, and there is no proper distribution");
+}
+
 bool IsBounded(const Rbm& rbm) {
   const auto bounded = [](std::span<const float> values) {
     constexpr float kLargest = 1e15F;
@@ -38,16 +46,41 @@ bool IsBounded(const Rbm& rbm) {
   for (size_t r = 0; r < rbm.weights.rows(); ++r) {
     if (!bounded(rbm.weights.row(r))) return false;
   }
-  return bounded(rbm.visible.bias) && bounded(rbm.hidden.bias);
+  return bounded(rbm.visible.bias) && bounded(rbm.hidden.bias) && bounded(rbm.visible.precision);
 }
 
-void Infer(const Rbm& rbm, Side target, RowsView given, const Activation& outputs,
+void Infer(const Rbm& rbm, Side target, RowsView given, const Outputs& outputs,
            const Execution& execution) {
   const Matrix& weights = target == Side::kHidden ? rbm.weights : rbm.transposed;
   if (given.cols() != weights.rows()) {
     Reject("the rows have {} columns, but the layer has {} units", given.cols(), weights.rows());
   }
-  MultiplyAndActivate(given, weights, rbm.layer(target).bias, outputs, execution);
+  const Layer& layer = rbm.layer(target);
+  if (layer.Fuses(outputs)) {
+    return MultiplyAndActivate(given, weights, layer.bias, Layer::AsActivation(outputs), execution);
+  }
+  Matrix fields(given.rows(), layer.size());
+  MultiplyAndActivate(given, weights, layer.bias, {.fields = fields.view()}, execution);
+  constexpr size_t kTaskRows = 32;
+  execution.ParallelFor(
+      CeilDiv(fields.rows(), kTaskRows), fields.rows() * layer.DrawCost() / 4, [&](size_t task) {
+        const size_t first = task * kTaskRows;
+        layer.Activate(fields.view().Slice(first, std::min(kTaskRows, fields.rows() - first)),
+                       outputs, first);
+      });
+}
+
+void InferFromSparse(const Rbm& rbm, const SparseView& given, std::span<const float> background,
+                     const Outputs& outputs, const Execution& execution) {
+  Matrix offset(ConstMatrixView{rbm.hidden.bias.data(), 1, rbm.hidden.size(), 0});
+  if (!background.empty()) {
+    Infer(rbm, Side::kHidden,
+          ConstMatrixView{background.data(), 1, background.size(), background.size()},
+          {.fields = offset.view()}, execution);
+  }
+  Matrix fields(given.rows(), rbm.hidden.size());
+  MultiplyAndActivate(given, rbm.weights, offset.row(0), {.fields = fields.view()}, execution);
+  rbm.hidden.Activate(fields.view(), outputs);
 }
 
 std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
@@ -63,8 +96,8 @@ std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
     Infer(rbm, Opposite(side), rows.Slice(first, fields.rows()), {.fields = fields.view()},
           execution);
     for (size_t r = 0; r < fields.rows(); ++r) {
-      energies[first + r] =
-          rbm.layer(side).Energy(rows, first + r) - Layer::LogNormalizer(fields.row(r));
+      energies[first + r] = rbm.layer(side).Energy(rows, first + r) -
+                            rbm.layer(Opposite(side)).LogNormalizer(fields.row(r));
     }
   });
   return energies;
@@ -82,13 +115,6 @@ std::vector<double> Energy(const Rbm& rbm, RowsView visible, RowsView hidden) {
     for (size_t j = 0; j < fields.cols(); ++j) energies[r] -= fields(r, j) * hidden.At(r, j);
   }
   return energies;
-}
-
-void Reconstruct(const Rbm& rbm, RowsView visible, MatrixView reconstruction,
-                 const Execution& execution) {
-  Matrix hidden(visible.rows(), rbm.hidden.size());
-  Infer(rbm, Side::kHidden, visible, {.probabilities = hidden.view()}, execution);
-  Infer(rbm, Side::kVisible, hidden.view(), {.probabilities = reconstruction}, execution);
 }
 
 }  // namespace rbm

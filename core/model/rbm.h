@@ -5,7 +5,6 @@
 
 #include "core/base/execution.h"
 #include "core/base/rows.h"
-#include "core/kernels/activation.h"
 #include "core/model/layer.h"
 
 namespace rbm {
@@ -18,7 +17,8 @@ constexpr Side Opposite(Side side) {
   return side == Side::kVisible ? Side::kHidden : Side::kVisible;
 }
 
-// E(v,h) = -a.v - b.h - v.W.h. A plain value: any number of threads may read one at once.
+// E(v,h) is the layers' own energies less v.W.h. A plain value: any number of threads may read one
+// at once.
 struct Rbm {
   Rbm() = default;
   // `matrix` is [visible, hidden].
@@ -37,12 +37,20 @@ struct Rbm {
 // Throws unless a model of this shape is within the limits.
 void CheckShape(size_t visible, size_t hidden);
 
+// Throws unless an RBM of these layers has a proper distribution whatever its weights are.
+void CheckPairing(const Layer& visible, const Layer& hidden);
+
 // Whether every parameter is finite, and small enough that no sum of them overflows.
 bool IsBounded(const Rbm& rbm);
 
 // The conditional distribution of the `target` layer, given rows of the other one.
-void Infer(const Rbm& rbm, Side target, RowsView given, const Activation& outputs,
+void Infer(const Rbm& rbm, Side target, RowsView given, const Outputs& outputs,
            const Execution& execution = {});
+
+// The same for the hidden layer, given rows that are `background` plus their listed entries. An
+// empty background is zero.
+void InferFromSparse(const Rbm& rbm, const SparseView& given, std::span<const float> background,
+                     const Outputs& outputs, const Execution& execution = {});
 
 // For each row of the layer on `side`, -log of the sum of exp(-E) over the other layer.
 std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
@@ -50,9 +58,5 @@ std::vector<double> FreeEnergy(const Rbm& rbm, Side side, RowsView rows,
 
 // E(v,h) for each pair of rows.
 std::vector<double> Energy(const Rbm& rbm, RowsView visible, RowsView hidden);
-
-// p(v|h) at h = p(h|v).
-void Reconstruct(const Rbm& rbm, RowsView visible, MatrixView reconstruction,
-                 const Execution& execution = {});
 
 }  // namespace rbm

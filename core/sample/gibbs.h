@@ -13,8 +13,8 @@ struct ChainStreams {
 
   ChainStreams With(Purpose purpose) const { return {key.With(purpose), first_chain}; }
 
-  // The activation that draws `states` of the layer on `side` at the given step.
-  Activation Draw(Side side, size_t step, BitsView states) const {
+  // The outputs that draw `states` of the layer on `side` at the given step.
+  Outputs Draw(Side side, size_t step, StatesView states) const {
     const Purpose purpose = side == Side::kVisible ? Purpose::kVisible : Purpose::kHidden;
     return {.states = states, .key = key.With(purpose).With(step), .first_row = first_chain};
   }
@@ -22,15 +22,18 @@ struct ChainStreams {
 
 // Roughly proportional to the time of one Gibbs step of one chain. Budgets count this and not
 // seconds, so that a result does not depend on the machine's speed.
-constexpr size_t StepCost(size_t visible, size_t hidden) {
-  constexpr size_t kCostOfDraw = 64;
-  return visible * hidden + kCostOfDraw * (visible + hidden + 32);
+inline size_t StepCost(const Layer& visible, const Layer& hidden) {
+  constexpr size_t kCostOfCall = 2048;
+  // One of the two products is dense if a layer's values are not bits.
+  const size_t for_weight = visible.discrete() && hidden.discrete() ? 1 : 2;
+  return for_weight * visible.size() * hidden.size() + visible.DrawCost() + hidden.DrawCost() +
+         kCostOfCall;
 }
-inline size_t StepCost(const Rbm& rbm) { return StepCost(rbm.visible.size(), rbm.hidden.size()); }
+inline size_t StepCost(const Rbm& rbm) { return StepCost(rbm.visible, rbm.hidden); }
 
 // Runs `steps` block-Gibbs steps, h ~ p(h|v) then v ~ p(v|h), from `start`, which may be `visible`
-// itself. `probabilities`, if given, receives p(v|h) of the last step.
-void RunGibbs(const Rbm& rbm, RowsView start, size_t steps, ChainStreams streams, BitsView visible,
-              MatrixView probabilities = {}, const Execution& execution = {});
+// itself. `means`, if given, receives the means of v at the last step.
+void RunGibbs(const Rbm& rbm, RowsView start, size_t steps, ChainStreams streams,
+              StatesView visible, MatrixView means = {}, const Execution& execution = {});
 
 }  // namespace rbm

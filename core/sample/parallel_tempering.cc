@@ -5,16 +5,16 @@
 
 namespace rbm {
 
-Ladders::Ladders(ConstBitsView start, size_t rungs)
+Ladders::Ladders(RowsView start, size_t rungs)
     : betas(rungs),
-      visible(start.rows * rungs, start.cols),
-      occupants(start.rows * rungs),
+      visible(start.rows() * rungs, start.cols(), start.packed()),
+      occupants(start.rows() * rungs),
       accepted(rungs - 1),
       attempted(rungs - 1) {
   for (size_t rung = 0; rung < rungs; ++rung) betas[rung] = static_cast<float>(rung) / (rungs - 1);
   std::iota(occupants.begin(), occupants.end(), 0);
   for (size_t row = 0; row < visible.rows(); ++row) {
-    CopyBits(start.Slice(row / rungs, 1), visible.view().Slice(row, 1));
+    CopyRows(start.Slice(row / rungs, 1), visible.view().Slice(row, 1));
   }
 }
 
@@ -28,8 +28,8 @@ void Ladders::Step(const TemperedRbm& path, size_t step, ChainStreams streams,
 
   std::vector<float> chances(visible.rows());
   std::vector<float> chain_betas(visible.rows());
-  BitMatrix hidden(visible.rows(), hidden_units);
-  Activation draw_hidden = chain_streams.Draw(Side::kHidden, step, hidden.view());
+  States hidden = path.rbm().hidden.MakeStates(visible.rows());
+  Outputs draw_hidden = chain_streams.Draw(Side::kHidden, step, hidden.view());
   draw_hidden.betas = chain_betas;
   execution.ParallelFor(count(), visible.rows() * hidden_units * 64, [&](size_t ladder) {
     const size_t first = ladder * rungs();
@@ -47,7 +47,7 @@ void Ladders::Step(const TemperedRbm& path, size_t step, ChainStreams streams,
     }
     for (size_t rung = 0; rung < rungs(); ++rung)
       chain_betas[occupants[first + rung]] = betas[rung];
-    Activate(fields.view().Slice(first, rungs()), draw_hidden, first);
+    path.rbm().hidden.Activate(fields.view().Slice(first, rungs()), draw_hidden, first);
   });
   path.DrawVisible(hidden.view(), chain_betas,
                    chain_streams.Draw(Side::kVisible, step, visible.view()), execution);
@@ -80,9 +80,9 @@ void Ladders::Adapt() {
   }
 }
 
-void Ladders::CopyColdest(BitsView out) const {
+void Ladders::CopyColdest(StatesView out) const {
   for (size_t ladder = 0; ladder < count(); ++ladder) {
-    CopyBits(visible.view().Slice(occupants[(ladder + 1) * rungs() - 1], 1), out.Slice(ladder, 1));
+    CopyRows(visible.view().Slice(occupants[(ladder + 1) * rungs() - 1], 1), out.Slice(ladder, 1));
   }
 }
 

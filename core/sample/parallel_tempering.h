@@ -13,7 +13,7 @@ namespace rbm {
 struct Ladders {
   Ladders() = default;
   // Every chain of a ladder starts at that ladder's row of `start`.
-  Ladders(ConstBitsView start, size_t rungs);
+  Ladders(RowsView start, size_t rungs);
 
   size_t rungs() const { return betas.size(); }
   size_t count() const { return visible.rows() / rungs(); }
@@ -27,14 +27,14 @@ struct Ladders {
   void Adapt();
 
   // The state of each ladder's chain at beta 1.
-  void CopyColdest(BitsView out) const;
+  void CopyColdest(StatesView out) const;
 
   // For each pair of neighbours, hottest first: the recent share of swaps that were accepted.
   std::vector<float> SwapRates() const;
 
   // Rising from 0 to 1.
   std::vector<float> betas;
-  BitMatrix visible;
+  States visible;
   // At [ladder * rungs + rung], the row of `visible` that stands there.
   std::vector<uint32_t> occupants;
   std::vector<float> accepted;

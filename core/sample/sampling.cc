@@ -7,7 +7,7 @@
 namespace rbm {
 
 Layer BaseLayer(const Model& model) {
-  if (!model.base_rates.empty()) return LayerWithRates(model.base_rates);
+  if (!model.base_means.empty()) return LayerWithMeans(model.rbm.visible, model.base_means);
   // Each unit's field when every hidden unit is half on, kept from freezing.
   constexpr float kStrongest = 4;
   Layer base = model.rbm.visible;
@@ -35,7 +35,7 @@ ModelSampler::ModelSampler(const Model& model, size_t steps, size_t temperatures
   constexpr size_t kStepsBetweenAdaptations = 40;
   const TemperedRbm path(rbm_, base_);
   const ChainStreams streams{key.With(Purpose::kMonitor)};
-  BitMatrix start(kTrialLadders, rbm_.visible.size());
+  States start = rbm_.visible.MakeStates(kTrialLadders);
   path.DrawFromBase(streams, start.view());
   Ladders trial(start.view(), temperatures);
   for (size_t step = 1; step <= kTrialSteps; ++step) {
@@ -47,29 +47,28 @@ ModelSampler::ModelSampler(const Model& model, size_t steps, size_t temperatures
   swap_rates_ = trial.SwapRates();
 }
 
-void ModelSampler::Sample(size_t first_chain, RowsView start, BitsView states,
-                          MatrixView probabilities) const {
-  const size_t cost = states.rows * steps_ * rbm_.visible.size() * rbm_.hidden.size();
-  execution_.ParallelFor(CeilDiv(states.rows, kSampleBlock), cost, [&](size_t block) {
+void ModelSampler::Sample(size_t first_chain, RowsView start, StatesView states,
+                          MatrixView means) const {
+  const size_t cost = states.rows() * steps_ * rbm_.visible.size() * rbm_.hidden.size();
+  execution_.ParallelFor(CeilDiv(states.rows(), kSampleBlock), cost, [&](size_t block) {
     const size_t first = block * kSampleBlock;
-    const size_t count = std::min(kSampleBlock, states.rows - first);
-    SampleBlock({key_, first_chain + first}, start.rows() == 0 ? start : start.Slice(first, count),
-                states.Slice(first, count),
-                probabilities.empty() ? probabilities : probabilities.Slice(first, count));
+    const size_t count = std::min(kSampleBlock, states.rows() - first);
+    SampleBlock({key_, first_chain + first}, start.empty() ? start : start.Slice(first, count),
+                states.Slice(first, count), means.empty() ? means : means.Slice(first, count));
   });
 }
 
-void ModelSampler::SampleBlock(ChainStreams streams, RowsView start, BitsView states,
-                               MatrixView probabilities) const {
+void ModelSampler::SampleBlock(ChainStreams streams, RowsView start, StatesView states,
+                               MatrixView means) const {
   const TemperedRbm path(rbm_, base_);
   size_t steps = steps_;
-  if (start.rows() == 0) {
+  if (start.empty()) {
     AnnealFromBase(path, steps / 2, streams, states, execution_);
     steps -= steps / 2;
     start = states;
   }
   if (!betas_.empty() && steps > 2) {
-    // Plain steps at both ends turn the start into bits, and the end into probabilities.
+    // Plain steps at both ends turn the start into states, and the end into means.
     RunGibbs(rbm_, start, 1, streams.With(Purpose::kChainStart).With(Purpose::kSwap), states, {},
              execution_);
     Ladders ladders(states, betas_.size());
@@ -82,7 +81,7 @@ void ModelSampler::SampleBlock(ChainStreams streams, RowsView start, BitsView st
     start = states;
     steps = 1;
   }
-  RunGibbs(rbm_, start, steps, streams, states, probabilities, execution_);
+  RunGibbs(rbm_, start, steps, streams, states, means, execution_);
 }
 
 }  // namespace rbm

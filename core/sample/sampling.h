@@ -15,7 +15,7 @@ inline constexpr size_t kMaxTemperatures = 256;
 // bit for bit, as from one call.
 inline constexpr size_t kSampleBlock = 128;
 
-// The independent units that tempering starts from: the training data's rates, or a guess at them.
+// The independent units that tempering starts from: the training data's means, or a guess at them.
 Layer BaseLayer(const Model& model);
 
 // Draws samples from a borrowed model.
@@ -27,15 +27,14 @@ class ModelSampler {
                const Execution& execution = {});
 
   // Runs the chains from number `first_chain` on, one for each row of `states`. If `start` has no
-  // rows, the first half of the steps cools them from the base. `probabilities` may be empty.
-  void Sample(size_t first_chain, RowsView start, BitsView states, MatrixView probabilities) const;
+  // rows, the first half of the steps cools them from the base. `means` may be empty.
+  void Sample(size_t first_chain, RowsView start, StatesView states, MatrixView means) const;
 
   // Of the trial run, hottest first.
   const std::vector<float>& swap_rates() const { return swap_rates_; }
 
  private:
-  void SampleBlock(ChainStreams streams, RowsView start, BitsView states,
-                   MatrixView probabilities) const;
+  void SampleBlock(ChainStreams streams, RowsView start, StatesView states, MatrixView means) const;
 
   const Rbm& rbm_;
   Layer base_;

@@ -8,28 +8,29 @@
 namespace rbm {
 
 // The path of distributions from independent `base` units (beta 0) to the RBM (beta 1):
-//   p_beta(v,h) is proportional to exp((1 - beta) base.v - beta E(v,h)).
-// Borrows both arguments.
+//   p_beta(v,h) is proportional to exp(-(1 - beta) E_base(v) - beta E(v,h)).
+// Continuous hidden units keep their precision throughout. Borrows both arguments.
 class TemperedRbm {
  public:
   TemperedRbm(const Rbm& rbm, const Layer& base) : rbm_(rbm), base_(base) {}
 
   const Rbm& rbm() const { return rbm_; }
+  const Layer& base() const { return base_; }
 
   // log Z at beta 0.
   double BaseLogPartition() const;
 
   // Exact samples at beta 0.
-  void DrawFromBase(ChainStreams streams, BitsView visible) const;
+  void DrawFromBase(ChainStreams streams, StatesView visible) const;
 
   // log p*_to(v) - log p*_from(v), where p* is unnormalized and `field` is the row's hidden field.
-  double LogRatio(ConstBitsView visible, size_t row, std::span<const float> field, float from,
+  double LogRatio(RowsView visible, size_t row, std::span<const float> field, float from,
                   float to) const;
 
   // The two halves of a Gibbs step, with one beta a chain. `fields` may be empty.
-  void DrawHidden(ConstBitsView visible, std::span<const float> betas, Activation draw,
-                  MatrixView fields, const Execution& execution) const;
-  void DrawVisible(ConstBitsView hidden, std::span<const float> betas, Activation draw,
+  void DrawHidden(RowsView visible, std::span<const float> betas, Outputs draw, MatrixView fields,
+                  const Execution& execution) const;
+  void DrawVisible(RowsView hidden, std::span<const float> betas, Outputs draw,
                    const Execution& execution) const;
 
  private:
@@ -39,7 +40,7 @@ class TemperedRbm {
 
 // Starts chains at the base and cools them to the RBM in `steps` steps. They then cover its modes
 // far better than chains that are dropped into it cold.
-void AnnealFromBase(const TemperedRbm& path, size_t steps, ChainStreams streams, BitsView visible,
+void AnnealFromBase(const TemperedRbm& path, size_t steps, ChainStreams streams, StatesView visible,
                     const Execution& execution = {});
 
 }  // namespace rbm

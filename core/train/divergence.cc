@@ -1,13 +1,21 @@
 #include "core/train/divergence.h"
 
-#include <numbers>
+#include <cmath>
 
 #include "core/base/eigen.h"
 
 namespace rbm {
 namespace {
 
-float LargestWeight(const Rbm& rbm) { return AsEigen(rbm.weights.view()).cwiseAbs().maxCoeff(); }
+// A Gaussian unit's weights grow with its precision, and are measured against it.
+float LargestWeight(const Rbm& rbm) {
+  float largest = 0;
+  for (size_t u = 0; u < rbm.visible.size(); ++u) {
+    const float precision = rbm.visible.discrete() ? 1 : std::max(1.0F, rbm.visible.precision[u]);
+    largest = std::max(largest, AsArray(rbm.weights.row(u)).abs().maxCoeff() / precision);
+  }
+  return largest;
+}
 
 }  // namespace
 
@@ -23,12 +31,14 @@ void DivergenceGuard::CheckParameters(const Rbm& rbm, size_t updates) const {
   }
 }
 
-// Crude recipes such as CD-1 can end below coin flips and still give useful features.
+// Crude recipes such as CD-1 can end below blind guessing and still give useful features.
 void DivergenceGuard::CheckLikelihood(const Rbm& rbm, double log_likelihood) const {
-  const double coin_flips = -std::numbers::ln2 * rbm.visible.size();
-  if (!(log_likelihood > 4 * coin_flips - 10)) {
-    Diverged(fmt::format("the log-likelihood fell to {:.4g}, where coin flips score {:.4g}",
-                         log_likelihood, coin_flips));
+  double guessing = 0;
+  for (const Group& variable : rbm.visible.Variables())
+    guessing -= variable.discrete() ? std::log(variable.levels()) : 1.5;
+  if (!(log_likelihood > 4 * guessing - 10)) {
+    Diverged(fmt::format("the log-likelihood fell to {:.4g}, where guessing scores {:.4g}",
+                         log_likelihood, guessing));
   }
 }
 

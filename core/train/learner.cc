@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/eigen.h"
-#include "core/kernels/weight_update.h"
+#include "core/sample/clamping.h"
 
 namespace rbm {
 namespace {
@@ -11,96 +11,112 @@ namespace {
 // Gradients below this take steps in proportion, so rare columns do not amplify their noise.
 constexpr float kEpsilon = 1e-3F;
 constexpr float kSparsityCost = 1;
+// Of standardized columns. Without the upper limit, a column with few distinct values would gain
+// likelihood for ever by shrinking onto them.
+constexpr float kLowestPrecision = 0.01F;
+constexpr float kHighestPrecision = 400;
 
 // The weight of the newest term in a sliding mean, which starts as the plain mean of all terms.
 float NewestShare(size_t steps, float at_least) { return std::max(at_least, 1.0F / (steps + 1)); }
 
 }  // namespace
 
-Rbm InitialRbm(std::span<const float> visible_rates, size_t hidden_units, uint64_t seed) {
-  CheckShape(visible_rates.size(), hidden_units);
+Rbm InitialRbm(const Layer& visible, std::span<const float> visible_means, const Layer& hidden,
+               uint64_t seed) {
+  CheckShape(visible.size(), hidden.size());
   constexpr double kSpread = 0.01;
   const RandomKey key = RandomKey(seed).With(Purpose::kInitialWeights);
-  Matrix weights(visible_rates.size(), hidden_units);
-  Layer visible = LayerWithRates(visible_rates);
-  Layer hidden{std::vector<float>(hidden_units)};
-  for (size_t i = 0; i < weights.rows(); ++i) {
-    for (size_t j = 0; j < hidden_units; ++j) {
+  const std::vector<float> hidden_means = NeutralMeans(hidden);
+  Matrix weights(visible.size(), hidden.size());
+  Layer lower = LayerWithMeans(visible, visible_means);
+  Layer upper = hidden;
+  std::ranges::fill(upper.bias, 0.0F);
+  for (size_t i = 0; i < lower.size(); ++i) {
+    for (size_t j = 0; j < upper.size(); ++j) {
       weights(i, j) = static_cast<float>(kSpread * key.With(i).With(j).Normal());
-      // The biases cancel the weights' mean effect, so the layers start at their intended rates.
-      visible.bias[i] -= weights(i, j) / 2;
-      hidden.bias[j] -= weights(i, j) * visible_rates[i];
+      // The biases cancel the weights' mean effect, so the layers start at their intended means.
+      lower.bias[i] -= weights(i, j) * hidden_means[j];
+      upper.bias[j] -= weights(i, j) * visible_means[i];
     }
   }
-  return {std::move(weights), std::move(visible), std::move(hidden)};
+  return {std::move(weights), std::move(lower), std::move(upper)};
 }
 
-Rbm UntrainedRbm(size_t visible_units, size_t hidden_units, uint64_t seed) {
-  CheckShape(visible_units, hidden_units);
-  return InitialRbm(std::vector<float>(visible_units, 0.5F), hidden_units, seed);
-}
-
-LearnerState::LearnerState(Rbm start, std::vector<float> rates)
+LearnerState::LearnerState(Rbm start, std::vector<float> means)
     : rbm(std::move(start)),
-      visible_rates(std::move(rates)),
-      hidden_rates(rbm.hidden.size()),
+      visible_means(std::move(means)),
+      hidden_means(rbm.hidden.size()),
       weight_memory(rbm.visible.size(), rbm.hidden.size()),
       visible_memory(rbm.visible.size()),
       hidden_memory(rbm.hidden.size()),
+      precision_memory(rbm.visible.precision.size()),
       mean_weights(rbm.weights),
       mean_visible_bias(rbm.visible.bias),
-      mean_hidden_bias(rbm.hidden.bias) {}
+      mean_hidden_bias(rbm.hidden.bias),
+      mean_precision(rbm.visible.precision) {}
 
 Learner::Learner(const Settings& settings, LearnerState state)
     : settings_(settings),
       state_(std::move(state)),
-      base_(LayerWithRates(state_.visible_rates)),
+      base_(LayerWithMeans(state_.rbm.visible, state_.visible_means)),
       gradient_(state_.rbm.visible.size(), state_.rbm.hidden.size()) {}
 
-void Learner::set_visible_rates(std::vector<float> rates) {
-  base_ = LayerWithRates(rates);
-  state_.visible_rates = std::move(rates);
+void Learner::set_visible_means(std::vector<float> means) {
+  base_ = LayerWithMeans(state_.rbm.visible, means);
+  state_.visible_means = std::move(means);
 }
 
-void Learner::Step(ConstBitsView batch, double rate_factor, const Execution& execution) {
+void Learner::Step(RowsView batch, double rate_factor, const Execution& execution) {
   GatherStatistics(batch, execution);
   Update(static_cast<float>(rate_factor * settings_.learning_rate), execution);
   ++state_.steps;
   if (settings_.mean_share > 0) Average();
 }
 
-void Learner::GatherStatistics(ConstBitsView batch, const Execution& execution) {
+void Learner::GatherStatistics(RowsView batch, const Execution& execution) {
   const Rbm& rbm = state_.rbm;
-  const size_t samples = NegativePhase::Samples(settings_, batch.rows);
-  if (visible_.rows() != batch.rows + samples) {
-    visible_ = BitMatrix(batch.rows + samples, rbm.visible.size());
-    hidden_ = Matrix(batch.rows + samples, rbm.hidden.size());
+  const TemperedRbm path(rbm, base_);
+  batch_rows_ = batch.rows();
+  const size_t samples = NegativePhase::Samples(settings_, batch_rows_);
+  if (visible_.rows() != batch_rows_ + samples) {
+    visible_ = rbm.visible.MakeStates(batch_rows_ + samples);
+    hidden_ = Matrix(batch_rows_ + samples, rbm.hidden.size());
   }
-  state_.negative_phase.Advance(settings_, TemperedRbm(rbm, base_), batch, state_.steps,
-                                visible_.view().Slice(batch.rows, samples),
-                                hidden_.view().Slice(batch.rows, samples), execution);
-  CopyBits(batch, visible_.view());
-  Infer(rbm, Side::kHidden, batch, {.probabilities = hidden_.view()}, execution);
-  ComputeGradient(visible_.view(), batch.rows, hidden_, gradient_, execution);
+  if (HasHoles(batch)) {
+    // The gradient of a row with holes is the mean of the gradients of its completions.
+    ClampedChains completions(path, batch.floats(), {RandomKey(settings_.seed).With(state_.steps)},
+                              execution);
+    for (size_t step = 0; step < settings_.filling_steps; ++step) completions.Step();
+    CopyRows(completions.visible(), visible_.view());
+  } else {
+    CopyRows(batch, visible_.view());
+  }
+  batch = last_batch();
+  state_.negative_phase.Advance(settings_, path, batch, state_.steps,
+                                visible_.view().Slice(batch_rows_, samples),
+                                hidden_.view().Slice(batch_rows_, samples), execution);
+  Infer(rbm, Side::kHidden, batch, {.means = hidden_.view()}, execution);
+  ComputeGradient(visible_.view(), batch.rows(), hidden_, gradient_, execution);
 }
 
 void Learner::Update(float rate, const Execution& execution) {
   Rbm& rbm = state_.rbm;
-  AsArray(state_.hidden_rates) +=
+  AsArray(state_.hidden_means) +=
       NewestShare(state_.steps, 0.01F) *
-      (AsArray(gradient_.hidden_data_mean) - AsArray(state_.hidden_rates));
+      (AsArray(gradient_.hidden_data_mean) - AsArray(state_.hidden_means));
 
   const bool centred = settings_.optimizer == Optimizer::kRmsProp;
   const StepRule rule = centred
                             ? StepRule{rate, true, 1 - NewestShare(state_.steps, 0.01F), kEpsilon}
                             : StepRule{rate, false, settings_.momentum, 0};
+  if (!rbm.visible.discrete()) UpdatePrecisions(rule);
   const std::vector<float> zeros(centred ? 0 : std::max(rbm.visible.size(), rbm.hidden.size()));
   const WeightUpdate update{
       .rule = rule,
       .weight_decay = settings_.weight_decay,
       .l1 = settings_.l1,
-      .row_offset = centred ? state_.visible_rates : std::span(zeros).first(rbm.visible.size()),
-      .column_offset = centred ? state_.hidden_rates : std::span(zeros).first(rbm.hidden.size()),
+      .row_offset = centred ? state_.visible_means : std::span(zeros).first(rbm.visible.size()),
+      .column_offset = centred ? state_.hidden_means : std::span(zeros).first(rbm.hidden.size()),
       .row_gradient = gradient_.visible,
       .column_gradient = gradient_.hidden,
   };
@@ -115,6 +131,30 @@ void Learner::Update(float rate, const Execution& execution) {
   UpdateValues(rule, gradient_.hidden, state_.hidden_memory, rbm.hidden.bias);
 }
 
+// The step is in the logarithm of the precision, which keeps the variance positive. The unit's bias
+// and weights grow with it, so that its mean given the hidden units stays where it is.
+void Learner::UpdatePrecisions(const StepRule& rule) {
+  Rbm& rbm = state_.rbm;
+  std::vector<float>& precision = rbm.visible.precision;
+  std::vector<float> slopes(precision.size());
+  for (size_t u = 0; u < precision.size(); ++u) {
+    if (precision[u] == 0) continue;
+    slopes[u] = precision[u] * gradient_.precision[u] + rbm.visible.bias[u] * gradient_.visible[u] +
+                (AsArray(rbm.weights.row(u)) * AsArray(gradient_.weights.row(u))).sum();
+  }
+  std::vector<float> steps(precision.size());
+  UpdateValues(rule, slopes, state_.precision_memory, steps);
+  for (size_t u = 0; u < precision.size(); ++u) {
+    if (precision[u] == 0) continue;
+    const float factor =
+        std::clamp(precision[u] * std::exp(steps[u]), kLowestPrecision, kHighestPrecision) /
+        precision[u];
+    precision[u] *= factor;
+    rbm.visible.bias[u] *= factor;
+    AsArray(rbm.weights.row(u)) *= factor;
+  }
+}
+
 void Learner::Average() {
   const double window =
       std::min<double>(settings_.mean_share * state_.steps, settings_.longest_mean);
@@ -126,11 +166,15 @@ void Learner::Average() {
   move(AsEigen(state_.mean_weights.view()), AsEigen(state_.rbm.weights.view()));
   move(AsArray(state_.mean_visible_bias), AsArray(state_.rbm.visible.bias));
   move(AsArray(state_.mean_hidden_bias), AsArray(state_.rbm.hidden.bias));
+  move(AsArray(state_.mean_precision), AsArray(state_.rbm.visible.precision));
 }
 
 Rbm Learner::Result() const {
   if (settings_.mean_share == 0) return state_.rbm;
-  return {state_.mean_weights, {state_.mean_visible_bias}, {state_.mean_hidden_bias}};
+  const Layer& hidden = state_.rbm.hidden;
+  return {state_.mean_weights,
+          {state_.mean_visible_bias, state_.rbm.visible.groups, state_.mean_precision},
+          {state_.mean_hidden_bias, hidden.groups, hidden.precision}};
 }
 
 }  // namespace rbm

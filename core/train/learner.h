@@ -3,41 +3,47 @@
 #include <span>
 #include <vector>
 
+#include "core/kernels/weight_update.h"
 #include "core/train/gradient.h"
 #include "core/train/negative_phase.h"
 #include "core/train/settings.h"
 
 namespace rbm {
 
-// Small random weights, under a visible layer that already has the data's rates.
-Rbm InitialRbm(std::span<const float> visible_rates, size_t hidden_units, uint64_t seed);
+// Small random weights between layers of the given types. The visible one already has the means.
+Rbm InitialRbm(const Layer& visible, std::span<const float> visible_means, const Layer& hidden,
+               uint64_t seed);
 
 // The same before any data has been seen.
-Rbm UntrainedRbm(size_t visible_units, size_t hidden_units, uint64_t seed);
+inline Rbm UntrainedRbm(const Layer& visible, const Layer& hidden, uint64_t seed) {
+  return InitialRbm(visible, NeutralMeans(visible), hidden, seed);
+}
 
 // All that one training step hands to the next.
 struct LearnerState {
   LearnerState() = default;
-  LearnerState(Rbm start, std::vector<float> rates);
+  LearnerState(Rbm start, std::vector<float> means);
 
   Rbm rbm;
   size_t steps = 0;
   NegativePhase negative_phase;
 
-  // The data's means, strictly between 0 and 1, and a sliding mean of the hidden activity. They
+  // The data's means, and a sliding mean of the hidden activity. They
   // centre the gradient; the parameters themselves always stay in the plain form.
-  std::vector<float> visible_rates;
-  std::vector<float> hidden_rates;
+  std::vector<float> visible_means;
+  std::vector<float> hidden_means;
 
   // The optimizer's one number for each parameter.
   Matrix weight_memory;
   std::vector<float> visible_memory;
   std::vector<float> hidden_memory;
+  std::vector<float> precision_memory;
 
   // A sliding mean of the parameters, which is free of most of their sampling noise.
   Matrix mean_weights;
   std::vector<float> mean_visible_bias;
   std::vector<float> mean_hidden_bias;
+  std::vector<float> mean_precision;
 };
 
 // Takes training steps. One thread uses it at a time; a copy goes on independently.
@@ -46,18 +52,22 @@ class Learner {
   Learner(const Settings& settings, LearnerState state);
 
   // One step on a minibatch: statistics, then the update, at `rate_factor` times the learning rate.
-  void Step(ConstBitsView batch, double rate_factor, const Execution& execution = {});
+  void Step(RowsView batch, double rate_factor, const Execution& execution = {});
 
   // What has been learned: the sliding mean of the parameters, if the settings keep one.
   Rbm Result() const;
 
+  // The last step's rows, with their holes filled.
+  RowsView last_batch() const { return visible_.view().Slice(0, batch_rows_); }
+
   const LearnerState& state() const { return state_; }
   LearnerState TakeState() && { return std::move(state_); }
-  void set_visible_rates(std::vector<float> rates);
+  void set_visible_means(std::vector<float> means);
 
  private:
-  void GatherStatistics(ConstBitsView batch, const Execution& execution);
+  void GatherStatistics(RowsView batch, const Execution& execution);
   void Update(float rate, const Execution& execution);
+  void UpdatePrecisions(const StepRule& rule);
   void Average();
 
   Settings settings_;
@@ -65,8 +75,9 @@ class Learner {
 
   Layer base_;
   Gradient gradient_;
-  BitMatrix visible_;
+  States visible_;
   Matrix hidden_;
+  size_t batch_rows_ = 0;
 };
 
 }  // namespace rbm

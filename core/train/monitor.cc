@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/evaluate/exact.h"
+#include "core/sample/clamping.h"
 
 namespace rbm {
 namespace {
@@ -20,6 +21,9 @@ constexpr size_t kTrustedSteps = 400;
 constexpr size_t kMostCheckpoints = 14;
 constexpr size_t kMostTrainRows = 1000;
 constexpr size_t kMostValidRows = 10'000;
+constexpr size_t kMostCells = size_t{1} << 26;
+constexpr size_t kMostRowsWithHoles = 400;
+constexpr size_t kStepsForHoles = 24;
 
 // Small data overfits within a run's first hundredth, so the checkpoints start out dense.
 std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count) {
@@ -31,49 +35,69 @@ std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count) {
   return checkpoints;
 }
 
-// Files are often sorted, so the first rows are no sample.
-BitMatrix DrawSample(RowSet rows, size_t at_most, RandomKey key) {
-  if (rows.size() > at_most) rows.Shuffle(key);
-  return rows.DrawAll(at_most, key);
+// A row with holes costs a run of clamped annealing, so fewer are scored.
+States SampleOf(const RowSet& rows, size_t at_most, RandomKey key) {
+  return rows.DrawSample(rows.has_holes()
+                             ? kMostRowsWithHoles
+                             : std::min(at_most, kMostCells / std::max<size_t>(rows.cols(), 1)),
+                         key);
 }
 
-double MeanFreeEnergy(const Rbm& rbm, const BitMatrix& rows, const Execution& execution) {
-  return Mean(FreeEnergy(rbm, Side::kVisible, rows.view(), execution)).value;
+double CostOf(const States& rows) {
+  return rows.rows() * (HasHoles(rows.view()) ? 1.33 * kStepsForHoles : kCostOfFreeEnergy);
 }
 
 }  // namespace
 
 Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
-                 std::span<const float> base_rates)
+                 std::span<const float> base_means)
     : key_(RandomKey(recipe.settings.seed).With(Purpose::kMonitor)),
-      base_(LayerWithRates(base_rates)),
-      train_(DrawSample(train, kMostTrainRows, key_)),
-      valid_(DrawSample(valid, kMostValidRows, key_.With(Purpose::kHoldOut))) {
+      base_(LayerWithMeans(train.layer(), base_means)),
+      train_(SampleOf(train, kMostTrainRows, key_)),
+      valid_(SampleOf(valid, kMostValidRows, key_.With(Purpose::kHoldOut))) {
   const double run_work =
-      recipe.updates * UpdateCost(recipe.settings, train.cols(), recipe.hidden_units);
+      recipe.updates * UpdateCost(recipe.settings, train.layer(), recipe.hidden);
   const double chain_steps =
-      std::max(kShareOfWork * run_work, kLeastWork) / StepCost(train.cols(), recipe.hidden_units);
+      std::max(kShareOfWork * run_work, kLeastWork) / StepCost(train.layer(), recipe.hidden);
   allowance_ = chain_steps / recipe.updates;
   const size_t count = std::clamp<double>(
       chain_steps / (CostOfRows() + kCostOfStep * kTrustedSteps), 1, kMostCheckpoints);
   checkpoints_ = SpaceCheckpoints(recipe.updates, count);
+  // A large model affords few checkpoints, and is the very one to overfit before the first.
+  const size_t early_enough =
+      std::max<size_t>(60, 5 * BatchesInEpoch(recipe.settings, train.size()));
+  while (valid.size() != 0 && checkpoints_[0] > early_enough)
+    checkpoints_.insert(checkpoints_.begin(), checkpoints_[0] / 3);
 }
 
-double Monitor::CostOfRows() const { return kCostOfFreeEnergy * (train_.rows() + valid_.rows()); }
+double Monitor::CostOfRows() const { return CostOf(train_) + CostOf(valid_); }
+
+// With holes, one short chain a row errs low, but by much the same at every checkpoint.
+double Monitor::MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
+                               const Execution& execution) const {
+  if (!HasHoles(rows.view()))
+    return Mean(FreeEnergy(rbm, Side::kVisible, rows.view(), execution)).value;
+  const TemperedRbm path(rbm, base_);
+  ClampedChains chains(path, rows.view().floats(), {key_}, execution);
+  const double energy = -Mean(chains.Anneal(kStepsForHoles)).value;
+  if (filled != nullptr) *filled = States(chains.visible());
+  return energy;
+}
 
 // A checkpoint may spend what the updates since the last one have earned, so the share holds in a
 // run that stops early too. Early models are the easy ones to anneal.
 Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, const Execution& execution) {
   const double earned = allowance_ * (updates - std::exchange(scored_updates_, updates));
   const size_t steps = std::max<double>(kFewestSteps, (earned - CostOfRows()) / kCostOfStep);
-  const double states = std::exp2(std::min(rbm.visible.size(), rbm.hidden.size()));
+  const double states = StatesToEnumerate(rbm);
   const bool enumerate = CanEnumerate(rbm) && states * kCostOfFreeEnergy <= steps * kCostOfStep;
   Checkpoint scored{.updates = updates};
+  const double train_energy = MeanFreeEnergy(rbm, train_, &filled_, execution);
   const double log_partition = enumerate ? ExactLogPartition(rbm, execution)
                                          : EstimateLogPartition(rbm, steps, scored, execution);
-  scored.train_log_likelihood = -MeanFreeEnergy(rbm, train_, execution) - log_partition;
+  scored.train_log_likelihood = -train_energy - log_partition;
   if (valid_.rows() != 0) {
-    scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, execution) - log_partition;
+    scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, nullptr, execution) - log_partition;
   }
   return scored;
 }
@@ -84,7 +108,7 @@ Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, const Execution& execu
 double Monitor::EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
                                      const Execution& execution) {
   const auto [forward_run, reverse_run] =
-      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_.view(), kChainsEachWay).view(), steps,
+      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_sample(), kChainsEachWay).view(), steps,
                 schedule_, key_, execution);
   schedule_ = forward_run.improved;
   const Estimate forward = Mean(forward_run.estimates);

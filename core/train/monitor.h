@@ -14,25 +14,29 @@ class Monitor {
  public:
   // `valid` may be empty.
   Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
-          std::span<const float> base_rates);
+          std::span<const float> base_means);
 
   // The updates after which to score, rising to the run's last.
   const std::vector<size_t>& checkpoints() const { return checkpoints_; }
-  ConstBitsView train_sample() const { return train_.view(); }
+  // Without holes, once a checkpoint has been scored.
+  RowsView train_sample() const { return (filled_.rows() != 0 ? filled_ : train_).view(); }
 
   // Fills in all but the epochs.
   Checkpoint Score(const Rbm& rbm, size_t updates, const Execution& execution);
 
  private:
   double CostOfRows() const;
+  double MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
+                        const Execution& execution) const;
   // Also fills in how far the estimate can be trusted.
   double EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
                               const Execution& execution);
 
   RandomKey key_;
   Layer base_;
-  BitMatrix train_;
-  BitMatrix valid_;
+  States train_;
+  States valid_;
+  States filled_;
   std::vector<size_t> checkpoints_;
   // The Gibbs steps of one chain that each update earns for scoring.
   double allowance_ = 0;

@@ -12,8 +12,8 @@ constexpr size_t kChainsInBlock = 64;
 
 }  // namespace
 
-void NegativePhase::Advance(const Settings& settings, const TemperedRbm& path, ConstBitsView batch,
-                            size_t step, BitsView samples, MatrixView hidden,
+void NegativePhase::Advance(const Settings& settings, const TemperedRbm& path, RowsView batch,
+                            size_t step, StatesView samples, MatrixView hidden,
                             const Execution& execution) {
   const Rbm& rbm = path.rbm();
   const ChainStreams streams{RandomKey(settings.seed).With(Purpose::kNegativePhase)};
@@ -21,37 +21,38 @@ void NegativePhase::Advance(const Settings& settings, const TemperedRbm& path, C
   const size_t end = first + settings.gibbs_steps;
 
   if (settings.sampler == Sampler::kPt) {
-    if (step == 0) ladders = Ladders(SpreadRows(batch, samples.rows).view(), settings.temperatures);
+    if (step == 0)
+      ladders = Ladders(SpreadRows(batch, samples.rows()).view(), settings.temperatures);
     for (size_t k = first; k < end; ++k) {
       execution.ThrowIfCancelled();
       ladders.Step(path, k, streams, execution);
     }
     if ((step + 1) % kStepsBetweenAdaptations == 0) ladders.Adapt();
     ladders.CopyColdest(samples);
-    Infer(rbm, Side::kHidden, samples, {.probabilities = hidden}, execution);
+    Infer(rbm, Side::kHidden, samples, {.means = hidden}, execution);
     return;
   }
 
   if (settings.sampler == Sampler::kCd || step == 0) {
-    chains = BitMatrix(samples.rows, rbm.hidden.size());
-    Infer(rbm, Side::kHidden, SpreadRows(batch, samples.rows).view(),
+    chains = rbm.hidden.MakeStates(samples.rows());
+    Infer(rbm, Side::kHidden, SpreadRows(batch, samples.rows()).view(),
           streams.With(Purpose::kChainStart).Draw(Side::kHidden, step, chains.view()), execution);
   }
   const bool small = rbm.visible.size() * rbm.hidden.size() <= kSmallModelWeights;
-  const size_t blocks = small ? CeilDiv(samples.rows, kChainsInBlock) : 1;
+  const size_t blocks = small ? CeilDiv(samples.rows(), kChainsInBlock) : 1;
   const Execution inner = blocks > 1 ? execution.OnOneThread() : execution;
-  const size_t cost = samples.rows * settings.gibbs_steps * StepCost(rbm) / 4;
+  const size_t cost = samples.rows() * settings.gibbs_steps * StepCost(rbm) / 4;
   execution.ParallelFor(blocks, cost, [&](size_t block) {
-    const size_t top = samples.rows * block / blocks;
-    const size_t count = samples.rows * (block + 1) / blocks - top;
+    const size_t top = samples.rows() * block / blocks;
+    const size_t count = samples.rows() * (block + 1) / blocks - top;
     const ChainStreams own{streams.key, top};
-    const BitsView visible = samples.Slice(top, count);
-    const BitsView states = chains.view().Slice(top, count);
+    const StatesView visible = samples.Slice(top, count);
+    const StatesView states = chains.view().Slice(top, count);
     for (size_t k = first; k < end; ++k) {
       inner.ThrowIfCancelled();
       Infer(rbm, Side::kVisible, states, own.Draw(Side::kVisible, k, visible), inner);
-      Activation up = own.Draw(Side::kHidden, k, states);
-      if (k + 1 == end) up.probabilities = hidden.Slice(top, count);
+      Outputs up = own.Draw(Side::kHidden, k, states);
+      if (k + 1 == end) up.means = hidden.Slice(top, count);
       Infer(rbm, Side::kHidden, visible, up, inner);
     }
   });

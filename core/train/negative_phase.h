@@ -12,12 +12,12 @@ struct NegativePhase {
     return settings.sampler == Sampler::kCd ? data_rows : settings.chains;
   }
 
-  // Writes the samples and their p(h|v). Persistent chains start at the first batch's rows.
-  void Advance(const Settings& settings, const TemperedRbm& path, ConstBitsView batch, size_t step,
-               BitsView samples, MatrixView hidden, const Execution& execution);
+  // Writes the samples and their hidden means. Persistent chains start at the first batch's rows.
+  void Advance(const Settings& settings, const TemperedRbm& path, RowsView batch, size_t step,
+               StatesView samples, MatrixView hidden, const Execution& execution);
 
-  // PCD keeps its chains as hidden states, which the pass for p(h|v) draws at no extra cost.
-  BitMatrix chains;
+  // PCD keeps its chains as hidden states, which the pass for the means draws at no extra cost.
+  States chains;
   Ladders ladders;
 };
 

@@ -3,6 +3,7 @@
 #include "core/model/model.h"
 #include "core/train/divergence.h"
 #include "core/train/learner.h"
+#include "core/train/row_set.h"
 #include "core/train/summary.h"
 
 namespace rbm {
@@ -13,14 +14,16 @@ struct OnlineState {
   TrainingOptions options;
   LearnerState learner;
   // Rows that wait for a full minibatch.
-  BitMatrix pending;
+  Matrix pending{};
   // In full minibatches.
   size_t rows_seen = 0;
+  // The latest of those rows, with their holes filled, to rank anomalies against. Row n of the
+  // stream is at n modulo its size.
+  States recent{};
+  // Of those rows, and of made-up ones that stand for earlier training.
+  MeanCounter means{};
   // The run began at a trained model.
   bool mature = false;
-  // Of the rows in full minibatches, and of the made-up rows that stand for earlier training.
-  std::vector<double> column_sums;
-  size_t summed_rows = 0;
   // The first minibatch is yet to set the visible biases.
   bool untrained = false;
 };
@@ -45,7 +48,7 @@ class OnlineTrainer {
   OnlineState TakeState() &&;
 
  private:
-  void Step(ConstBitsView batch, const Execution& execution);
+  void Step(RowsView batch, const Execution& execution);
 
   OnlineState state_;
   Settings settings_;

@@ -33,6 +33,12 @@ void CheckOptions(const TrainingOptions& options) {
   if (options.auto_hidden && options.hidden_units) {
     Reject("set either hidden_units or auto_hidden, not both");
   }
+  if (options.hidden_type == UnitType::kCategorical)
+    Reject("hidden units are binary, gaussian or rectified");
+  if (options.sparsity_target &&
+      options.hidden_type.value_or(UnitType::kBinary) != UnitType::kBinary) {
+    Reject("sparsity_target needs binary hidden units");
+  }
   if (options.epochs && options.effort) Reject("set either epochs or effort, not both");
   if (options.momentum && options.optimizer != Optimizer::kSgd) {
     Reject("momentum needs the optimizer sgd");
@@ -45,10 +51,14 @@ void CheckOptions(const TrainingOptions& options) {
   }
 }
 
-void CheckSameHiddenUnits(const TrainingOptions& options, size_t hidden_units) {
-  if (options.auto_hidden || options.hidden_units.value_or(hidden_units) != hidden_units) {
+void CheckSameHidden(const TrainingOptions& options, const Layer& hidden) {
+  if (options.auto_hidden || options.hidden_units.value_or(hidden.size()) != hidden.size()) {
     Reject("the model has {} hidden units; only training from scratch can change that",
-           hidden_units);
+           hidden.size());
+  }
+  if (options.hidden_type && options.hidden_type != hidden.AllGroups()[0].type) {
+    Reject(
+        "the model has another type of hidden units; only training from scratch can change that");
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/model/layer.h"
 #include "core/train/settings.h"
 
 namespace rbm {
@@ -10,6 +11,7 @@ namespace rbm {
 struct TrainingOptions {
   std::optional<size_t> hidden_units{};
   bool auto_hidden = false;
+  std::optional<UnitType> hidden_type{};
   std::optional<size_t> epochs{};
   std::optional<float> effort{};
   std::optional<float> valid_fraction{};
@@ -30,7 +32,7 @@ struct TrainingOptions {
 // Throws if an option is outside its limits, or at odds with another.
 void CheckOptions(const TrainingOptions& options);
 
-// Throws if the options ask for another size than that of the model whose training goes on.
-void CheckSameHiddenUnits(const TrainingOptions& options, size_t hidden_units);
+// Throws if the options ask for another hidden layer than that of the model whose training goes on.
+void CheckSameHidden(const TrainingOptions& options, const Layer& hidden);
 
 }  // namespace rbm

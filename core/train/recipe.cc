@@ -17,6 +17,7 @@ constexpr double kMostEpochs = 2000;
 // Besides its Gibbs steps, an update pays for the data's features, the gradient and the step.
 constexpr double kOverheadInGibbsSteps = 2.5;
 constexpr size_t kMostGibbsSteps = 16;
+constexpr size_t kFillingSteps = 8;
 constexpr size_t kMostScratchFloats = size_t{1} << 28;
 
 // The options as given, with the defaults that do not depend on the length of the run.
@@ -43,10 +44,9 @@ Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t 
   return settings;
 }
 
-void CheckScratch(const Settings& settings, size_t columns, size_t hidden_units) {
-  CheckShape(columns, hidden_units);
+void CheckScratch(const Settings& settings, const Layer& visible, const Layer& hidden) {
   const size_t rows = settings.batch_size + settings.chains * settings.temperatures;
-  if (rows * (hidden_units + columns / 16) > kMostScratchFloats) {
+  if (rows * (hidden.size() + visible.size() / (visible.binary() ? 16 : 1)) > kMostScratchFloats) {
     Reject(
         "a step with {} rows and chains needs more than {} GiB; use a smaller batch or fewer "
         "chains",
@@ -56,9 +56,15 @@ void CheckScratch(const Settings& settings, size_t columns, size_t hidden_units)
 
 }  // namespace
 
-size_t DefaultHiddenUnits(size_t rows, size_t columns) {
+Layer ChooseHiddenLayer(const TrainingOptions& options, size_t rows, const Layer& visible) {
+  const size_t columns = visible.size();
   const size_t most = rows >= 20'000 && columns <= 4096 ? 512 : 256;
-  return std::min({RoundUp(4 * columns, 16), most, kMaxWeights / std::max<size_t>(columns, 1)});
+  const size_t units = options.hidden_units.value_or(
+      std::min({RoundUp(4 * columns, 16), most, kMaxWeights / std::max<size_t>(columns, 1)}));
+  CheckShape(columns, units);
+  Layer hidden = UniformLayer(options.hidden_type.value_or(UnitType::kBinary), units);
+  CheckPairing(visible, hidden);
+  return hidden;
 }
 
 size_t HeldOutRows(const TrainingOptions& options, size_t rows) {
@@ -75,13 +81,15 @@ size_t BatchesInEpoch(const Settings& settings, size_t rows) {
   return CeilDiv(rows, settings.batch_size);
 }
 
-Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, size_t columns) {
+Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible, bool holes) {
+  const size_t columns = visible.size();
   Recipe recipe{
       .settings = BaseSettings(options, std::min(rows, options.batch_size.value_or(100)), columns),
-      .hidden_units = options.hidden_units.value_or(DefaultHiddenUnits(rows, columns)),
+      .hidden = ChooseHiddenLayer(options, rows, visible),
       .stops_early = !options.epochs};
   Settings& settings = recipe.settings;
-  CheckScratch(settings, columns, recipe.hidden_units);
+  CheckScratch(settings, visible, recipe.hidden);
+  if (holes) settings.filling_steps = kFillingSteps;
   // A fixed prior on the weights counts for less, the more rows there are.
   settings.weight_decay = options.weight_decay.value_or(std::clamp(1.0F / rows, 1e-4F, 2e-3F));
 
@@ -100,40 +108,42 @@ Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, size_t columns)
   if (!options.gibbs_steps) {
     const double step_cost =
         static_cast<double>(NegativePhase::Samples(settings, settings.batch_size)) *
-        settings.temperatures * StepCost(columns, recipe.hidden_units);
+        settings.temperatures * StepCost(visible, recipe.hidden);
     const double affordable =
-        (effort * kWork / wanted - UpdateCost(settings, columns, recipe.hidden_units)) / step_cost +
-        1;
+        (effort * kWork / wanted - UpdateCost(settings, visible, recipe.hidden)) / step_cost + 1;
     const double most = std::sqrt(effort) * kMostGibbsSteps / settings.temperatures;
     settings.gibbs_steps = std::max(1.0, std::min(affordable, most));
   }
-  const double affordable = effort * kWork / UpdateCost(settings, columns, recipe.hidden_units);
+  const double affordable = effort * kWork / UpdateCost(settings, visible, recipe.hidden);
   recipe.updates = options.epochs ? *options.epochs * per_epoch
                                   : std::min(wanted, std::max(affordable, kFewestUpdates * effort));
   return recipe;
 }
 
-Settings ChooseOnlineSettings(const TrainingOptions& options, size_t columns) {
-  Settings settings = BaseSettings(options, options.batch_size.value_or(32), columns);
+Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,
+                              const Layer& hidden) {
+  Settings settings = BaseSettings(options, options.batch_size.value_or(32), visible.size());
+  settings.filling_steps = kFillingSteps;
   settings.chains = options.chains.value_or(settings.batch_size);
   settings.gibbs_steps = options.gibbs_steps.value_or(settings.sampler == Sampler::kPt ? 1 : 5);
   settings.weight_decay = options.weight_decay.value_or(2e-4F);
   // A stream may drift, so the mean must not reach back for ever.
   settings.longest_mean = 2000;
-  CheckScratch(settings, columns, options.hidden_units.value());
+  CheckScratch(settings, visible, hidden);
   return settings;
 }
 
-double UpdateCost(const Settings& settings, size_t visible_units, size_t hidden_units) {
+double UpdateCost(const Settings& settings, const Layer& visible, const Layer& hidden) {
   const double chain_steps =
       static_cast<double>(NegativePhase::Samples(settings, settings.batch_size)) *
       settings.temperatures * settings.gibbs_steps;
-  return (chain_steps + kOverheadInGibbsSteps * (settings.batch_size + 100) / 2) *
-         StepCost(visible_units, hidden_units);
+  return (chain_steps + settings.batch_size * settings.filling_steps +
+          kOverheadInGibbsSteps * (settings.batch_size + 100) / 2) *
+         StepCost(visible, hidden);
 }
 
-TrainingOptions AsOptions(const Settings& settings, size_t hidden_units) {
-  TrainingOptions options{.hidden_units = hidden_units,
+TrainingOptions AsOptions(const Settings& settings, const Layer& hidden) {
+  TrainingOptions options{.hidden_units = hidden.size(),
                           .batch_size = settings.batch_size,
                           .learning_rate = settings.learning_rate,
                           .sampler = settings.sampler,
@@ -141,6 +151,7 @@ TrainingOptions AsOptions(const Settings& settings, size_t hidden_units) {
                           .optimizer = settings.optimizer,
                           .weight_decay = settings.weight_decay,
                           .seed = settings.seed};
+  if (!hidden.binary()) options.hidden_type = hidden.groups[0].type;
   if (settings.sampler != Sampler::kCd) options.chains = settings.chains;
   if (settings.sampler == Sampler::kPt) options.temperatures = settings.temperatures;
   if (settings.optimizer == Optimizer::kSgd) options.momentum = settings.momentum;

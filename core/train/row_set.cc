@@ -1,64 +1,93 @@
 #include "core/train/row_set.h"
 
+#include <cmath>
 #include <numeric>
-
-#include "core/kernels/activation.h"
-#include "core/kernels/packing.h"
 
 namespace rbm {
 
-RowSet::RowSet(RowsView table) : table_(table), members_(table.rows()) {
+RowSet::RowSet(RowsView table, const Layer& layer)
+    : table_(table),
+      layer_(&layer),
+      has_holes_(HasHoles(table)),
+      has_probabilities_(HasProbabilities(layer, table)),
+      members_(table.rows()) {
   std::iota(members_.begin(), members_.end(), 0);
 }
 
 RowSet RowSet::SplitOff(size_t count) {
-  RowSet rest;
-  rest.table_ = table_;
-  rest.members_.assign(members_.end() - count, members_.end());
-  members_.resize(size() - count);
+  std::vector<uint32_t> kept = std::move(members_);
+  members_.assign(kept.end() - count, kept.end());
+  RowSet rest = *this;
+  kept.resize(kept.size() - count);
+  members_ = std::move(kept);
   return rest;
 }
 
-void RowSet::Draw(size_t first, RandomKey key, BitsView out) const {
+void RowSet::Draw(size_t first, RandomKey key, StatesView out) const {
   key = key.With(Purpose::kBinarize);
-  for (size_t r = 0; r < out.rows; ++r) {
+  for (size_t r = 0; r < out.rows(); ++r) {
     const uint32_t member = members_[first + r];
-    if (table_.packed()) {
-      CopyBits(table_.bits().Slice(member, 1), out.Slice(r, 1));
-    } else {
-      DrawBits(table_.floats().row(member), key.With(member), out.row(r));
+    layer_->DrawProbabilities(table_.Slice(member, 1), key.With(member), out.Slice(r, 1));
+  }
+}
+
+States RowSet::DrawSample(size_t at_most, RandomKey key) const {
+  if (size() == 0) return {};
+  RowSet rows = *this;
+  if (size() > at_most) rows.Shuffle(key);
+  States sample = MakeStates(std::min(at_most, size()));
+  rows.Draw(0, key, sample.view());
+  return sample;
+}
+
+std::vector<float> RowSet::Means() const {
+  MeanCounter counter(cols());
+  for (const uint32_t member : members_) counter.Add(table_.Slice(member, 1));
+  return counter.Means(*layer_);
+}
+
+void MeanCounter::Add(RowsView added) {
+  rows += added.rows();
+  for (size_t r = 0; r < added.rows(); ++r) {
+    if (added.packed()) {
+      ForEachOne(added.bits().row(r), [&](size_t unit) { sums[unit] += 1; });
+      continue;
+    }
+    for (size_t unit = 0; const float value : added.floats().row(r)) {
+      if (std::isnan(value)) {
+        ++holes[unit++];
+      } else {
+        sums[unit++] += value;
+      }
     }
   }
 }
 
-BitMatrix RowSet::DrawAll(size_t at_most, RandomKey key) const {
-  BitMatrix bits(std::min(at_most, size()), cols());
-  Draw(0, key, bits.view());
-  return bits;
-}
-
-std::vector<double> RowSet::ColumnSums() const {
-  std::vector<double> sums(cols());
-  for (const uint32_t member : members_) {
-    if (table_.packed()) {
-      ForEachOne(table_.bits().row(member), [&](size_t column) { sums[column] += 1; });
-    } else {
-      const std::span<const float> row = table_.floats().row(member);
-      for (size_t c = 0; c < row.size(); ++c) sums[c] += row[c];
-    }
-  }
-  return sums;
-}
-
-std::vector<float> SmoothedRates(std::span<const double> sums, size_t rows) {
+std::vector<float> MeanCounter::Means(const Layer& layer) const {
   constexpr double kClosest = 1e-6;  // A float cannot come much closer to 1.
-  std::vector<float> rates;
-  rates.reserve(sums.size());
-  for (const double sum : sums) {
-    rates.push_back(
-        static_cast<float>(std::clamp((sum + 0.5) / (rows + 1), kClosest, 1 - kClosest)));
+  std::vector<float> means(sums.size());
+  for (const Group& group : layer.AllGroups()) {
+    for (size_t u = group.first; u < group.first + group.size; ++u) {
+      const auto known = static_cast<double>(rows - holes[u]);
+      means[u] = static_cast<float>(
+          group.discrete()
+              ? std::clamp((sums[u] + 0.5) / (known + 0.5 * group.levels()), kClosest, 1 - kClosest)
+              : sums[u] / (known + 1));
+    }
   }
-  return rates;
+  return means;
+}
+
+bool HasProbabilities(const Layer& layer, RowsView rows) {
+  if (rows.packed()) return false;
+  for (const Group& group : layer.AllGroups()) {
+    for (size_t r = 0; r < rows.rows() && group.type == UnitType::kBinary; ++r) {
+      const std::span<const float> values = rows.floats().row(r).subspan(group.first, group.size);
+      if (std::ranges::any_of(values, [](float value) { return value > 0 && value < 1; }))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace rbm

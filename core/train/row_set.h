@@ -4,41 +4,63 @@
 #include <span>
 #include <vector>
 
-#include "core/base/random.h"
-#include "core/base/rows.h"
+#include "core/model/layer.h"
 
 namespace rbm {
 
-// Some of the rows of a borrowed table. A value is the chance of a one.
+// Some of the rows of a table of unit values. Borrows the table and the layer.
 class RowSet {
  public:
   RowSet() = default;
   // All of the rows.
-  explicit RowSet(RowsView table);
+  RowSet(RowsView table, const Layer& layer);
 
   size_t size() const { return members_.size(); }
-  bool binary() const { return table_.packed(); }
   size_t cols() const { return table_.cols(); }
+  // The types of the units. Its parameters mean nothing.
+  const Layer& layer() const { return *layer_; }
+  // These two are of the whole table.
+  bool has_holes() const { return has_holes_; }
+  bool has_probabilities() const { return has_probabilities_; }
 
   void Shuffle(RandomKey key) { rbm::Shuffle(members_, key); }
   // Moves the last `count` rows to a set of their own.
   RowSet SplitOff(size_t count);
 
-  // Fills `out` from the rows at `first` onwards. The draws depend on the key and on where a row
-  // stands in the table.
-  void Draw(size_t first, RandomKey key, BitsView out) const;
-  BitMatrix DrawAll(size_t at_most, RandomKey key) const;
+  // Room for Draw(): packed, if the layer is discrete and there are no holes.
+  States MakeStates(size_t rows) const { return {rows, cols(), layer_->discrete() && !has_holes_}; }
+  // Fills `out` from the rows at `first` onwards, drawing probabilities as bits. The draws depend
+  // on the key and on where a row stands in the table. Holes stay.
+  void Draw(size_t first, RandomKey key, StatesView out) const;
+  // Files are often sorted, so if not all rows are drawn, random ones are.
+  States DrawSample(size_t at_most, RandomKey key) const;
 
-  // The sum of each column's chances.
-  std::vector<double> ColumnSums() const;
+  // As for MeanCounter.
+  std::vector<float> Means() const;
 
  private:
   RowsView table_;
+  const Layer* layer_ = nullptr;
+  bool has_holes_ = false;
+  bool has_probabilities_ = false;
   std::vector<uint32_t> members_;
 };
 
-// Column means, pulled off 0 and 1 by half a row of each: a column that is constant so far may
-// yet vary, and its bias must stay finite.
-std::vector<float> SmoothedRates(std::span<const double> sums, size_t rows);
+// The mean of each unit's known values.
+struct MeanCounter {
+  explicit MeanCounter(size_t units = 0) : sums(units), holes(units) {}
+
+  void Add(RowsView added);
+  // Those of discrete units are pulled off 0 and 1 by half a row of each value: a column that is
+  // constant so far may yet vary, and its bias must stay finite.
+  std::vector<float> Means(const Layer& layer) const;
+
+  size_t rows = 0;
+  std::vector<double> sums;
+  std::vector<uint64_t> holes;
+};
+
+// Whether a binary unit has a value between 0 and 1.
+bool HasProbabilities(const Layer& layer, RowsView rows);
 
 }  // namespace rbm

@@ -18,17 +18,18 @@ class Batches {
       : rows_(std::move(rows)),
         key_(settings.seed),
         per_epoch_(BatchesInEpoch(settings, rows_.size())),
-        bits_(CeilDiv(rows_.size(), per_epoch_), rows_.cols()) {}
+        batch_(rows_.MakeStates(CeilDiv(rows_.size(), per_epoch_))) {}
 
   double EpochsAfter(size_t updates) const { return static_cast<double>(updates) / per_epoch_; }
 
   // To be called with 0, 1, 2 and so on.
-  ConstBitsView Draw(size_t update) {
+  RowsView Draw(size_t update) {
     const size_t epoch = update / per_epoch_;
     const size_t index = update % per_epoch_;
     if (index == 0) rows_.Shuffle(key_.With(Purpose::kShuffle).With(epoch));
     const size_t first = rows_.size() * index / per_epoch_;
-    const BitsView batch = bits_.view().Slice(0, rows_.size() * (index + 1) / per_epoch_ - first);
+    const StatesView batch =
+        batch_.view().Slice(0, rows_.size() * (index + 1) / per_epoch_ - first);
     rows_.Draw(first, key_.With(epoch), batch);
     return batch;
   }
@@ -37,7 +38,7 @@ class Batches {
   RowSet rows_;
   RandomKey key_;
   size_t per_epoch_;
-  BitMatrix bits_;
+  States batch_;
 };
 
 // Follows the validation likelihood, or else the training one, from checkpoint to checkpoint.
@@ -72,18 +73,18 @@ class Judge {
 RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
                     const RunObserver& observer, const Execution& execution) {
   const DivergenceGuard guard(start, recipe.settings);
-  Learner learner(recipe.settings, LearnerState(std::move(start), data.base_rates));
+  Learner learner(recipe.settings, LearnerState(std::move(start), data.base_means));
   Batches batches(data.train, recipe.settings);
-  Monitor monitor(recipe, data.train, data.valid, data.base_rates);
+  Monitor monitor(recipe, data.train, data.valid, data.base_means);
   Judge judge;
   std::vector<Diagnosis> unit_diagnoses;
 
   RunResult result;
   TrainingSummary& summary = result.summary;
-  summary.options = AsOptions(recipe.settings, recipe.hidden_units);
+  summary.options = AsOptions(recipe.settings, recipe.hidden);
   summary.train_rows = data.train.size();
   summary.valid_rows = data.valid.size();
-  summary.binarized = !data.train.binary() || (data.valid.size() != 0 && !data.valid.binary());
+  summary.binarized = data.train.has_probabilities() || data.valid.has_probabilities();
 
   for (const size_t checkpoint_at : monitor.checkpoints()) {
     while (summary.updates < checkpoint_at) {

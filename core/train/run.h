@@ -12,7 +12,7 @@ struct TrainingData {
   RowSet train;
   // May be empty.
   RowSet valid;
-  std::vector<float> base_rates;
+  std::vector<float> base_means;
 };
 
 struct RunResult {

@@ -19,6 +19,8 @@ struct Settings {
   size_t batch_size = 0;
   Sampler sampler = Sampler::kPcd;
   size_t gibbs_steps = 0;
+  // Clamped Gibbs steps that fill in a batch's missing values, if it has any.
+  size_t filling_steps = 0;
   size_t chains = 0;
   size_t temperatures = 0;
   Optimizer optimizer = Optimizer::kRmsProp;

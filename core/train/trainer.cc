@@ -1,5 +1,7 @@
 #include "core/train/trainer.h"
 
+#include "core/evaluate/anomaly.h"
+#include "core/evaluate/missing.h"
 #include "core/train/learner.h"
 #include "core/train/monitor.h"
 
@@ -10,6 +12,12 @@ double ScoreOf(const RunResult& run) {
   return run.summary.chosen.value().valid_log_likelihood.value();
 }
 
+void Inherit(const Layer& hidden, TrainingOptions& options) {
+  CheckSameHidden(options, hidden);
+  options.hidden_units = hidden.size();
+  options.hidden_type = hidden.AllGroups()[0].type;
+}
+
 TrainingData Prepare(TrainingTask& task) {
   TrainingData data{std::move(task.train), std::move(task.valid), {}};
   if (data.valid.size() == 0) {
@@ -17,7 +25,7 @@ TrainingData Prepare(TrainingTask& task) {
     if (held_out != 0) data.train.Shuffle(RandomKey(task.options.seed).With(Purpose::kHoldOut));
     data.valid = data.train.SplitOff(held_out);
   }
-  data.base_rates = SmoothedRates(data.train.ColumnSums(), data.train.size());
+  data.base_means = data.train.Means();
   return data;
 }
 
@@ -31,7 +39,7 @@ class Search {
         options_(task.options),
         observer_(observer),
         execution_(execution) {
-    if (start_ != nullptr) options_.hidden_units = start_->hidden.size();
+    if (start_ != nullptr) Inherit(start_->hidden, options_);
   }
 
   TrainedModel Finish() && {
@@ -40,13 +48,26 @@ class Search {
     best.summary.options.epochs = options_.epochs;
     best.summary.options.effort = options_.effort;
     if (trials_.size() > 1) best.summary.trials = trials_;
-    return {std::move(best.rbm), std::move(data_.base_rates), std::move(best.summary),
+    std::vector<float> quantiles = QuantilesOf(best.rbm);
+    return {{std::move(best.rbm), {}, std::move(data_.base_means), std::move(quantiles)},
+            std::move(best.summary),
             monitoring_seconds_};
   }
 
  private:
   Recipe Plan(const TrainingOptions& options) const {
-    return ChooseRecipe(options, data_.train.size(), data_.train.cols());
+    return ChooseRecipe(options, data_.train.size(), data_.train.layer(), data_.train.has_holes());
+  }
+
+  std::vector<float> QuantilesOf(const Rbm& rbm) const {
+    const size_t rows = data_.train.has_holes()
+                            ? 500
+                            : std::min<size_t>(10'000, (size_t{1} << 26) / rbm.visible.size());
+    const States sample = data_.train.DrawSample(rows, RandomKey(options_.seed));
+    const Layer base = LayerWithMeans(rbm.visible, data_.base_means);
+    const States whole =
+        Realize({rbm, base}, sample.view(), RandomKey(options_.seed), 0, {}, execution_);
+    return EnergyQuantiles(rbm, whole.view(), execution_);
   }
 
   // The run fills the progress bar from where it stands up to `until`.
@@ -54,8 +75,9 @@ class Search {
     const double from = fraction_;
     RunResult run = RunRecipe(
         recipe,
-        start_ != nullptr ? *start_
-                          : InitialRbm(data_.base_rates, recipe.hidden_units, options_.seed),
+        start_ != nullptr
+            ? *start_
+            : InitialRbm(data_.train.layer(), data_.base_means, recipe.hidden, options_.seed),
         data_,
         [&](const RunResult& now) {
           fraction_ = from + (until - from) * now.summary.updates / recipe.updates;
@@ -64,7 +86,7 @@ class Search {
         execution_);
     monitoring_seconds_ += run.monitoring_seconds;
     if (data_.valid.size() != 0) {
-      trials_.push_back({recipe.hidden_units, recipe.settings.weight_decay, ScoreOf(run)});
+      trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run)});
     }
     return run;
   }
@@ -123,25 +145,21 @@ class Search {
 
 }  // namespace
 
-void CheckTask(const TrainingTask& task) {
-  TrainingOptions options = task.options;
+void CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows, size_t valid_rows,
+               const Rbm* start) {
   CheckOptions(options);
-  if (task.start != nullptr) {
-    CheckSameHiddenUnits(options, task.start->hidden.size());
-    options.hidden_units = task.start->hidden.size();
-  }
-  if (task.valid.size() != 0 && options.valid_fraction) {
+  if (start != nullptr) Inherit(start->hidden, options);
+  if (valid_rows != 0 && options.valid_fraction)
     Reject("give either validation rows or valid_fraction, not both");
-  }
-  if (options.auto_hidden && task.valid.size() + HeldOutRows(options, task.train.size()) == 0) {
+  if (options.auto_hidden && valid_rows + HeldOutRows(options, train_rows) == 0) {
     Reject("choosing the hidden size needs validation rows; give some, or a valid_fraction");
   }
-  ChooseRecipe(options, task.train.size(), task.train.cols());
+  ChooseRecipe(options, train_rows, visible, false);
 }
 
 TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
                    const Execution& execution) {
-  CheckTask(task);
+  CheckTask(task.options, task.train.layer(), task.train.size(), task.valid.size(), task.start);
   return Search(std::move(task), observer, execution).Finish();
 }
 

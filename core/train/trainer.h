@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/model.h"
 #include "core/train/run.h"
 
 namespace rbm {
@@ -21,14 +22,15 @@ struct TrainingProgress {
 };
 
 struct TrainedModel {
-  Rbm rbm;
-  std::vector<float> base_rates;
+  // Without its columns.
+  Model model;
   TrainingSummary summary;
   double monitoring_seconds = 0;
 };
 
-// Throws what Train() would throw before its first update, without reading a row.
-void CheckTask(const TrainingTask& task);
+// Throws what Train() would throw before its first update.
+void CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows, size_t valid_rows,
+               const Rbm* start);
 
 // Fills in the defaults and trains. Where the options allow, it compares several runs by their
 // validation likelihood: more hidden units while they help, and more weight decay while a run

@@ -11,14 +11,16 @@ namespace {
 v1::Encoding EncodingOf(const v1::Matrix& matrix) {
   const bool has_values = !matrix.values().empty();
   const bool has_data = !matrix.data().empty();
-  if (int{has_values} + int{has_data} + int{matrix.has_sparse()} > 1) {
-    Reject("a matrix holds its cells in only one of values, data and sparse");
+  if (int{has_values} + int{has_data} + int{matrix.has_sparse()} + int{!matrix.cells().empty()} >
+      1) {
+    Reject("a matrix holds its cells in only one of values, data, sparse and cells");
   }
   if (!v1::Encoding_IsValid(matrix.encoding())) {
     Reject("the matrix has the unknown encoding {}", int{matrix.encoding()});
   }
   if (matrix.encoding() != v1::ENCODING_UNSPECIFIED) return matrix.encoding();
   if (has_data) Reject("a matrix with data needs an encoding, such as ENCODING_FLOAT32");
+  if (!matrix.cells().empty()) return v1::ENCODING_TEXT;
   return matrix.has_sparse() ? v1::ENCODING_SPARSE : v1::ENCODING_PLAIN;
 }
 
@@ -57,10 +59,12 @@ MatrixReader::MatrixReader(const v1::Matrix& matrix)
 
   if (encoding_ == v1::ENCODING_SPARSE) {
     CheckSparse();
-  } else if (encoding_ == v1::ENCODING_PLAIN) {
-    if (static_cast<size_t>(matrix.values_size()) != rows() * cols()) {
+  } else if (encoding_ == v1::ENCODING_PLAIN || encoding_ == v1::ENCODING_TEXT) {
+    const size_t given =
+        encoding_ == v1::ENCODING_TEXT ? matrix.cells_size() : matrix.values_size();
+    if (given != rows() * cols()) {
       Reject("{} rows of {} columns need {} values, not {}", rows(), cols(), rows() * cols(),
-             matrix.values_size());
+             given);
     }
   } else if (const size_t bytes = rows() * RowBytes(encoding_, cols());
              matrix.data().size() != bytes) {
@@ -93,9 +97,25 @@ void MatrixReader::CheckSparse() const {
   }
 }
 
-RowsView MatrixReader::Read(size_t first, size_t count) {
+CellsView MatrixReader::Read(size_t first, size_t count) {
+  if (encoding_ == v1::ENCODING_SPARSE) {
+    const v1::SparseRows& sparse = matrix_.sparse();
+    const auto span_of = [](const auto& field) { return std::span(field.data(), field.size()); };
+    return {.sparse = SparseView{cols(), span_of(sparse.row_offsets()),
+                                 span_of(sparse.column_indices()), span_of(sparse.values())}
+                          .Slice(first, count)};
+  }
+  if (encoding_ != v1::ENCODING_TEXT) return {ReadNumbers(first, count)};
+  const auto cells = matrix_.cells().begin() + first * cols();
+  text_.assign(cells, cells + count * cols());
+  floats_ = Matrix(count, cols());
+  AsEigen(floats_.view()).fill(NAN);
+  return {floats_.view(), text_};
+}
+
+RowsView MatrixReader::ReadNumbers(size_t first, size_t count) {
   if (encoding_ == v1::ENCODING_BITS) return ReadBits(first, count);
-  if (encoding_ == v1::ENCODING_SPARSE) return ReadSparse(first, count);
+
   if (encoding_ == v1::ENCODING_PLAIN) {
     return ConstMatrixView{matrix_.values().data() + first * cols(), count, cols(), cols()};
   }
@@ -124,25 +144,6 @@ RowsView MatrixReader::ReadBits(size_t first, size_t count) {
     }
   }
   return bits_.view();
-}
-
-RowsView MatrixReader::ReadSparse(size_t first, size_t count) {
-  const v1::SparseRows& sparse = matrix_.sparse();
-  const auto for_each_entry = [&](auto visit) {
-    for (size_t r = 0; r < count; ++r) {
-      for (size_t e = sparse.row_offsets(first + r); e < sparse.row_offsets(first + r + 1); ++e) {
-        visit(r, sparse.column_indices(e), e);
-      }
-    }
-  };
-  if (sparse.values().empty()) {
-    bits_ = BitMatrix(count, cols());
-    for_each_entry([&](size_t r, size_t c, size_t /*entry*/) { bits_.view().Set(r, c); });
-    return bits_.view();
-  }
-  floats_ = Matrix(count, cols());
-  for_each_entry([&](size_t r, size_t c, size_t entry) { floats_(r, c) = sparse.values(entry); });
-  return floats_.view();
 }
 
 }  // namespace rbm::wire

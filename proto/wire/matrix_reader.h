@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/rows.h"
+#include "core/model/row_encoder.h"
 #include "rbm/v1/matrix.pb.h"
 
 namespace rbm::wire {
@@ -21,22 +21,25 @@ class MatrixReader {
   size_t cols() const { return matrix_.columns(); }
   // Never unspecified.
   v1::Encoding encoding() const { return encoding_; }
-  std::vector<std::string> names() const {
-    return {matrix_.column_names().begin(), matrix_.column_names().end()};
+  TableHead head() const {
+    return {cols(),
+            {matrix_.column_names().begin(), matrix_.column_names().end()},
+            matrix_.unseen_as_missing()};
   }
 
-  // Valid until the next call. Float32 cells are not copied.
-  RowsView Read(size_t first, size_t count);
+  // Valid until the next call. Float32 and sparse cells are not copied.
+  CellsView Read(size_t first, size_t count);
 
  private:
   void CheckSparse() const;
   RowsView ReadBits(size_t first, size_t count);
-  RowsView ReadSparse(size_t first, size_t count);
+  RowsView ReadNumbers(size_t first, size_t count);
 
   const v1::Matrix& matrix_;
   v1::Encoding encoding_;
   BitMatrix bits_;
   Matrix floats_;
+  std::vector<std::string> text_;
 };
 
 }  // namespace rbm::wire

@@ -34,6 +34,19 @@ bool AllBytes(ConstMatrixView rows) {
   return true;
 }
 
+v1::Matrix PackSparse(const SparseView& rows) {
+  v1::Matrix matrix;
+  matrix.set_rows(rows.rows());
+  matrix.set_columns(rows.cols);
+  v1::SparseRows& sparse = *matrix.mutable_sparse();
+  for (const uint32_t offset : rows.offsets) sparse.add_row_offsets(offset - rows.offsets[0]);
+  rows.ForEach([&](size_t /*row*/, size_t column, float value) {
+    sparse.add_column_indices(column);
+    if (!rows.values.empty()) sparse.add_values(value);
+  });
+  return matrix;
+}
+
 }  // namespace
 
 MatrixWriter::MatrixWriter(v1::Matrix& matrix, size_t rows, size_t cols, v1::Encoding encoding,
@@ -50,7 +63,7 @@ MatrixWriter::MatrixWriter(v1::Matrix& matrix, size_t rows, size_t cols, v1::Enc
     matrix.mutable_sparse()->add_row_offsets(0);
   } else if (encoding == v1::ENCODING_PLAIN) {
     matrix.mutable_values()->Resize(rows * cols, 0);
-  } else {
+  } else if (encoding != v1::ENCODING_TEXT) {
     matrix.mutable_data()->resize(bytes);
   }
 }
@@ -72,8 +85,25 @@ MatrixView MatrixWriter::Reserve(size_t count) {
   return scratch_.view();
 }
 
+void MatrixWriter::AppendCells(const CellsView& cells) {
+  if (matrix_.encoding() != v1::ENCODING_TEXT) return Append(NumbersOf(cells).view());
+  for (size_t r = 0; r < cells.rows(); ++r) {
+    for (size_t c = 0; c < cells.cols(); ++c) {
+      const bool spelled = !cells.text.empty() && !cells.text[r * cells.cols() + c].empty();
+      std::string& text = *matrix_.add_cells();
+      text = spelled ? cells.text[r * cells.cols() + c] : cells.At(r, c).Label();
+      text_bytes_ += text.size() + 4;
+    }
+    CheckFits(text_bytes_, matrix_.rows(), cells.cols());
+  }
+}
+
 void MatrixWriter::Append(RowsView rows) {
-  if (!rows.packed()) {
+  if (matrix_.encoding() == v1::ENCODING_TEXT) {
+    Matrix scaled = ToMatrix(rows);
+    AsEigen(scaled.view()) *= scale_;
+    AppendCells({scaled.view()});
+  } else if (!rows.packed()) {
     AppendFloats(rows.floats());
   } else if (matrix_.encoding() == v1::ENCODING_SPARSE) {
     AppendSparse(rows.bits());
@@ -117,8 +147,16 @@ void MatrixWriter::AppendSparse(ConstBitsView rows) {
   }
 }
 
-v1::Matrix Pack(ConstMatrixView rows) {
+v1::Matrix Pack(const CellsView& cells) {
+  if (!cells.sparse.empty()) return PackSparse(cells.sparse);
   v1::Matrix matrix;
+  if (!cells.text.empty() || cells.numbers.packed()) {
+    MatrixWriter writer(matrix, cells.rows(), cells.cols(),
+                        cells.text.empty() ? v1::ENCODING_BITS : v1::ENCODING_TEXT);
+    cells.text.empty() ? writer.Append(cells.numbers) : writer.AppendCells(cells);
+    return matrix;
+  }
+  const ConstMatrixView rows = cells.numbers.floats();
   BitMatrix bits(rows.rows, rows.cols);
   if (PackBits(rows, 1, bits.view())) {
     MatrixWriter(matrix, rows.rows, rows.cols, v1::ENCODING_BITS).Append(bits.view());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/rows.h"
+#include "core/model/cells.h"
 #include "rbm/v1/matrix.pb.h"
 
 namespace rbm::wire {
@@ -19,6 +19,8 @@ class MatrixWriter {
 
   // The bits and sparse encodings take packed rows only.
   void Append(RowsView rows);
+  // Dense cells. Those that are no numbers need the text encoding, which ignores the scale.
+  void AppendCells(const CellsView& cells);
 
  private:
   // Null unless the cells are float32.
@@ -30,10 +32,12 @@ class MatrixWriter {
   v1::Matrix& matrix_;
   float scale_;
   size_t written_ = 0;
+  size_t text_bytes_ = 0;
   Matrix scratch_;
 };
 
-// The rows in the smallest dense encoding that keeps every value.
-v1::Matrix Pack(ConstMatrixView rows);
+// The rows in the smallest encoding that keeps every value. Sparse rows stay sparse.
+v1::Matrix Pack(const CellsView& cells);
+inline v1::Matrix Pack(ConstMatrixView rows) { return Pack(CellsView{rows}); }
 
 }  // namespace rbm::wire

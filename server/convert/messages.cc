@@ -6,28 +6,31 @@ namespace rbm::server {
 namespace {
 
 // The options that are optional numbers under one name on both sides.
-#define RBM_NUMERIC_OPTIONS(X)                                                        \
-  X(hidden_units)                                                                     \
-  X(epochs)                                                                           \
-  X(effort)                                                                           \
-  X(valid_fraction)                                                                   \
-  X(batch_size) X(learning_rate) X(gibbs_steps) X(chains) X(temperatures) X(momentum) \
-      X(weight_decay) X(l1) X(sparsity_target)
+#define RBM_NUMERIC_OPTIONS(X)                                                                \
+  X(hidden_units)                                                                             \
+  X(epochs)                                                                                   \
+  X(effort)                                                                                   \
+  X(valid_fraction)                                                                           \
+  X(batch_size)                                                                               \
+  X(learning_rate) X(gibbs_steps) X(chains) X(temperatures) X(momentum) X(weight_decay) X(l1) \
+      X(sparsity_target)
 
 static_assert(static_cast<int>(Sampler::kCd) == v1::SAMPLER_CD &&
               static_cast<int>(Sampler::kPcd) == v1::SAMPLER_PCD &&
               static_cast<int>(Sampler::kPt) == v1::SAMPLER_PT);
 static_assert(static_cast<int>(Optimizer::kRmsProp) == v1::OPTIMIZER_RMSPROP &&
               static_cast<int>(Optimizer::kSgd) == v1::OPTIMIZER_SGD);
+static_assert(static_cast<int>(UnitType::kGaussian) == v1::HIDDEN_TYPE_GAUSSIAN &&
+              static_cast<int>(UnitType::kRectified) == v1::HIDDEN_TYPE_RECTIFIED);
 static_assert(static_cast<int>(Diagnosis::Kind::kPoorMixing) == v1::Diagnosis::KIND_POOR_MIXING);
 
-v1::Checkpoint ToMessage(const Checkpoint& checkpoint) {
+v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset) {
   v1::Checkpoint message;
   message.set_updates(checkpoint.updates);
   message.set_epochs(checkpoint.epochs);
-  message.set_train_log_likelihood(checkpoint.train_log_likelihood);
+  message.set_train_log_likelihood(checkpoint.train_log_likelihood + offset);
   if (checkpoint.valid_log_likelihood) {
-    message.set_valid_log_likelihood(*checkpoint.valid_log_likelihood);
+    message.set_valid_log_likelihood(*checkpoint.valid_log_likelihood + offset);
   }
   return message;
 }
@@ -37,6 +40,7 @@ v1::Checkpoint ToMessage(const Checkpoint& checkpoint) {
 TrainingOptions FromMessage(const v1::TrainingOptions& message) {
   if (!v1::Sampler_IsValid(message.sampler())) Reject("the sampler is not known");
   if (!v1::Optimizer_IsValid(message.optimizer())) Reject("the optimizer is not known");
+  if (!v1::HiddenType_IsValid(message.hidden_type())) Reject("the hidden type is not known");
   TrainingOptions options{.auto_hidden = message.auto_hidden(), .seed = message.seed()};
 #define RBM_READ(name) \
   if (message.has_##name()) options.name = message.name();
@@ -47,6 +51,8 @@ TrainingOptions FromMessage(const v1::TrainingOptions& message) {
   if (message.optimizer() != v1::OPTIMIZER_UNSPECIFIED) {
     options.optimizer = static_cast<Optimizer>(message.optimizer());
   }
+  if (message.hidden_type() != v1::HIDDEN_TYPE_UNSPECIFIED)
+    options.hidden_type = static_cast<UnitType>(message.hidden_type());
   return options;
 }
 
@@ -57,29 +63,14 @@ v1::TrainingOptions ToMessage(const TrainingOptions& options) {
   RBM_NUMERIC_OPTIONS(RBM_WRITE)
   message.set_auto_hidden(options.auto_hidden);
   message.set_seed(options.seed);
+  if (options.hidden_type)
+    message.set_hidden_type(static_cast<v1::HiddenType>(*options.hidden_type));
   if (options.sampler) message.set_sampler(static_cast<v1::Sampler>(*options.sampler));
   if (options.optimizer) message.set_optimizer(static_cast<v1::Optimizer>(*options.optimizer));
   return message;
 }
 
-Columns FromMessage(const v1::Columns& message) {
-  return {{message.names().begin(), message.names().end()},
-          message.scale() == 0 ? 1 : message.scale(),
-          {message.image().height(), message.image().width()}};
-}
-
-v1::Columns ToMessage(const Columns& columns) {
-  v1::Columns message;
-  message.mutable_names()->Add(columns.names.begin(), columns.names.end());
-  message.set_scale(columns.scale);
-  if (columns.image != ImageShape{}) {
-    message.mutable_image()->set_height(columns.image.height);
-    message.mutable_image()->set_width(columns.image.width);
-  }
-  return message;
-}
-
-v1::TrainingSummary ToMessage(const TrainingSummary& summary) {
+v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
   v1::TrainingSummary message;
   *message.mutable_options() = ToMessage(summary.options);
   message.set_train_rows(summary.train_rows);
@@ -90,10 +81,11 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary) {
     v1::Trial& added = *message.add_trials();
     added.set_hidden_units(trial.hidden_units);
     added.set_weight_decay(trial.weight_decay);
-    added.set_valid_log_likelihood(trial.valid_log_likelihood);
+    added.set_valid_log_likelihood(trial.valid_log_likelihood + offset);
   }
-  for (const Checkpoint& checkpoint : summary.curve) *message.add_curve() = ToMessage(checkpoint);
-  if (summary.chosen) *message.mutable_chosen() = ToMessage(*summary.chosen);
+  for (const Checkpoint& checkpoint : summary.curve)
+    *message.add_curve() = ToMessage(checkpoint, offset);
+  if (summary.chosen) *message.mutable_chosen() = ToMessage(*summary.chosen, offset);
   for (const Diagnosis& diagnosis : summary.diagnoses) {
     v1::Diagnosis& added = *message.add_diagnoses();
     added.set_kind(static_cast<v1::Diagnosis::Kind>(diagnosis.kind));

@@ -7,103 +7,94 @@ namespace {
 
 using google::protobuf::RepeatedField;
 
+// Every array of the state, with its field in the record. One list serves both directions.
+#define RBM_ARRAYS(X)                                      \
+  X(pending, pending)                                      \
+  X(recent, recent)                                        \
+  X(means.sums, sums)                                      \
+  X(means.holes, holes)                                    \
+  X(learner.rbm.weights, weights)                          \
+  X(learner.rbm.visible.bias, visible_bias)                \
+  X(learner.rbm.hidden.bias, hidden_bias)                  \
+  X(learner.rbm.visible.precision, precision)              \
+  X(learner.visible_means, visible_means)                  \
+  X(learner.hidden_means, hidden_means)                    \
+  X(learner.weight_memory, weight_memory)                  \
+  X(learner.visible_memory, visible_memory)                \
+  X(learner.hidden_memory, hidden_memory)                  \
+  X(learner.precision_memory, precision_memory)            \
+  X(learner.mean_weights, mean_weights)                    \
+  X(learner.mean_visible_bias, mean_visible_bias)          \
+  X(learner.mean_hidden_bias, mean_hidden_bias)            \
+  X(learner.mean_precision, mean_precision)                \
+  X(learner.negative_phase.chains, chains)                 \
+  X(learner.negative_phase.ladders.betas, betas)           \
+  X(learner.negative_phase.ladders.visible, ladder_states) \
+  X(learner.negative_phase.ladders.occupants, occupants)   \
+  X(learner.negative_phase.ladders.accepted, accepted)     \
+  X(learner.negative_phase.ladders.attempted, attempted)
+
 template <typename Value>
-void Store(const std::vector<Value>& values, RepeatedField<Value>* field) {
-  field->Add(values.begin(), values.end());
+void Store(const std::vector<Value>& values, RepeatedField<Value>& field) {
+  field.Add(values.begin(), values.end());
 }
 
-void Store(const Matrix& matrix, RepeatedField<float>* field) {
-  field->Reserve(matrix.rows() * matrix.cols());
-  for (size_t r = 0; r < matrix.rows(); ++r) field->Add(matrix.row(r).begin(), matrix.row(r).end());
-}
-
-void Store(const BitMatrix& bits, store::Bits* field) {
-  const ConstBitsView view = bits.view();
-  field->set_rows(view.rows);
-  field->set_columns(view.cols);
-  field->mutable_words()->Add(view.data, view.data + view.rows * view.words());
+template <typename Rows>
+void Store(const Rows& owner, store::Rows& field) {
+  const RowsView rows = owner.view();
+  field.set_rows(rows.rows());
+  field.set_columns(rows.cols());
+  field.set_packed(rows.packed());
+  const ConstBitsView bits = rows.bits();
+  field.mutable_words()->Add(bits.data, bits.data + bits.rows * bits.words());
+  const ConstMatrixView floats = rows.floats();
+  field.mutable_values()->Reserve(floats.rows * floats.cols);
+  for (size_t r = 0; r < floats.rows; ++r)
+    field.mutable_values()->Add(floats.row(r).begin(), floats.row(r).end());
 }
 
 template <typename Value>
-std::vector<Value> Load(const RepeatedField<Value>& field) {
-  return {field.begin(), field.end()};
+void Load(const RepeatedField<Value>& field, std::vector<Value>& values) {
+  values.assign(field.begin(), field.end());
 }
 
-BitMatrix Load(const store::Bits& field) {
-  return BitMatrix(ConstBitsView{field.words().data(), field.rows(), field.columns()});
+RowsView ViewOf(const store::Rows& field) {
+  if (field.packed()) return ConstBitsView{field.words().data(), field.rows(), field.columns()};
+  return ConstMatrixView{field.values().data(), field.rows(), field.columns(), field.columns()};
 }
+
+void Load(const store::Rows& field, States& states) { states = States(ViewOf(field)); }
+void Load(const store::Rows& field, Matrix& matrix) { matrix = ToMatrix(ViewOf(field)); }
 
 }  // namespace
 
 store::Trainer ToRecord(const OnlineState& state) {
   store::Trainer record;
   *record.mutable_options() = ToMessage(state.options);
-  Store(state.pending, record.mutable_pending());
   record.set_rows_seen(state.rows_seen);
+  record.set_counted_rows(state.means.rows);
   record.set_mature(state.mature);
   record.set_untrained(state.untrained);
-  Store(state.column_sums, record.mutable_column_sums());
-  record.set_summed_rows(state.summed_rows);
-
-  const LearnerState& learner = state.learner;
-  record.set_steps(learner.steps);
-  Store(learner.rbm.weights, record.mutable_weights());
-  Store(learner.rbm.visible.bias, record.mutable_visible_bias());
-  Store(learner.rbm.hidden.bias, record.mutable_hidden_bias());
-  Store(learner.visible_rates, record.mutable_visible_rates());
-  Store(learner.hidden_rates, record.mutable_hidden_rates());
-  Store(learner.weight_memory, record.mutable_weight_memory());
-  Store(learner.visible_memory, record.mutable_visible_memory());
-  Store(learner.hidden_memory, record.mutable_hidden_memory());
-  Store(learner.mean_weights, record.mutable_mean_weights());
-  Store(learner.mean_visible_bias, record.mutable_mean_visible_bias());
-  Store(learner.mean_hidden_bias, record.mutable_mean_hidden_bias());
-
-  const Ladders& ladders = learner.negative_phase.ladders;
-  Store(learner.negative_phase.chains, record.mutable_chains());
-  Store(ladders.betas, record.mutable_betas());
-  Store(ladders.visible, record.mutable_ladder_states());
-  Store(ladders.occupants, record.mutable_occupants());
-  Store(ladders.accepted, record.mutable_accepted());
-  Store(ladders.attempted, record.mutable_attempted());
+  record.set_steps(state.learner.steps);
+#define RBM_STORE(member, field) Store(state.member, *record.mutable_##field());
+  RBM_ARRAYS(RBM_STORE)
   return record;
 }
 
-OnlineState FromRecord(const store::Trainer& record) {
+OnlineState FromRecord(const store::Trainer& record, const Rbm& kinds) {
   OnlineState state;
   state.options = FromMessage(record.options());
-  state.pending = Load(record.pending());
   state.rows_seen = record.rows_seen();
+  state.means.rows = record.counted_rows();
   state.mature = record.mature();
   state.untrained = record.untrained();
-  state.column_sums = Load(record.column_sums());
-  state.summed_rows = record.summed_rows();
-
-  const size_t visible = record.visible_bias_size();
-  const size_t hidden = record.hidden_bias_size();
-  const auto load_matrix = [&](const RepeatedField<float>& field) {
-    return Matrix(ConstMatrixView{field.data(), visible, hidden, hidden});
-  };
-  LearnerState& learner = state.learner;
-  learner.steps = record.steps();
-  learner.rbm = Rbm(load_matrix(record.weights()), {Load(record.visible_bias())},
-                    {Load(record.hidden_bias())});
-  learner.visible_rates = Load(record.visible_rates());
-  learner.hidden_rates = Load(record.hidden_rates());
-  learner.weight_memory = load_matrix(record.weight_memory());
-  learner.visible_memory = Load(record.visible_memory());
-  learner.hidden_memory = Load(record.hidden_memory());
-  learner.mean_weights = load_matrix(record.mean_weights());
-  learner.mean_visible_bias = Load(record.mean_visible_bias());
-  learner.mean_hidden_bias = Load(record.mean_hidden_bias());
-
-  Ladders& ladders = learner.negative_phase.ladders;
-  learner.negative_phase.chains = Load(record.chains());
-  ladders.betas = Load(record.betas());
-  ladders.visible = Load(record.ladder_states());
-  ladders.occupants = Load(record.occupants());
-  ladders.accepted = Load(record.accepted());
-  ladders.attempted = Load(record.attempted());
+  state.learner.steps = record.steps();
+  Rbm& rbm = state.learner.rbm;
+  rbm.visible = kinds.visible;
+  rbm.hidden = kinds.hidden;
+#define RBM_LOAD(member, field) Load(record.field(), state.member);
+  RBM_ARRAYS(RBM_LOAD)
+  rbm.transposed = Transposed(rbm.weights);
   return state;
 }
 

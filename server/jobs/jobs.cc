@@ -78,7 +78,7 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
     spec.mutable_options()->set_seed(FreshSeed());
   }
   const std::shared_lock datasets_stay(dataset_use_);
-  DatasetTraining(spec, editor, datasets_).CheckRows(execution);
+  DatasetTraining(spec, editor, datasets_, execution).CheckRows(execution);
 
   store::JobRecord record;
   record.set_request_id(request_id);
@@ -197,6 +197,7 @@ void Jobs::Run(Work& work) {
 
 int64_t Jobs::TrainAndPublish(Work& work) {
   v1::Job& job = *work.record.mutable_job();
+  const Execution execution(&pool_, [&] { return work.cancelled || stopping_; });
   std::optional<DatasetTraining> training;
   {
     const Registry::Editor editor(registry_, job.spec().name());
@@ -210,7 +211,7 @@ int64_t Jobs::TrainAndPublish(Work& work) {
     job.clear_progress();
     job.clear_training();
     table_.Save(work.record);
-    training.emplace(job.spec(), editor, datasets_);
+    training.emplace(job.spec(), editor, datasets_, execution);
   }
 
   const Clock::time_point began = Clock::now();
@@ -219,13 +220,13 @@ int64_t Jobs::TrainAndPublish(Work& work) {
     if (progress.fraction < 1 && Clock::now() - reported < kReportInterval) return;
     reported = Clock::now();
     job.set_progress(static_cast<float>(progress.fraction));
-    *job.mutable_training() = ToMessage(progress.summary);
+    *job.mutable_training() = ToMessage(progress.summary, training->likelihood_offset());
     job.set_seconds(SecondsSince(began));
     job.set_monitoring_seconds(progress.monitoring_seconds);
     table_.Show(work.record);
   };
-  const Execution execution(&pool_, [&] { return work.cancelled || stopping_; });
-  NewVersion version = std::move(*training).Run(report, execution);
+
+  NewVersion version = training->Run(report, execution);
   version.origin.set_job(job.id());
   Registry::Editor editor(registry_, job.spec().name());
   if (work.cancelled) execution.ThrowIfCancelled();

@@ -3,106 +3,107 @@
 #include "server/convert/messages.h"
 
 namespace rbm::server {
-namespace {
-
-RowsView RowsOf(const OpenDataset& dataset) {
-  return dataset.file ? dataset.file->rows() : RowsView();
-}
-
-template <typename Visit>
-void ForEachEncoded(RowsView rows, RowEncoder encoder, const Execution& execution, Visit visit) {
-  ForEachBlock(rows.rows(), RowsPerBlock(rows.cols()), [&](size_t first, size_t count) {
-    execution.ThrowIfCancelled();
-    visit(encoder.Encode(rows.Slice(first, count), first));
-  });
-}
-
-}  // namespace
 
 DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
-                                 const Datasets& datasets)
-    : datasets_(datasets),
+                                 const Datasets& datasets, const Execution& execution)
+    : scratch_folder_(datasets.folder()),
       options_(spec.options()),
-      train_(datasets.Open(spec.dataset())),
-      columns_(train_.columns),
-      visible_units_(RowsOf(train_).cols()) {
+      train_(datasets.Open(spec.dataset())) {
   if (!v1::JobSpec::Mode_IsValid(spec.mode())) Reject("the job's mode is not known");
+  CheckOptions(FromMessage(options_));
+  const bool online = spec.mode() == v1::JobSpec::MODE_ONLINE;
   if (!spec.valid_dataset().empty()) valid_ = datasets.Open(spec.valid_dataset());
-  if (options_.has_scale()) columns_.scale = options_.scale();
-  CheckColumns(columns_, visible_units_);
+  if (online && valid_) Reject("an online update takes no validation rows");
+  // Damage must show now, and not when the result is to be published.
+  if (editor.exists()) editor.Manifest();
 
-  if (spec.mode() == v1::JobSpec::MODE_ONLINE) {
-    if (valid_.file) Reject("an online update takes no validation rows");
-    online_ = editor.exists() ? OnlineUpdate(editor, options_)
-                              : OnlineUpdate(columns_, visible_units_, options_);
-    columns_ = online_->columns();
-    visible_units_ = online_->visible_units();
-    return;
-  }
-  if (spec.mode() == v1::JobSpec::MODE_CONTINUE && editor.exists()) {
+  if (editor.exists() && (online || spec.mode() == v1::JobSpec::MODE_CONTINUE)) {
     start_ = editor.Current();
     columns_ = start_->model.columns;
-    visible_units_ = start_->model.rbm.visible.size();
-    CheckSameScale(options_, columns_);
-  } else if (editor.exists()) {
-    // Damage must show now, and not when the result is to be published.
-    editor.Manifest();
+    visible_ = start_->model.rbm.visible;
+    CheckSameColumns(options_, columns_);
+  } else {
+    columns_ = Infer(execution);
+    visible_ = LayerOf(columns_, train_->head().width);
   }
-  CheckTask(TaskOver(RowsOf(train_), RowsOf(valid_)));
+  if (online) {
+    online_ = start_ ? OnlineUpdate(editor, options_) : OnlineUpdate(columns_, visible_, options_);
+  } else {
+    CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
+              start_ ? &start_->model.rbm : nullptr);
+  }
 }
 
-TrainingTask DatasetTraining::TaskOver(RowsView train, RowsView valid) const {
-  return {RowSet(train), RowSet(valid), start_ ? &start_->model.rbm : nullptr,
-          FromMessage(options_)};
+Columns DatasetTraining::Infer(const Execution& execution) const {
+  const v1::TableTraits& traits = train_->traits();
+  ColumnRules rules{.base = {.scale = options_.has_scale() ? options_.scale() : 1,
+                             .image = {traits.image().height(), traits.image().width()},
+                             .absent_is_missing = options_.absent_is_missing(),
+                             .zero_based = traits.zero_based()},
+                    .shared_categories = traits.aligned()};
+  for (const v1::ColumnChoice& choice : options_.column_types()) {
+    rules.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));
+  }
+  return InferColumns(train_->head(), train_->Scanner(execution), rules);
 }
 
-RowEncoder DatasetTraining::EncoderFor(const OpenDataset& dataset) const {
-  return {columns_, visible_units_, RowsOf(dataset).cols(), dataset.columns.names};
+void DatasetTraining::ForEachEncoded(const OpenDataset& dataset, const Execution& execution,
+                                     const std::function<void(RowsView)>& visit) const {
+  const auto run = [&] {
+    RowEncoder encoder(columns_, visible_.size(), dataset.head());
+    // A few categorical columns can make many units.
+    dataset.Scanner(execution)([&](const CellsView& cells, size_t first_row) {
+      ForEachBlock(cells.rows(), RowsPerBlock(visible_.size()), [&](size_t first, size_t count) {
+        visit(encoder.Encode(cells.Slice(first, count), first_row + first));
+      });
+    });
+  };
+  if (&dataset == valid_.get()) return WithContext("in the validation rows", run);
+  run();
 }
 
 void DatasetTraining::CheckRows(const Execution& execution) const {
-  const auto check = [&](const OpenDataset& dataset) {
-    ForEachEncoded(RowsOf(dataset), EncoderFor(dataset), execution, [](RowsView /*rows*/) {});
-  };
-  check(train_);
-  if (valid_.file) WithContext("in the validation rows", [&] { check(valid_); });
+  ForEachEncoded(*train_, execution, [](RowsView /*rows*/) {});
+  if (valid_) ForEachEncoded(*valid_, execution, [](RowsView /*rows*/) {});
 }
 
-void DatasetTraining::Encode(OpenDataset& dataset, const Execution& execution) const {
-  if (!dataset.file || EncoderFor(dataset).only_checks()) return;
-  RowFileWriter encoded = datasets_.Scratch(visible_units_);
-  ForEachEncoded(RowsOf(dataset), EncoderFor(dataset), execution,
-                 [&](RowsView rows) { encoded.Append(rows); });
-  dataset.file = encoded.Map();
-}
+NewVersion DatasetTraining::Run(const Observer& observer, const Execution& execution) {
+  ScratchRows train(scratch_folder_, visible_.size());
+  ForEachEncoded(*train_, execution, [&](RowsView rows) {
+    train.Append(rows);
+    for (size_t r = 0; r < rows.rows() && !visible_.discrete(); ++r) {
+      likelihood_offset_ -= LogDeviations(columns_, rows, r) / train_->rows();
+    }
+  });
+  train_.reset();
+  if (online_) return RunOnline(*std::move(online_), {train.Map(), visible_}, observer, execution);
+  ScratchRows valid(scratch_folder_, visible_.size());
+  if (valid_) ForEachEncoded(*valid_, execution, [&](RowsView rows) { valid.Append(rows); });
 
-NewVersion DatasetTraining::Run(const Observer& observer, const Execution& execution) && {
-  CheckRows(execution);
-  Encode(train_, execution);
-  if (online_) return RunOnline(*std::move(online_), observer, execution);
-  Encode(valid_, execution);
-
-  TrainedModel trained = Train(TaskOver(RowsOf(train_), RowsOf(valid_)), observer, execution);
+  TrainedModel trained = Train({{train.Map(), visible_},
+                                {valid.Map(), visible_},
+                                start_ ? &start_->model.rbm : nullptr,
+                                FromMessage(options_)},
+                               observer, execution);
   observer({1, trained.summary, trained.monitoring_seconds});
-  NewVersion version{{{std::move(trained.rbm), columns_, std::move(trained.base_rates)},
-                      ToJson(ToMessage(trained.summary))},
-                     {}};
+  trained.model.columns = columns_;
+  NewVersion version{
+      {std::move(trained.model), ToJson(ToMessage(trained.summary, likelihood_offset_))}, {}};
   version.origin.set_source(v1::Version::SOURCE_JOB);
   version.origin.set_parent(start_ ? start_->number : 0);
   return version;
 }
 
 // Files are often sorted, and a pass in that order would end knowing only their last part.
-NewVersion DatasetTraining::RunOnline(OnlineUpdate update, const Observer& observer,
-                                      const Execution& execution) {
+NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows, const Observer& observer,
+                                      const Execution& execution) const {
   OnlineTrainer& trainer = update.trainer();
   const TrainingSummary before = trainer.Summary();
   const RandomKey key =
       RandomKey(before.options.seed).With(Purpose::kShuffle).With(before.train_rows);
-  RowSet rows(RowsOf(train_));
   rows.Shuffle(key);
-  ForEachBlock(rows.size(), RowsPerBlock(rows.cols()), [&](size_t first, size_t count) {
-    BitMatrix block(count, rows.cols());
+  ForEachBlock(rows.size(), RowsPerBlock(visible_.size()), [&](size_t first, size_t count) {
+    States block = rows.MakeStates(count);
     rows.Draw(first, key, block.view());
     trainer.Add(block.view(), execution);
     observer({static_cast<double>(first + count) / rows.size(), trainer.Summary(), 0});

@@ -4,6 +4,7 @@
 
 #include "core/train/trainer.h"
 #include "server/learning/online_update.h"
+#include "server/learning/scratch_rows.h"
 #include "server/store/datasets.h"
 
 namespace rbm::server {
@@ -13,30 +14,36 @@ class DatasetTraining {
  public:
   using Observer = std::function<void(const TrainingProgress&)>;
 
-  // Throws if the specification cannot work. Needs the editor only until it returns.
-  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
-                  const Datasets& datasets);
+  // Settles the columns, and throws if the specification cannot work. Needs the editor only until
+  // it returns.
+  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, const Datasets& datasets,
+                  const Execution& execution);
 
   // Throws at the first cell that the model cannot take.
   void CheckRows(const Execution& execution) const;
 
-  NewVersion Run(const Observer& observer, const Execution& execution) &&;
+  // Once only.
+  NewVersion Run(const Observer& observer, const Execution& execution);
+
+  // Turns the trainer's likelihoods into those of the data's own units, once the run has begun.
+  double likelihood_offset() const { return likelihood_offset_; }
 
  private:
-  TrainingTask TaskOver(RowsView train, RowsView valid) const;
-  RowEncoder EncoderFor(const OpenDataset& dataset) const;
-  // Replaces the dataset's rows with the values of the model's units.
-  void Encode(OpenDataset& dataset, const Execution& execution) const;
-  NewVersion RunOnline(OnlineUpdate update, const Observer& observer, const Execution& execution);
+  Columns Infer(const Execution& execution) const;
+  void ForEachEncoded(const OpenDataset& dataset, const Execution& execution,
+                      const std::function<void(RowsView)>& visit) const;
+  NewVersion RunOnline(OnlineUpdate update, RowSet rows, const Observer& observer,
+                       const Execution& execution) const;
 
-  const Datasets& datasets_;
+  std::filesystem::path scratch_folder_;
   v1::TrainingOptions options_;
-  OpenDataset train_;
-  OpenDataset valid_;
+  std::unique_ptr<OpenDataset> train_;
+  std::unique_ptr<OpenDataset> valid_;
   Columns columns_;
-  size_t visible_units_;
+  Layer visible_;
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;
+  double likelihood_offset_ = 0;
 };
 
 }  // namespace rbm::server

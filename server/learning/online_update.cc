@@ -34,9 +34,9 @@ v1::TrainingOptions InheritedBy(const Snapshot& snapshot) {
 
 OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
                      const v1::TrainingOptions& given) {
-  CheckSameScale(given, current.model.columns);
+  CheckSameColumns(given, current.model.columns);
   if (const std::optional<store::Trainer> record = editor.Trainer()) {
-    return {FromRecord(*record), Merged(record->options(), given)};
+    return {FromRecord(*record, current.model.rbm), Merged(record->options(), given)};
   }
   const store::Manifest manifest = editor.Manifest();
   const bool untrained =
@@ -45,12 +45,12 @@ OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
   return {StartOnline(current.model, untrained, options), options};
 }
 
-OnlineTrainer Begin(size_t visible_units, const v1::TrainingOptions& given) {
+OnlineTrainer Begin(const Layer& visible, const v1::TrainingOptions& given) {
   TrainingOptions options = FromMessage(given);
   if (!given.has_seed()) options.seed = FreshSeed();
-  const size_t hidden_units = options.hidden_units.value_or(DefaultHiddenUnits(0, visible_units));
-  return {StartOnline({UntrainedRbm(visible_units, hidden_units, options.seed)}, true, options),
-          options};
+  CheckOptions(options);
+  const Rbm untrained = UntrainedRbm(visible, ChooseHiddenLayer(options, 0, visible), options.seed);
+  return {StartOnline({untrained}, true, options), options};
 }
 
 }  // namespace
@@ -61,14 +61,12 @@ OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOpt
 OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
                            const v1::TrainingOptions& given)
     : columns_(current.model.columns),
-      visible_units_(current.model.rbm.visible.size()),
+      visible_(current.model.rbm.visible),
       parent_(current.number),
       trainer_(Resume(editor, current, given)) {}
 
-OnlineUpdate::OnlineUpdate(Columns columns, size_t visible_units, const v1::TrainingOptions& given)
-    : columns_(std::move(columns)),
-      visible_units_(visible_units),
-      trainer_(Begin(visible_units, given)) {}
+OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given)
+    : columns_(std::move(columns)), visible_(visible), trainer_(Begin(visible, given)) {}
 
 NewVersion OnlineUpdate::Finish(const Execution& execution) && {
   NewVersion version{{trainer_.Current(execution), ToJson(ToMessage(trainer_.Summary()))}, {}};
@@ -79,10 +77,23 @@ NewVersion OnlineUpdate::Finish(const Execution& execution) && {
   return version;
 }
 
-void CheckSameScale(const v1::TrainingOptions& options, const Columns& columns) {
+// A command may repeat the options that made the model, as long as they still describe it.
+void CheckSameColumns(const v1::TrainingOptions& options, const Columns& columns) {
   if (options.has_scale() && options.scale() != columns.scale) {
     Reject("the model has the scale {}; only training from scratch can change that", columns.scale);
   }
+  bool same = columns.absent_is_missing || !options.absent_is_missing();
+  for (const v1::ColumnChoice& choice : options.column_types()) {
+    const auto type = static_cast<ColumnType>(choice.type());
+    bool found = columns.list.empty() && type == ColumnType::kBinary;
+    for (size_t c = 0; c < columns.list.size(); ++c) {
+      const std::string& which = choice.column();
+      found |= columns.list[c].type == type &&
+               (which == "*" || which == columns.list[c].name || which == std::to_string(c + 1));
+    }
+    same &= found;
+  }
+  if (!same) Reject("the model's columns are settled; only training from scratch can change them");
 }
 
 }  // namespace rbm::server

@@ -11,10 +11,10 @@ class OnlineUpdate {
   // Goes on from the editor's current version, and from its stored trainer if it has one.
   OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given);
   // For a model that does not exist yet.
-  OnlineUpdate(Columns columns, size_t visible_units, const v1::TrainingOptions& given);
+  OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given);
 
   const Columns& columns() const { return columns_; }
-  size_t visible_units() const { return visible_units_; }
+  const Layer& visible() const { return visible_; }
   OnlineTrainer& trainer() { return trainer_; }
 
   NewVersion Finish(const Execution& execution) &&;
@@ -24,12 +24,12 @@ class OnlineUpdate {
                const v1::TrainingOptions& given);
 
   Columns columns_;
-  size_t visible_units_;
+  Layer visible_;
   int64_t parent_ = 0;
   OnlineTrainer trainer_;
 };
 
-// Throws if the options ask for another scale than that of the columns which are inherited.
-void CheckSameScale(const v1::TrainingOptions& options, const Columns& columns);
+// Throws if the options would change columns that are inherited.
+void CheckSameColumns(const v1::TrainingOptions& options, const Columns& columns);
 
 }  // namespace rbm::server

@@ -10,11 +10,11 @@
 namespace rbm::server {
 namespace {
 
-LogPartition Anneal(const Model& model, const BitMatrix& rows, RandomKey key,
+LogPartition Anneal(const Model& model, const States& rows, RandomKey key,
                     const Execution& execution) {
-  const Layer base = LayerWithRates(
-      model.base_rates.empty() ? SmoothedRates(RowSet(rows.view()).ColumnSums(), rows.rows())
-                               : model.base_rates);
+  const Layer base = LayerWithMeans(
+      model.rbm.visible,
+      model.base_means.empty() ? RowSet(rows.view(), model.rbm.visible).Means() : model.base_means);
   return EstimatePartition({model.rbm, base}, rows.view(), key, execution);
 }
 
@@ -27,7 +27,7 @@ bool Replaces(const v1::LogPartition& fresh, const v1::Version& version) {
 
 }  // namespace
 
-v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<BitMatrix()>& rows,
+v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<States()>& rows,
                                  v1::Method method, std::optional<uint64_t> seed,
                                  const Execution& execution) {
   if (!v1::Method_IsValid(method)) Reject("the method is not known");

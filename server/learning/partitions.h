@@ -14,7 +14,7 @@ class Partitions {
 
   // What the version keeps, unless `seed` is set or `method` asks for another kind. `rows` supplies
   // data that the model describes, if AIS needs it.
-  v1::LogPartition Get(const Snapshot& snapshot, const std::function<BitMatrix()>& rows,
+  v1::LogPartition Get(const Snapshot& snapshot, const std::function<States()>& rows,
                        v1::Method method, std::optional<uint64_t> seed, const Execution& execution);
 
  private:

@@ -1,115 +1,131 @@
 #include "server/rpc/inference.h"
 
-#include "core/evaluate/fit.h"
-#include "core/kernels/packing.h"
+#include <cmath>
+
+#include "core/evaluate/missing.h"
 #include "core/sample/sampling.h"
-#include "proto/wire/limits.h"
-#include "proto/wire/matrix_writer.h"
+#include "server/rpc/reply_rows.h"
 #include "server/rpc/request_rows.h"
 
 namespace rbm::server {
 namespace {
 
-enum class Cells { kProbabilities, kStates };
-
-v1::Encoding ReplyEncoding(v1::Encoding asked, bool plain_request, Cells cells) {
-  if (!v1::Encoding_IsValid(asked)) Reject("the reply's encoding {} is not known", int{asked});
-  if (cells != Cells::kStates && (asked == v1::ENCODING_BITS || asked == v1::ENCODING_SPARSE)) {
-    Reject("{} holds states, not probabilities; ask for another encoding",
-           v1::Encoding_Name(asked));
-  }
-  if (asked != v1::ENCODING_UNSPECIFIED) return asked;
-  return plain_request ? v1::ENCODING_PLAIN : v1::ENCODING_FLOAT32;
+// Works out the base layer only if there are holes.
+void HiddenMeans(const Model& model, RowsView visible, MatrixView means,
+                 const Execution& execution) {
+  if (!HasHoles(visible))
+    return Infer(model.rbm, Side::kHidden, visible, {.means = means}, execution);
+  Marginalize({model.rbm, BaseLayer(model)}, visible, {.hidden_means = means}, execution);
 }
 
-// Rows of the visible layer, in the data's own units.
-wire::MatrixWriter VisibleWriter(const Model& model, v1::Matrix& out, size_t rows,
-                                 v1::Encoding encoding) {
-  return {out, rows, model.rbm.visible.size(), encoding, model.columns.scale};
+// The rows with their holes drawn from the model. `filled` keeps them if there are any.
+RowsView WithoutHoles(const Model& model, RowsView rows, uint64_t seed, size_t first_row,
+                      Matrix& filled, const Execution& execution) {
+  if (!HasHoles(rows)) return rows;
+  filled = Matrix(rows.rows(), rows.cols());
+  Marginalize({model.rbm, BaseLayer(model)}, rows,
+              {.draws = filled.view(), .key = RandomKey(seed), .first_row = first_row}, execution);
+  return filled.view();
 }
 
 // Row `first + r` of the rows repeated end to end.
 Matrix Cycle(RequestRows& rows, size_t first, size_t count, size_t units) {
   Matrix cycled(count, units);
-  for (size_t r = 0; r < count; ++r) {
-    const RowsView row = rows.Read((first + r) % rows.rows(), 1);
-    for (size_t c = 0; c < units; ++c) cycled(r, c) = row.At(0, c);
-  }
+  for (size_t r = 0; r < count; ++r)
+    CopyRows(rows.Read((first + r) % rows.rows(), 1), cycled.view().Slice(r, 1));
   return cycled;
 }
 
-// Probabilities are drawn as bits. Returns whether there were any.
-bool Binarize(RowsView rows, size_t first_row, uint64_t seed, BitsView bits) {
-  if (rows.packed()) {
-    CopyBits(rows.bits(), bits);
-    return false;
-  }
-  const RandomKey key = RandomKey(seed).With(Purpose::kBinarize);
-  for (size_t r = 0; r < rows.rows(); ++r) {
-    DrawBits(rows.floats().row(r), key.With(first_row + r), bits.row(r));
-  }
-  return true;
+// Decode reads hidden rows as if they were a table.
+Columns ColumnsOfHidden(const Layer& hidden) {
+  return {
+      std::vector<Column>(hidden.binary() ? 0 : hidden.size(), {.type = ColumnType::kGaussian})};
 }
 
-// Checks all rows, and keeps an even spread of them for AIS to start from.
-BitMatrix SpreadOf(RequestRows& rows, size_t units, const Execution& execution) {
-  constexpr size_t kMostRows = 4096;
-  constexpr size_t kMostBits = size_t{1} << 28;
-  rows.ForEachBlock(0, execution, [](RowsView, size_t) {});
-  BitMatrix spread(std::min({rows.rows(), kMostRows, kMostBits / units}), units);
-  for (size_t r = 0; r < spread.rows(); ++r) {
-    Binarize(rows.Read(r * rows.rows() / spread.rows(), 1), r, 0, spread.view().Slice(r, 1));
+void RequireWhole(RowsView hidden, size_t first_row) {
+  if (!HasHoles(hidden)) return;
+  for (size_t r = 0; r < hidden.rows(); ++r) {
+    for (size_t c = 0; c < hidden.cols(); ++c) {
+      if (std::isnan(hidden.At(r, c)))
+        Reject("{}: a hidden value cannot be missing", CellName(first_row + r, c, {}));
+    }
   }
-  return spread;
 }
 
 }  // namespace
 
 void ComputeFeatures(const Model& model, const v1::Matrix& rows, const FeatureQuery& query,
                      v1::Matrix& features, const Execution& execution) {
+  const Rbm& rbm = model.rbm;
   RequestRows input(rows, model, query.first_row);
-  const size_t units = model.rbm.hidden.size();
-  const Cells cells = query.seed ? Cells::kStates : Cells::kProbabilities;
-  wire::MatrixWriter out(features, input.rows(), units,
-                         ReplyEncoding(query.encoding, input.plain(), cells));
-  input.ForEachBlock(units, execution, [&](RowsView visible, size_t first_row) {
-    if (query.seed) {
-      BitMatrix states(visible.rows(), units);
-      const ChainStreams streams{RandomKey(*query.seed), first_row};
-      Infer(model.rbm, Side::kHidden, visible, streams.Draw(Side::kHidden, 0, states.view()),
+  const Content content = !rbm.hidden.binary() ? Content::kNumbers
+                          : query.seed         ? Content::kBits
+                                               : Content::kProbabilities;
+  wire::MatrixWriter out(features, input.rows(), rbm.hidden.size(),
+                         ReplyEncoding(query.encoding, input.encoding(), content));
+
+  // `infer` fills the outputs that it is given.
+  const auto answer = [&](size_t count, size_t first_row, const auto& infer) {
+    States states = rbm.hidden.MakeStates(query.seed ? count : 0);
+    const Outputs outputs = query.seed ? ChainStreams{RandomKey(*query.seed), first_row}.Draw(
+                                             Side::kHidden, 0, states.view())
+                                       : Outputs{.means = out.Reserve(count)};
+    infer(outputs);
+    out.Append(query.seed ? RowsView(outputs.states) : RowsView(outputs.means));
+  };
+  const auto answer_dense = [&](RowsView visible, size_t first_row) {
+    answer(visible.rows(), first_row, [&](const Outputs& outputs) {
+      if (!query.seed) return HiddenMeans(model, visible, outputs.means, execution);
+      Matrix filled;
+      Infer(rbm, Side::kHidden,
+            WithoutHoles(model, visible, *query.seed, first_row, filled, execution), outputs,
             execution);
-      out.Append(states.view());
-    } else {
-      const MatrixView probabilities = out.Reserve(visible.rows());
-      Infer(model.rbm, Side::kHidden, visible, {.probabilities = probabilities}, execution);
-      out.Append(probabilities);
+    });
+  };
+  if (input.encoding() != v1::ENCODING_SPARSE)
+    return input.ForEachBlock(rbm.hidden.size(), execution, answer_dense);
+
+  ForEachBlock(input.rows(), RowsPerBlock(rbm.hidden.size()), [&](size_t top, size_t count) {
+    execution.ThrowIfCancelled();
+    RowEncoder& encoder = input.encoder();
+    const SparseView sparse =
+        encoder.EncodeSparse(input.ReadCells(top, count), query.first_row + top);
+    if (!sparse.empty()) {
+      return answer(count, query.first_row + top, [&](const Outputs& outputs) {
+        InferFromSparse(rbm, sparse, encoder.background(), outputs, execution);
+      });
     }
+    ForEachBlock(count, RowsPerBlock(rbm.visible.size()), [&](size_t first, size_t part) {
+      answer_dense(input.Read(top + first, part), query.first_row + top + first);
+    });
   });
 }
 
 void Answer(const Model& model, const v1::ReconstructRequest& request,
             v1::ReconstructResponse& response, const Execution& execution) {
   RequestRows input(request.rows(), model, request.first_row());
-  wire::MatrixWriter out =
-      VisibleWriter(model, *response.mutable_rows(), input.rows(),
-                    ReplyEncoding(request.encoding(), input.plain(), Cells::kProbabilities));
+  VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
+                   input.encoding(), false);
   input.ForEachBlock(model.rbm.hidden.size(), execution, [&](RowsView visible, size_t) {
-    const MatrixView reconstruction = out.Reserve(visible.rows());
-    Reconstruct(model.rbm, visible, reconstruction, execution);
-    out.Append(reconstruction);
+    Matrix hidden(visible.rows(), model.rbm.hidden.size());
+    HiddenMeans(model, visible, hidden.view(), execution);
+    const MatrixView means = out.Reserve(visible.rows());
+    Infer(model.rbm, Side::kVisible, hidden.view(), {.means = means}, execution);
+    out.Append(means);
   });
 }
 
 void Answer(const Model& model, const v1::DecodeRequest& request, v1::DecodeResponse& response,
             const Execution& execution) {
-  RequestRows input(request.hidden(), {}, model.rbm.hidden.size(), request.first_row());
-  wire::MatrixWriter out =
-      VisibleWriter(model, *response.mutable_rows(), input.rows(),
-                    ReplyEncoding(request.encoding(), input.plain(), Cells::kProbabilities));
-  input.ForEachBlock(model.rbm.visible.size(), execution, [&](RowsView hidden, size_t) {
-    const MatrixView probabilities = out.Reserve(hidden.rows());
-    Infer(model.rbm, Side::kVisible, hidden, {.probabilities = probabilities}, execution);
-    out.Append(probabilities);
+  const Columns columns = ColumnsOfHidden(model.rbm.hidden);
+  RequestRows input(request.hidden(), columns, model.rbm.hidden.size(), request.first_row());
+  VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
+                   input.encoding(), false);
+  input.ForEachBlock(model.rbm.visible.size(), execution, [&](RowsView hidden, size_t first_row) {
+    RequireWhole(hidden, first_row);
+    const MatrixView means = out.Reserve(hidden.rows());
+    Infer(model.rbm, Side::kVisible, hidden, {.means = means}, execution);
+    out.Append(means);
   });
 }
 
@@ -120,10 +136,8 @@ void Answer(const Model& model, const v1::SampleRequest& request, v1::SampleResp
   const size_t chains = request.count() == 0 && start ? start->rows() : request.count();
   if (chains == 0) Reject("count must be at least 1");
   const size_t units = model.rbm.visible.size();
-  const Cells cells = request.probabilities() ? Cells::kProbabilities : Cells::kStates;
-  wire::MatrixWriter out =
-      VisibleWriter(model, *response.mutable_rows(), chains,
-                    ReplyEncoding(request.encoding(), start && start->plain(), cells));
+  VisibleReply out(model, *response.mutable_rows(), chains, request.encoding(),
+                   start ? start->encoding() : v1::ENCODING_UNSPECIFIED, !request.probabilities());
   if (start) start->ForEachBlock(0, execution, [](RowsView, size_t) {});
 
   response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
@@ -131,66 +145,50 @@ void Answer(const Model& model, const v1::SampleRequest& request, v1::SampleResp
                              request.temperatures(), RandomKey(response.seed()), execution);
   response.mutable_swap_rates()->Add(sampler.swap_rates().begin(), sampler.swap_rates().end());
   ForEachBlock(chains, RoundUp(RowsPerBlock(units), kSampleBlock), [&](size_t first, size_t count) {
-    const Matrix from = start ? Cycle(*start, first, count, units) : Matrix();
-    BitMatrix states(count, units);
-    const MatrixView probabilities = request.probabilities() ? out.Reserve(count) : MatrixView();
-    sampler.Sample(request.first_row() + first, from.view(), states.view(), probabilities);
-    out.Append(request.probabilities() ? RowsView(probabilities) : RowsView(states.view()));
+    const size_t first_chain = request.first_row() + first;
+    const Matrix given = start ? Cycle(*start, first, count, units) : Matrix();
+    Matrix filled;
+    const RowsView from =
+        WithoutHoles(model, given.view(), response.seed(), first_chain, filled, execution);
+    States states = model.rbm.visible.MakeStates(count);
+    const MatrixView means = request.probabilities() ? out.Reserve(count) : MatrixView();
+    sampler.Sample(first_chain, from, states.view(), means);
+    out.Append(request.probabilities() ? RowsView(means) : RowsView(states.view()));
   });
 }
 
-void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::ScoreRequest& request,
-            v1::ScoreResponse& response, const Execution& execution) {
-  const Rbm& rbm = snapshot.model.rbm;
-  RequestRows input(request.rows(), snapshot.model, request.first_row());
-  const size_t most_rows = wire::kMaxReplyBytes / sizeof(double) / (request.normalized() ? 2 : 1);
-  if (input.rows() > most_rows) {
-    Fail(ErrorKind::kResourceExhausted,
-         "the scores of {} rows are too large for one message; send at most {} at a time",
-         input.rows(), most_rows);
-  }
-  input.ForEachBlock(0, execution, [&](RowsView visible, size_t) {
-    const std::vector<double> energies = FreeEnergy(rbm, Side::kVisible, visible, execution);
-    response.mutable_free_energy()->Add(energies.begin(), energies.end());
-  });
-  if (!request.normalized()) return;
-  *response.mutable_log_partition() = partitions.Get(
-      snapshot, [&] { return SpreadOf(input, rbm.visible.size(), execution); },
-      v1::METHOD_UNSPECIFIED, std::nullopt, execution);
-  for (const double energy : response.free_energy()) {
-    response.add_log_probability(-energy - response.log_partition().value());
-  }
-}
+void Answer(const Model& model, const v1::ImputeRequest& request, v1::ImputeResponse& response,
+            const Execution& execution) {
+  RequestRows input(request.rows(), model, request.first_row());
+  const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
+  wire::MatrixWriter out(*response.mutable_rows(), input.rows(), input.cols(),
+                         ReplyEncoding(request.encoding(), input.encoding(),
+                                       text ? Content::kLabels : Content::kNumbers));
+  *response.mutable_rows()->mutable_column_names() = request.rows().column_names();
+  if (request.sampled()) response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+  const Layer base = BaseLayer(model);
+  const std::vector<Group> variables = model.rbm.visible.Variables();
 
-void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::EvaluateRequest& request,
-            v1::EvaluateResponse& response, const Execution& execution) {
-  const Rbm& rbm = snapshot.model.rbm;
-  RequestRows input(request.rows(), snapshot.model, request.first_row());
-  v1::LogPartition& partition = *response.mutable_log_partition();
-  partition =
-      request.has_log_partition()
-          ? request.log_partition()
-          : partitions.Get(
-                snapshot, [&] { return SpreadOf(input, rbm.visible.size(), execution); },
-                request.method(), request.has_seed() ? std::optional(request.seed()) : std::nullopt,
-                execution);
-
-  double energy = 0;
-  double pseudo_likelihood = 0;
-  double squared_error = 0;
   input.ForEachBlock(0, execution, [&](RowsView visible, size_t first_row) {
-    BitMatrix bits(visible.rows(), visible.cols());
-    if (Binarize(visible, first_row, partition.seed(), bits.view())) response.set_binarized(true);
-    for (const double one : FreeEnergy(rbm, Side::kVisible, bits.view(), execution)) energy += one;
-    pseudo_likelihood += PseudoLogLikelihood(rbm, bits.view(), execution);
-    squared_error += SquaredReconstructionError(rbm, visible, execution);
+    Matrix filled(visible.rows(), visible.cols());
+    const Marginals outputs = request.sampled() ? Marginals{.draws = filled.view(),
+                                                            .key = RandomKey(response.seed()),
+                                                            .first_row = first_row}
+                                                : Marginals{.expectations = filled.view()};
+    Marginalize({model.rbm, base}, visible, outputs, execution);
+    const Cells decoded = DecodeRows(model.columns, filled.view());
+    const Matrix known = ToMatrix(visible);
+    Cells cells(input.ReadCells(first_row - request.first_row(), known.rows()),
+                model.columns.absent_is_missing ? NAN : 0);
+    for (size_t r = 0; r < known.rows(); ++r) {
+      for (size_t v = 0; v < variables.size(); ++v) {
+        if (!std::isnan(known(r, variables[v].first))) continue;
+        cells.Set(r, input.encoder().SourceOf(v), decoded.view().At(r, v));
+        response.set_filled_cells(response.filled_cells() + 1);
+      }
+    }
+    out.AppendCells(cells.view());
   });
-  const double unnormalized = -energy / input.rows();
-  response.set_log_likelihood(unnormalized - partition.value());
-  response.set_low(unnormalized - partition.high());
-  response.set_high(unnormalized - partition.low());
-  response.set_pseudo_log_likelihood(pseudo_likelihood / input.rows());
-  response.set_reconstruction_error(squared_error / input.rows() / rbm.visible.size());
 }
 
 }  // namespace rbm::server

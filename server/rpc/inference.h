@@ -9,7 +9,7 @@ namespace rbm::server {
 
 struct FeatureQuery {
   v1::Encoding encoding;
-  // Set to draw bits.
+  // Set to draw states.
   std::optional<uint64_t> seed;
   size_t first_row;
 };
@@ -24,6 +24,10 @@ void Answer(const Model& model, const v1::DecodeRequest& request, v1::DecodeResp
 void Answer(const Model& model, const v1::SampleRequest& request, v1::SampleResponse& response,
             const Execution& execution);
 
+void Answer(const Model& model, const v1::ImputeRequest& request, v1::ImputeResponse& response,
+            const Execution& execution);
+
+// scoring.cc
 void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::ScoreRequest& request,
             v1::ScoreResponse& response, const Execution& execution);
 void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::EvaluateRequest& request,

@@ -73,6 +73,11 @@ class InferenceService final : public v1::InferenceService::Service {
     return WithPartition(context, *request, *response);
   }
 
+  Status Impute(ServerContext* context, const v1::ImputeRequest* request,
+                v1::ImputeResponse* response) override {
+    return FromModel(context, *request, *response);
+  }
+
  private:
   template <typename Request, typename Response>
   std::shared_ptr<const Snapshot> Pin(const Request& request, Response& response) {

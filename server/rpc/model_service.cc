@@ -1,5 +1,6 @@
 #include "core/train/learner.h"
 #include "core/train/recipe.h"
+#include "proto/wire/columns.h"
 #include "proto/wire/limits.h"
 #include "rbm/v1/model_service.grpc.pb.h"
 #include "server/convert/messages.h"
@@ -19,14 +20,18 @@ Reference PinnedReference(const std::string& text) {
 }
 
 NewVersion UntrainedVersion(const v1::CreateModelRequest& request, uint64_t seed) {
-  const size_t visible = request.visible_units();
-  const size_t hidden =
-      request.has_hidden_units() ? request.hidden_units() : DefaultHiddenUnits(0, visible);
+  const Columns columns = wire::FromMessage(request.columns());
+  const Layer visible = LayerOf(columns, request.visible_units());
+  if (request.visible_units() != 0 && request.visible_units() != visible.size()) {
+    Reject("the columns give {} visible units, not {}", visible.size(), request.visible_units());
+  }
   v1::TrainingSummary summary;
-  summary.mutable_options()->set_seed(seed);
-  NewVersion version{
-      {{UntrainedRbm(visible, hidden, seed), FromMessage(request.columns())}, ToJson(summary)}, {}};
-  CheckColumns(version.file.model.columns, visible);
+  v1::TrainingOptions& options = *summary.mutable_options();
+  options.set_seed(seed);
+  options.set_hidden_type(request.hidden_type());
+  if (request.has_hidden_units()) options.set_hidden_units(request.hidden_units());
+  const Layer hidden = ChooseHiddenLayer(FromMessage(options), 0, visible);
+  NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
   version.origin.set_source(v1::Version::SOURCE_CREATED);
   return version;
 }
@@ -70,7 +75,7 @@ class ModelService final : public v1::ModelService::Service {
       *response->mutable_model() = Describe(reference.name, *registry_.Manifest(reference.name));
       v1::VersionDetail& detail = *response->mutable_detail();
       *detail.mutable_version() = *version;
-      *detail.mutable_columns() = ToMessage(snapshot->model.columns);
+      *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
       *detail.mutable_training() = SummaryFromJson(snapshot->training);
     });
   }

@@ -6,30 +6,34 @@
 
 namespace rbm::server {
 
-// A request's borrowed matrix, read as the values of a layer's units.
+// A request's matrix, read as the values of a layer's units. Borrows the matrix and the columns.
 class RequestRows {
  public:
   // `first_row` is where the matrix stands in the caller's whole table.
   RequestRows(const v1::Matrix& matrix, const Columns& columns, size_t units, size_t first_row = 0)
       : reader_(matrix),
-        encoder_(columns, units, reader_.cols(), reader_.names()),
+        encoder_(columns, units, reader_.head()),
+        units_(units),
         first_row_(first_row) {}
   RequestRows(const v1::Matrix& matrix, const Model& model, size_t first_row = 0)
       : RequestRows(matrix, model.columns, model.rbm.visible.size(), first_row) {}
 
   size_t rows() const { return reader_.rows(); }
-  bool plain() const { return reader_.encoding() == v1::ENCODING_PLAIN; }
+  size_t cols() const { return reader_.cols(); }
+  v1::Encoding encoding() const { return reader_.encoding(); }
+  RowEncoder& encoder() { return encoder_; }
 
-  // Valid until the next call.
+  // Each is valid until the next call of either.
+  CellsView ReadCells(size_t first, size_t count) { return reader_.Read(first, count); }
   RowsView Read(size_t first, size_t count) {
-    return encoder_.Encode(reader_.Read(first, count), first_row_ + first);
+    return encoder_.Encode(ReadCells(first, count), first_row_ + first);
   }
 
   // Calls `visit(rows, number of the first in the whole table)`. The blocks leave room for results
   // of `other_width`.
   template <typename Visit>
   void ForEachBlock(size_t other_width, const Execution& execution, Visit visit) {
-    const size_t block = RowsPerBlock(std::max(reader_.cols(), other_width));
+    const size_t block = RowsPerBlock(std::max({cols(), units_, other_width}));
     rbm::ForEachBlock(rows(), block, [&](size_t first, size_t count) {
       execution.ThrowIfCancelled();
       visit(Read(first, count), first_row_ + first);
@@ -39,6 +43,7 @@ class RequestRows {
  private:
   wire::MatrixReader reader_;
   RowEncoder encoder_;
+  size_t units_;
   size_t first_row_;
 };
 

@@ -26,7 +26,7 @@ class TrainingService final : public v1::TrainingService::Service {
       }
       host_.jobs.RequireIdle(editor);
       OnlineUpdate update(editor, request->options());
-      RequestRows(request->rows(), update.columns(), update.visible_units())
+      RequestRows(request->rows(), update.columns(), update.visible().size())
           .ForEachBlock(0, execution,
                         [&](RowsView rows, size_t) { update.trainer().Add(rows, execution); });
       NewVersion version = std::move(update).Finish(execution);
@@ -40,17 +40,10 @@ class TrainingService final : public v1::TrainingService::Service {
     return Handle(host_, context, [&](const Execution& execution) {
       v1::UploadDatasetRequest request;
       reader->Read(&request);
-      const wire::MatrixReader first(request.rows());
-      Datasets::Upload upload(
-          host_.datasets, request.name(),
-          {.names = first.names(), .image = {request.image().height(), request.image().width()}},
-          first.cols());
+      Datasets::Upload upload(host_.datasets, request.name(),
+                              wire::MatrixReader(request.rows()).head(), request.traits());
       do {
-        wire::MatrixReader chunk(request.rows());
-        ForEachBlock(chunk.rows(), RowsPerBlock(chunk.cols()), [&](size_t top, size_t count) {
-          execution.ThrowIfCancelled();
-          upload.Append(chunk.Read(top, count));
-        });
+        upload.Append(request.rows(), execution);
       } while (reader->Read(&request));
       RequireWholeStream(context);
       *response->mutable_dataset() = upload.Commit();

@@ -1,20 +1,51 @@
 #include "server/store/datasets.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <limits>
+#include <array>
+#include <cmath>
+#include <cstring>
 
 #include "core/base/error.h"
 #include "core/io/checksum.h"
-#include "core/kernels/packing.h"
+#include "proto/wire/matrix_reader.h"
+#include "proto/wire/matrix_writer.h"
 #include "server/store/names.h"
 #include "server/store/record_file.h"
 
 namespace rbm::server {
 
 namespace fs = std::filesystem;
+
+OpenDataset::OpenDataset(const fs::path& path, const store::DatasetRecord& record)
+    : file_(path),
+      dataset_(record.dataset()),
+      head_{dataset_.columns(),
+            {record.column_names().begin(), record.column_names().end()},
+            record.unseen_as_missing()} {
+  if (Checksum(file_.bytes()) != record.checksum()) {
+    Fail(ErrorKind::kDataLoss, "the dataset {} is damaged; delete it and upload it again",
+         dataset_.name());
+  }
+}
+
+TableScan OpenDataset::Scanner(const Execution& execution) const {
+  return [this, &execution](const auto& visit) {
+    v1::Matrix block;
+    size_t first_row = 0;
+    for (std::string_view rest = file_.bytes(); !rest.empty(); first_row += block.rows()) {
+      execution.ThrowIfCancelled();
+      uint32_t length = 0;
+      std::memcpy(&length, rest.data(), sizeof(length));
+      if (!block.ParseFromArray(rest.data() + sizeof(length), static_cast<int>(length))) {
+        Fail(ErrorKind::kDataLoss, "the dataset {} cannot be read", dataset_.name());
+      }
+      rest.remove_prefix(sizeof(length) + length);
+      visit(wire::MatrixReader(block).Read(0, block.rows()), first_row);
+    }
+  };
+}
 
 Datasets::Datasets(fs::path folder) : folder_(std::move(folder)) {
   MakeFolder(folder_);
@@ -55,17 +86,9 @@ std::string Datasets::Unused(const std::string& name) const {
   return name;
 }
 
-OpenDataset Datasets::Open(const std::string& name) const {
+std::unique_ptr<OpenDataset> Datasets::Open(const std::string& name) const {
   const store::DatasetRecord record = Find(name);
-  const v1::Dataset& dataset = record.dataset();
-  auto file = std::make_unique<MappedRows>(File(RowsPath(name), O_RDONLY), dataset.rows(),
-                                           dataset.columns(), dataset.binary());
-  if (Checksum(file->bytes()) != record.checksum()) {
-    Fail(ErrorKind::kDataLoss, "the dataset {} is damaged; delete it and upload it again", name);
-  }
-  return {std::move(file),
-          {.names = {record.column_names().begin(), record.column_names().end()},
-           .image = {dataset.image().height(), dataset.image().width()}}};
+  return std::make_unique<OpenDataset>(RowsPath(name), record);
 }
 
 std::vector<v1::Dataset> Datasets::List(const std::string& after, size_t count) const {
@@ -90,52 +113,66 @@ void Datasets::Delete(const std::string& name) {
   Discard(RowsPath(name));
 }
 
-Datasets::Upload::Upload(Datasets& datasets, const std::string& name, Columns columns, size_t cols)
+Datasets::Upload::Upload(Datasets& datasets, const std::string& name, TableHead head,
+                         v1::TableTraits traits)
     : datasets_(datasets),
       name_(datasets.Unused(name.empty() ? FreshName("data") : name)),
-      columns_(std::move(columns)),
-      writer_(datasets.RowsPath(name_), cols) {
-  CheckColumns(columns_, cols);
+      head_(std::move(head)),
+      traits_(std::move(traits)),
+      file_(datasets.RowsPath(name_)) {}
+
+void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& execution) {
+  wire::MatrixReader reader(chunk);
+  if (reader.cols() != head_.width) {
+    Reject("row {} has {} columns, but the earlier rows have {}", rows_ + 1, reader.cols(),
+           head_.width);
+  }
+  if (!chunk.column_names().empty() && !std::ranges::equal(chunk.column_names(), head_.names)) {
+    Reject("row {} has other column names than the earlier rows", rows_ + 1);
+  }
+  if (rows_ + reader.rows() > UINT32_MAX)
+    Fail(ErrorKind::kResourceExhausted, "a dataset has at most {} rows", UINT32_MAX);
+  // A block must fit in a message even as floats.
+  const size_t block_rows = std::min(RowsPerBlock(head_.width), (size_t{8} << 20) / head_.width);
+  ForEachBlock(reader.rows(), block_rows, [&](size_t first, size_t count) {
+    execution.ThrowIfCancelled();
+    const CellsView cells = reader.Read(first, count);
+    CheckFinite(cells);
+    const std::string block = wire::Pack(cells).SerializeAsString();
+    file_.file().Write(std::string(BytesOf(std::array{static_cast<uint32_t>(block.size())})) +
+                       block);
+    rows_ += count;
+  });
 }
 
-void Datasets::Upload::Append(RowsView rows) {
-  if (rows.cols() != writer_.cols()) {
-    Reject("row {} has {} columns, but the earlier rows have {}", writer_.rows() + 1, rows.cols(),
-           writer_.cols());
+void Datasets::Upload::CheckFinite(const CellsView& cells) const {
+  const auto check = [this](size_t r, size_t c, float value) {
+    if (std::isinf(value))
+      Reject("{}: {} is not a finite number", CellName(rows_ + r, c, head_.names), value);
+  };
+  cells.sparse.ForEach(check);
+  const ConstMatrixView floats = cells.numbers.floats();
+  for (size_t r = 0; r < floats.rows; ++r) {
+    for (size_t c = 0; c < floats.cols; ++c) check(r, c, floats.row(r)[c]);
   }
-  if (writer_.rows() + rows.rows() > UINT32_MAX) {
-    Fail(ErrorKind::kResourceExhausted, "a dataset has at most {} rows", UINT32_MAX);
-  }
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  for (size_t r = 0; r < rows.rows() && !rows.packed(); ++r) {
-    if (const auto column = FindOutside(rows.floats().row(r), -kLargest, kLargest)) {
-      Reject("{}: {} is not a finite number", CellName(writer_.rows() + r, *column, columns_.names),
-             rows.At(r, *column));
-    }
-  }
-  writer_.Append(rows);
 }
 
 v1::Dataset Datasets::Upload::Commit() {
-  const std::unique_ptr<MappedRows> written = writer_.Map();
   store::DatasetRecord record;
-  record.set_checksum(Checksum(written->bytes()));
-  record.mutable_column_names()->Add(columns_.names.begin(), columns_.names.end());
+  record.set_checksum(Checksum(MappedFile(file_.file()).bytes()));
+  record.mutable_column_names()->Add(head_.names.begin(), head_.names.end());
+  record.set_unseen_as_missing(head_.unseen_is_missing);
   v1::Dataset& dataset = *record.mutable_dataset();
   dataset.set_name(name_);
-  dataset.set_rows(writer_.rows());
-  dataset.set_columns(writer_.cols());
-  dataset.set_binary(writer_.binary());
-  dataset.set_size_bytes(written->bytes().size());
+  dataset.set_rows(rows_);
+  dataset.set_columns(head_.width);
+  dataset.set_size_bytes(file_.file().Size());
+  *dataset.mutable_traits() = traits_;
   *dataset.mutable_create_time() = Now();
-  if (columns_.image != ImageShape{}) {
-    dataset.mutable_image()->set_height(columns_.image.height);
-    dataset.mutable_image()->set_width(columns_.image.width);
-  }
 
   const NameLocks::Guard guard(datasets_.writers_, name_);
   datasets_.Unused(name_);
-  writer_.Commit();
+  file_.Commit();
   WriteRecord(datasets_.RecordPath(name_), record);
   const std::lock_guard lock(datasets_.mutex_);
   datasets_.records_[name_] = record;

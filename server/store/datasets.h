@@ -3,20 +3,35 @@
 #include <map>
 #include <mutex>
 
-#include "core/model/columns.h"
+#include "core/base/execution.h"
+#include "core/io/file.h"
+#include "core/model/column_inference.h"
 #include "server/store/name_locks.h"
-#include "server/store/row_file.h"
 #include "store/records.pb.h"
 
 namespace rbm::server {
 
-struct OpenDataset {
-  std::unique_ptr<MappedRows> file;
-  // As uploaded: the names and the image shape.
-  Columns columns;
+// A dataset's cells, as they were uploaded. They stay readable even if the dataset is deleted.
+class OpenDataset {
+ public:
+  // Checks the file against its checksum.
+  OpenDataset(const std::filesystem::path& path, const store::DatasetRecord& record);
+
+  size_t rows() const { return dataset_.rows(); }
+  const TableHead& head() const { return head_; }
+  const v1::TableTraits& traits() const { return dataset_.traits(); }
+
+  // Borrows the dataset and the execution.
+  TableScan Scanner(const Execution& execution) const;
+
+ private:
+  MappedFile file_;
+  v1::Dataset dataset_;
+  TableHead head_;
 };
 
-// The datasets of a data directory. Thread-safe.
+// The datasets of a data directory. Each is a record, and a file of Matrix messages with their
+// lengths before them. Thread-safe.
 class Datasets {
  public:
   class Upload;
@@ -24,14 +39,13 @@ class Datasets {
   // Clears away whatever an interrupted upload left behind.
   explicit Datasets(std::filesystem::path folder);
 
-  // Checks the rows against their checksum. They stay readable even if the dataset is deleted.
-  OpenDataset Open(const std::string& name) const;
+  // Also the place for scratch files.
+  const std::filesystem::path& folder() const { return folder_; }
+
+  std::unique_ptr<OpenDataset> Open(const std::string& name) const;
   // Up to `count` datasets whose names come after `after`.
   std::vector<v1::Dataset> List(const std::string& after, size_t count) const;
   void Delete(const std::string& name);
-
-  // For rows that are derived from a dataset and never committed.
-  RowFileWriter Scratch(size_t cols) const { return {folder_ / "scratch", cols}; }
 
  private:
   store::DatasetRecord Find(const std::string& name) const;
@@ -54,16 +68,20 @@ class Datasets {
 class Datasets::Upload {
  public:
   // An empty name is made up.
-  Upload(Datasets& datasets, const std::string& name, Columns columns, size_t cols);
+  Upload(Datasets& datasets, const std::string& name, TableHead head, v1::TableTraits traits);
 
-  void Append(RowsView rows);
+  void Append(const v1::Matrix& chunk, const Execution& execution);
   v1::Dataset Commit();
 
  private:
+  void CheckFinite(const CellsView& cells) const;
+
   Datasets& datasets_;
   std::string name_;
-  Columns columns_;
-  RowFileWriter writer_;
+  TableHead head_;
+  v1::TableTraits traits_;
+  AtomicFile file_;
+  size_t rows_ = 0;
 };
 
 }  // namespace rbm::server

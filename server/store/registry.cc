@@ -182,6 +182,7 @@ int64_t Registry::Editor::Publish(NewVersion version) {
   const Model& model = version.file.model;
   version.origin.set_visible_units(model.rbm.visible.size());
   version.origin.set_hidden_units(model.rbm.hidden.size());
+  version.origin.set_hidden_type(static_cast<v1::HiddenType>(model.rbm.hidden.AllGroups()[0].type));
   *version.origin.mutable_create_time() = Now();
   const int64_t number = AddVersion(manifest, version.origin);
   version.receipt.set_version(number);

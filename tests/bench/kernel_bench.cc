@@ -37,7 +37,7 @@ void Features(benchmark::State& state, const std::string& instruction_set, bool 
       AddDenseProduct(rows.view(), rbm.weights.view(), features.view());
     } else {
       PackBits(rows.view(), 1, bits.view());
-      Infer(rbm, Side::kHidden, bits.view(), {.probabilities = features.view()});
+      Infer(rbm, Side::kHidden, bits.view(), {.means = features.view()});
     }
     benchmark::ClobberMemory();
   }

@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
   const size_t call_rows = std::stoul(argv[4]);
   for (int pass = 0; pass < std::stoi(argv[5]); ++pass) {
     rbm::TableReader reader(argv[3]);
-    for (auto rows = reader.Read(call_rows); rows.rows != 0; rows = reader.Read(call_rows)) {
+    for (auto rows = reader.Read(call_rows); rows.rows() != 0; rows = reader.Read(call_rows)) {
       *request.mutable_rows() = rbm::wire::Pack(rows);
       client.Call(&rbm::Client::Training::TrainBatch, request);
     }

@@ -75,6 +75,32 @@ TEST_F(ArrayFiles, AGzippedFileThatIsCutShortIsNeverAShorterTable) {
     EXPECT_REJECTED("gzip", Read(whole.substr(0, size)));
 }
 
+TEST_F(ArrayFiles, RandomArraysSurviveAnyTypeOrderAndLayout) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    auto pick = [&, next = 0](size_t count) mutable {
+      return RandomKey(seed).With(next++).bits() % count;
+    };
+    const size_t rows = 1 + pick(20);
+    const size_t cols = 1 + pick(6);
+    const size_t bytes = size_t{1} << pick(4);
+    const bool big_endian = pick(2) == 0;
+    const bool fortran = pick(2) == 0;
+    Matrix table(rows, cols);
+    std::string data(rows * cols * bytes, '\0');
+    for (size_t cell = 0; cell < rows * cols; ++cell) {
+      const size_t value = pick(128);
+      (fortran ? table(cell % rows, cell / rows) : table(cell / cols, cell % cols)) =
+          static_cast<float>(value);
+      data[cell * bytes + (big_endian ? bytes - 1 : 0)] = static_cast<char>(value);
+    }
+    const std::string type = fmt::format("{}{}{}", big_endian ? '>' : '<', "iu"[pick(2)], bytes);
+    const std::string file =
+        Npy(type.c_str(), fmt::format("({}, {})", rows, cols).c_str(), data, fortran);
+    ASSERT_EQ(Read(file), table) << seed;
+    EXPECT_REJECTED("cut short", Read(file.substr(0, file.size() - 1 - pick(data.size()))));
+  }
+}
+
 TEST_F(ArrayFiles, WrittenTablesReadBackExactly) {
   const Matrix rows = RandomFloats(30, 5);
   EXPECT_EQ(ReadTable(WriteTable(folder.Path("rows.npy"), rows)), rows);

@@ -48,22 +48,10 @@ TEST(Ais, AnnealsLongerAndThenAdmitsThatItCannotTell) {
   EXPECT_GT(estimate.steps, 60'000U);
 }
 
-TEST(Fit, PseudoLikelihoodIsTheSumOfAllConditionals) {
-  const Rbm rbm = RandomRbm(7, 5, 1.5);
-  const std::vector<double> chances = Joint(rbm).marginal(Side::kVisible);
-  const BitMatrix rows = RandomBits(45, 7, 0.5);
-  double expected = 0;
-  for (size_t r = 0; r < rows.rows(); ++r) {
-    const size_t state = rows.view().row(r)[0];
-    for (size_t i = 0; i < 7; ++i)
-      expected += std::log(chances[state] / (chances[state] + chances[state ^ (1 << i)]));
-  }
-  EXPECT_NEAR(PseudoLogLikelihood(rbm, rows.view()), expected, 1e-3);
-}
-
 TEST(Fit, ReconstructionErrorOfAModelThatAlwaysSaysOneHalf) {
   const Rbm rbm = RandomRbm(6, 3, 0);
-  EXPECT_NEAR(SquaredReconstructionError(rbm, RandomBits(70, 6, 0.3).view()), 70 * 6 * 0.25, 1e-4);
+  EXPECT_NEAR(SquaredReconstructionError(rbm, RandomBits(70, 6, 0.3).view(), Matrix(70, 3).view()),
+              70 * 6 * 0.25, 1e-4);
 }
 
 TEST(Diagnosis, CountsDeadAndSaturatedUnits) {

@@ -59,7 +59,7 @@ TEST_P(Kernels, BothBitProductsMatchTheReference) {
       std::ranges::copy(rbm.hidden.bias, bias.row(0).begin());
       Matrix by_rows(5, kPanelColumns);
       Matrix by_tables(5, kPanelColumns);
-      SumWeightRows(IndexOnes(bits.view(), 5 * inputs), rbm.weights, 0, &bias(0, 0),
+      SumWeightRows(IndexOnes(bits.view(), 5 * inputs).view(), rbm.weights, 0, &bias(0, 0),
                     &by_rows(0, 0));
       SumFromTables(bits.view(), rbm.weights, 0, &bias(0, 0), &by_tables(0, 0));
       for (size_t r = 0; r < 5; ++r) {
@@ -70,6 +70,22 @@ TEST_P(Kernels, BothBitProductsMatchTheReference) {
         }
       }
     }
+  }
+}
+
+TEST_P(Kernels, SparseRowsMatchTheReference) {
+  const Rbm rbm = RandomRbm(131, 77, 0.3);
+  const BitMatrix bits = RandomBits(300, 131, 0.1);
+  const OnesIndex index = IndexOnes(bits.view(), 300 * 131);
+  const Matrix values = RandomFloats(1, index.offsets.back());
+  const SparseView sparse{131, index.offsets, index.indices, values.row(0)};
+  Matrix features(300, 77);
+  MultiplyAndActivate(sparse, rbm.weights, rbm.hidden.bias, {.probabilities = features.view()}, {});
+  const States dense = Densify(sparse, 0);
+  for (size_t r = 0; r < 300; ++r) {
+    for (size_t j = 0; j < 77; ++j)
+      ASSERT_NEAR(features(r, j), Sigmoid(Field(rbm.weights, rbm.hidden.bias, dense.view(), r, j)),
+                  1e-5);
   }
 }
 
@@ -148,7 +164,7 @@ TEST_P(Kernels, PackingRoundTripsAndFindsOtherValues) {
     const BitMatrix bits = RandomBits(3, width, 0.5);
     Matrix floats(3, width);
     UnpackBits(bits.view(), 1, floats.view());
-    EXPECT_EQ(floats, AsFloats(bits.view()));
+    EXPECT_EQ(floats, ToMatrix(bits.view()));
     BitMatrix packed(3, width);
     EXPECT_TRUE(PackBits(floats.view(), 1, packed.view()));
     EXPECT_EQ(packed, bits);
@@ -164,7 +180,7 @@ TEST_P(Kernels, PackingRoundTripsAndFindsOtherValues) {
 TEST_P(Kernels, SumsOverBitsMatchTheReference) {
   for (const size_t width : kWidths) {
     const BitMatrix bits = RandomBits(2, width, 0.5);
-    const Matrix floats = AsFloats(bits.view());
+    const Matrix floats = ToMatrix(bits.view());
     const Matrix values = RandomFloats(1, width);
     std::vector<float> sums(width, 1);
     AddColumnSums(bits.view(), 0.5F, sums);
@@ -249,7 +265,7 @@ TEST_P(Kernels, ThreadsChangeNoBit) {
   const auto run = [&](const Execution& execution) {
     std::pair outputs{Matrix(700, 333), BitMatrix(700, 333)};
     Infer(rbm, Side::kHidden, bits.view(),
-          {.probabilities = outputs.first.view(), .states = outputs.second.view()}, execution);
+          {.means = outputs.first.view(), .states = outputs.second.view()}, execution);
     return outputs;
   };
   EXPECT_TRUE(run({}) == run(Execution(&pool)));

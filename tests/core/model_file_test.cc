@@ -21,12 +21,25 @@ std::string Foreign(const char* weights_shape = "[2,1]", double first_weight = 0
 }
 
 TEST(ModelFile, KeepsEverything) {
-  const Model model{RandomRbm(4, 131, 1),
-                    {{"a", "größe", "\"", "=1"}, 0.1F, {2, 2}},
-                    {0.1F, 1e-6F, 0.5F, 0.999999F}};
-  const ModelFile read = ParseModel(SerializeModel(model, R"({"updates":3})"));
-  EXPECT_TRUE(read.model == model);
-  EXPECT_EQ(read.training, R"({"updates":3})");
+  const Columns mixed{{{"id", ColumnType::kId},
+                       {"größe", ColumnType::kGaussian, {}, 1e9 + 0.1, 0.3},
+                       {"\"", ColumnType::kCategorical, {"=1", "b"}},
+                       {"on"}},
+                      0.1F,
+                      {1, 3},
+                      true,
+                      true};
+  const Model models[] = {
+      {RandomRbm(LayerOf(mixed, 0), UniformLayer(UnitType::kBinary, 131), 1),
+       mixed,
+       {-3, 1e-6F, 0.5F, 0.999999F},
+       {-2, 5}},
+      {RandomRbm(UniformLayer(UnitType::kBinary, 3), UniformLayer(UnitType::kRectified, 2), 1)}};
+  for (const Model& model : models) {
+    const ModelFile read = ParseModel(SerializeModel(model, R"({"updates":3})"));
+    EXPECT_TRUE(read.model == model);
+    EXPECT_EQ(read.training, R"({"updates":3})");
+  }
 }
 
 TEST(ModelFile, TakesJustTheThreeTensors) {

@@ -1,5 +1,4 @@
 #include "core/evaluate/exact.h"
-#include "core/model/columns.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
 
@@ -43,7 +42,7 @@ TEST_P(SmallModel, BothConditionalsAgreeWithTheJoint) {
   for (const Side target : {Side::kVisible, Side::kHidden}) {
     const BitMatrix given = AllStates(rbm.layer(Opposite(target)).size());
     Matrix chances(given.rows(), rbm.layer(target).size());
-    Infer(rbm, target, given.view(), {.probabilities = chances.view()});
+    Infer(rbm, target, given.view(), {.means = chances.view()});
     for (size_t known = 0; known < given.rows(); ++known) {
       for (size_t state = 0; state < joint.marginal(target).size(); ++state) {
         double product = 1;
@@ -68,7 +67,7 @@ TEST_P(SmallModel, TakesProbabilitiesAsTheyAre) {
     free_energy -= std::log1p(std::exp(field));
   }
   Matrix reconstruction(1, rows.cols());
-  Reconstruct(rbm, rows.view(), reconstruction.view());
+  Infer(rbm, Side::kVisible, features.view(), {.means = reconstruction.view()});
   for (size_t i = 0; i < rows.cols(); ++i) {
     EXPECT_NEAR(reconstruction(0, i),
                 Sigmoid(Field(rbm.transposed, rbm.visible.bias, features.view(), 0, i)), 1e-5);
@@ -81,27 +80,11 @@ TEST(ExactSum, ReachesTwentyFiveUnitsAndNoFurther) {
   Rbm rbm = RandomRbm(26, 25, 1);
   rbm = Rbm(Matrix(26, 25), rbm.visible, rbm.hidden);
   ThreadPool pool(2);
-  EXPECT_NEAR(ExactLogPartition(rbm, Execution(&pool)),
-              Layer::LogNormalizer(rbm.visible.bias) + Layer::LogNormalizer(rbm.hidden.bias), 1e-4);
+  EXPECT_NEAR(
+      ExactLogPartition(rbm, Execution(&pool)),
+      rbm.visible.LogNormalizer(rbm.visible.bias) + rbm.hidden.LogNormalizer(rbm.hidden.bias),
+      1e-4);
   EXPECT_REJECTED("at most 25", ExactLogPartition(RandomRbm(26, 26, 1)));
-}
-
-TEST(RowEncoder, MatchesColumnsByNameAndScalesThem) {
-  const Columns columns{.names = {"a", "b"}, .scale = 4};
-  RowEncoder encoder(columns, 2, 3, {"b", "other", "a"});
-  EXPECT_EQ(LargestDifference(encoder.Encode(MatrixOf({{1, 99, 2}}).view(), 0),
-                              MatrixOf({{0.5F, 0.25F}}).view()),
-            0);
-  EXPECT_TRUE(encoder.Encode(MatrixOf({{4, 99, 0}}).view(), 0).packed());
-  EXPECT_REJECTED("row 11, column 3 (\"a\"): 5 is outside [0, 4]",
-                  encoder.Encode(MatrixOf({{1, 0, 5}}).view(), 10));
-  EXPECT_REJECTED("lack the model's column \"b\"", RowEncoder(columns, 2, 2, {"a", "c"}));
-  EXPECT_REJECTED("both called \"a\"", RowEncoder(columns, 2, 3, {"a", "b", "a"}));
-}
-
-TEST(RowEncoder, ScalesPackedRowsToo) {
-  const BitMatrix ones = RandomBits(1, 2, 1);
-  EXPECT_EQ(RowEncoder({.scale = 4}, 2, 2).Encode(ones.view(), 0).At(0, 1), 0.25F);
 }
 
 }  // namespace

@@ -6,6 +6,11 @@
 namespace rbm::test {
 namespace {
 
+Rbm Untrained(size_t visible, size_t hidden) {
+  return UntrainedRbm(UniformLayer(UnitType::kBinary, visible),
+                      UniformLayer(UnitType::kBinary, hidden), 1);
+}
+
 // Each call takes up the state that the last one left, as the server's do.
 Model Stream(const Model& start, bool untrained, RowsView rows, size_t call_rows,
              const TrainingOptions& options = {}) {
@@ -21,7 +26,7 @@ Model Stream(const Model& start, bool untrained, RowsView rows, size_t call_rows
 }
 
 TEST(Online, TheResultDoesNotDependOnTheSizeOfTheCalls) {
-  const Model start{UntrainedRbm(20, 10, 1)};
+  const Model start{Untrained(20, 10)};
   const Matrix rows = RandomFloats(333, 20);
   for (const Sampler sampler : {Sampler::kCd, Sampler::kPcd, Sampler::kPt}) {
     const Model at_once = Stream(start, true, rows.view(), 333, {.sampler = sampler});
@@ -36,7 +41,7 @@ TEST(Online, LearnsAndThenKeepsWhatItKnows) {
   const Joint teacher(RandomRbm(8, 3, 2.5, 5));
   const BitMatrix unseen = teacher.Draw(5000, 2);
   const double best = teacher.MeanLogLikelihood(unseen.view());
-  const Model learned = Stream({UntrainedRbm(8, 6, 1)}, true, teacher.Draw(80'000, 1).view(), 5000);
+  const Model learned = Stream({Untrained(8, 6)}, true, teacher.Draw(80'000, 1).view(), 5000);
   EXPECT_GT(Joint(learned.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
   const Model updated = Stream(learned, false, teacher.Draw(40, 3).view(), 40);
   EXPECT_FALSE(updated.rbm == learned.rbm);
@@ -50,7 +55,7 @@ TEST(Online, EvenOneRowChangesTheModel) {
 
 TEST(Online, GoesOnWithAnotherSamplerOrBatchSize) {
   const BitMatrix rows = NoisyPatterns(50, 12);
-  OnlineState state = StartOnline({UntrainedRbm(12, 4, 1)}, true, {});
+  OnlineState state = StartOnline({Untrained(12, 4)}, true, {});
   size_t seen = 0;
   for (const TrainingOptions& options :
        std::initializer_list<TrainingOptions>{{},

@@ -1,4 +1,6 @@
-#include "core/io/cell_text.h"
+
+#include <fmt/format.h>
+
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
 #include "tests/support/reference.h"
@@ -99,7 +101,7 @@ TEST_F(TextFiles, OtherEncodingsMustBeNamed) {
 TEST_F(TextFiles, ErrorsNameTheFileTheLineAndTheColumn) {
   EXPECT_REJECTED("table.csv: line 4 has 2 cells", Read("1,0,1\r\n\r\n0,0,1\r\n1,1\r\n0,0,0\r\n"));
   EXPECT_REJECTED("line 1 has 2 cells", Read("1,1\n1,0,1\n0,0,1\n"));
-  EXPECT_REJECTED("line 4, column 2 (\"b\\nb\")", Read("a,\"b\nb\"\n1,0\n1,1e99\n"));
+  EXPECT_REJECTED("line 5 has 3 cells", Read("a,\"b\nb\"\n1,0\n1,1\n1,1,1\n"));
   EXPECT_REJECTED("line 2, column 2: the quote is never closed", Read("1,0\n1,\"0\n1,1\n"));
   EXPECT_REJECTED("no rows", Read("a,b\n"));
   EXPECT_REJECTED("no rows", Read(""));
@@ -111,9 +113,50 @@ TEST_F(TextFiles, ATypoInTheFirstRowDoesNotMakeItAHeader) {
 
 TEST_F(TextFiles, NamesAreWrittenAsTextAndReadBackAsTheyWere) {
   const Names names{"=cmd()", "a,\"b\"", "'-x"};
-  EXPECT_EQ(ReadTable(WriteTable(folder.Path("table.csv"), clean, {{names}})), clean);
+  EXPECT_EQ(ReadTable(WriteTable(folder.Path("table.csv"), clean, {names})), clean);
   EXPECT_TRUE(folder.Read("table.csv").starts_with("'=cmd(),"));
   EXPECT_EQ(LastNames(), names);
+}
+
+TEST_F(TextFiles, TextAndHolesAsPeopleSaveThem) {
+  const TextTable expected{
+      {"city", "size", "tags"}, {"New York", "1.5", "a;b"}, {"Rome", "", "c"}, {"", "2000", "c"}};
+  for (const char* text : {
+           "city,size,tags\nNew York,1.5,a;b\nRome,,c\n,2000,c\n",
+           "city,size,tags\nNew York,1.5,a;b\nRome,NA,c\nn/a,\"2,000\",c\n",
+           "Cities\ncity;size;tags\n New York ;1,5;\"a;b\"\nRome;NaN;c\n;;\n;2.000;c\n",
+           "Year,2024\ncity,size,tags\nNew York,1.5,a;b\nRome,-999,c\n?,2e3,c\n",
+       }) {
+    EXPECT_EQ(ReadText(folder.Write("table.csv", text), {.missing_words = {"-999"}}), expected)
+        << text;
+  }
+}
+
+TEST_F(TextFiles, TablesOfTextAloneKeepEveryRow) {
+  for (const TextTable& table :
+       std::vector<TextTable>{{{"x", "", "n"}, {"x", "s", "y"}, {"b", "s", "n"}},
+                              {{"shape", "colour"}, {"x", "s"}, {"b", "s"}},
+                              {{"al", "007", "12345678901"}, {"bo", "1", "yes"}}}) {
+    std::string text;
+    for (const auto& row : table) text += fmt::format("{}\n", fmt::join(row, ","));
+    EXPECT_EQ(ReadText(folder.Write("table.csv", text)), table) << text;
+  }
+  EXPECT_EQ(LastNames(), Names{});
+  EXPECT_REJECTED("line 1 has 2 cells",
+                  ReadText(folder.Write("table.csv", "al,3\nbo,4,x\ncy,5,x\n")));
+}
+
+TEST_F(TextFiles, TheModelsNamesShowWhichLineIsTheHeader) {
+  const std::string path =
+      folder.Write("table.csv", "Survey,first wave\nShape,colour\nshape,red\n");
+  EXPECT_EQ(ReadText(path, {.expected_names = {"shape", "colour"}}),
+            (TextTable{{"Shape", "colour"}, {"shape", "red"}}));
+}
+
+TEST_F(TextFiles, EachRowKnowsItsLine) {
+  TableReader reader(folder.Write("table.csv", "a,b\n1,2\n\n3,\"x\ny\"\n4,5\n6,7\n\n\n8,9\n"));
+  ASSERT_EQ(reader.Read(100).rows(), 5U);
+  for (size_t row = 0; const size_t line : {2, 4, 6, 7, 10}) EXPECT_EQ(reader.LineOf(row++), line);
 }
 
 TEST_F(TextFiles, RandomTablesSurviveRandomDialects) {

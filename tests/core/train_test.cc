@@ -12,8 +12,10 @@ namespace {
 
 TrainedModel TrainOn(RowsView rows, const TrainingOptions& options,
                      const Execution& execution = {}) {
+  const Layer layer = UniformLayer(UnitType::kBinary, rows.cols());
   return Train(
-      {.train = RowSet(rows), .options = options}, [](const TrainingProgress&) {}, execution);
+      {.train = RowSet(rows, layer), .options = options}, [](const TrainingProgress&) {},
+      execution);
 }
 
 bool Has(const std::vector<Diagnosis>& diagnoses, Diagnosis::Kind kind) {
@@ -22,7 +24,7 @@ bool Has(const std::vector<Diagnosis>& diagnoses, Diagnosis::Kind kind) {
 
 double MeanActivity(const Rbm& rbm, RowsView rows) {
   Matrix features(rows.rows(), rbm.hidden.size());
-  Infer(rbm, Side::kHidden, rows, {.probabilities = features.view()});
+  Infer(rbm, Side::kHidden, rows, {.means = features.view()});
   double sum = 0;
   for (size_t r = 0; r < rows.rows(); ++r)
     sum += std::accumulate(features.row(r).begin(), features.row(r).end(), 0.0);
@@ -40,7 +42,7 @@ TEST(Gradient, AgreesWithFiniteDifferences) {
     words.insert(words.end(), std::lround(chances[state] * 20'000), state);
   const ConstBitsView visible{words.data(), words.size(), 4};
   Matrix hidden(visible.rows, 3);
-  Infer(rbm, Side::kHidden, visible, {.probabilities = hidden.view()});
+  Infer(rbm, Side::kHidden, visible, {.means = hidden.view()});
   Gradient gradient(4, 3);
   ComputeGradient(visible, kData, hidden, gradient);
 
@@ -79,9 +81,10 @@ TEST_P(Methods, ComeCloseToTheModelThatMadeTheData) {
                                              .gibbs_steps = 3,
                                              .optimizer = std::get<1>(GetParam())});
   const double best = teacher.MeanLogLikelihood(unseen.view());
-  const Rbm independent(Matrix(8, 1), LayerWithRates(trained.base_rates), {{0}});
+  const Rbm independent(Matrix(8, 1),
+                        LayerWithMeans(trained.model.rbm.visible, trained.model.base_means), {{0}});
   ASSERT_LT(Joint(independent).MeanLogLikelihood(unseen.view()), best - 0.25);
-  EXPECT_GT(Joint(trained.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
+  EXPECT_GT(Joint(trained.model.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
   EXPECT_EQ(trained.summary.swap_rates.size(), std::get<0>(GetParam()) == Sampler::kPt ? 9U : 0U);
 }
 
@@ -94,10 +97,10 @@ TEST_P(Methods, GiveTheSameBitsOnAnyNumberOfThreads) {
                             .sampler = std::get<0>(GetParam()),
                             .gibbs_steps = 2,
                             .optimizer = std::get<1>(GetParam())};
-    const Rbm alone = TrainOn(rows.view(), options).rbm;
-    EXPECT_TRUE(alone == TrainOn(rows.view(), options, Execution(&pool)).rbm);
+    const Rbm alone = TrainOn(rows.view(), options).model.rbm;
+    EXPECT_TRUE(alone == TrainOn(rows.view(), options, Execution(&pool)).model.rbm);
     options.seed = 1;
-    EXPECT_FALSE(alone == TrainOn(rows.view(), options, Execution(&pool)).rbm);
+    EXPECT_FALSE(alone == TrainOn(rows.view(), options, Execution(&pool)).model.rbm);
   }
 }
 
@@ -105,7 +108,7 @@ TEST(Training, DrawsProbabilitiesAfreshAtEachVisit) {
   // One fixed binarization of this single row would give rates of 0 and 1.
   const TrainedModel trained =
       TrainOn(MatrixOf({{0.3F, 0.8F}}).view(), {.hidden_units = 1, .epochs = 8000});
-  const std::vector<double> chances = Joint(trained.rbm).marginal(Side::kVisible);
+  const std::vector<double> chances = Joint(trained.model.rbm).marginal(Side::kVisible);
   EXPECT_NEAR(chances[1] + chances[3], 0.3, 0.06);
   EXPECT_NEAR(chances[2] + chances[3], 0.8, 0.06);
   EXPECT_TRUE(trained.summary.binarized);
@@ -123,8 +126,8 @@ TEST(Training, TheCurveIsCloseToTheExactLikelihood) {
   const BitMatrix rows = NoisyPatterns(600, 60);
   const TrainedModel trained =
       TrainOn(rows.view(), {.hidden_units = 20, .epochs = 150, .valid_fraction = 0});
-  const double exact = -Mean(FreeEnergy(trained.rbm, Side::kVisible, rows.view())).value -
-                       ExactLogPartition(trained.rbm);
+  const double exact = -Mean(FreeEnergy(trained.model.rbm, Side::kVisible, rows.view())).value -
+                       ExactLogPartition(trained.model.rbm);
   EXPECT_NEAR(trained.summary.chosen->train_log_likelihood, exact, 0.7);
 }
 
@@ -137,6 +140,16 @@ TEST(Training, StopsWhenItOverfitsKeepsTheBestCheckpointAndSaysSo) {
   EXPECT_LT(summary.chosen->updates, summary.updates);
   EXPECT_GT(summary.chosen->valid_log_likelihood, summary.curve.back().valid_log_likelihood);
   EXPECT_TRUE(Has(summary.diagnoses, Diagnosis::Kind::kOverfitting));
+}
+
+TEST(Training, WideSparseRowsGiveFeaturesThatDifferAndDoNotSaturate) {
+  const BitMatrix rows = RandomBits(200, 8000, 0.005);
+  const Rbm rbm = TrainOn(rows.view(), {.hidden_units = 64, .effort = 0.05F}).model.rbm;
+  Matrix features(2, 64);
+  Infer(rbm, Side::kHidden, rows.view().Slice(0, 2), {.means = features.view()});
+  EXPECT_GT(LargestDifference(features.view().Slice(0, 1), features.view().Slice(1, 1)), 0.02);
+  EXPECT_LT(std::ranges::count_if(features.row(0), [](float p) { return p < 0.01 || p > 0.99; }),
+            6);
 }
 
 TEST(Training, TriesMoreDecayAfterOverfitting) {
@@ -165,7 +178,9 @@ TEST(Training, AutoPicksEnoughHiddenUnitsAndNoMore) {
     };
     const TrainingOptions options{
         .auto_hidden = true, .epochs = 200, .learning_rate = 0.03F, .gibbs_steps = 2};
-    return Train({.train = RowSet(rows.view()), .options = options}, never_falls).rbm.hidden.size();
+    const Layer layer = UniformLayer(UnitType::kBinary, rows.cols());
+    return Train({.train = RowSet(rows.view(), layer), .options = options}, never_falls)
+        .model.rbm.hidden.size();
   };
   EXPECT_EQ(choose(2), 8U);
   EXPECT_GE(choose(12), 16U);
@@ -176,7 +191,7 @@ TEST(Training, PenaltiesDoWhatTheyPromise) {
   const TrainingOptions plain{
       .hidden_units = 12, .epochs = 300, .valid_fraction = 0, .gibbs_steps = 1, .weight_decay = 0};
   const auto share_below = [&](float size, const TrainingOptions& options) {
-    const Matrix weights = TrainOn(rows.view(), options).rbm.weights;
+    const Matrix weights = TrainOn(rows.view(), options).model.rbm.weights;
     double count = 0;
     for (size_t i = 0; i < 30; ++i)
       count += std::ranges::count_if(weights.row(i), [&](float w) { return std::abs(w) < size; });
@@ -198,7 +213,7 @@ TEST(Training, ASparsityTargetSetsTheMeanActivity) {
                                   .valid_fraction = 0,
                                   .gibbs_steps = 1,
                                   .sparsity_target = target};
-    EXPECT_NEAR(MeanActivity(TrainOn(rows.view(), options).rbm, rows.view()), target, 0.03);
+    EXPECT_NEAR(MeanActivity(TrainOn(rows.view(), options).model.rbm, rows.view()), target, 0.03);
   }
 }
 

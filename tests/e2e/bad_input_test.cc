@@ -16,7 +16,10 @@ TEST_F(BadInput, EveryCallThatTakesRowsNamesTheFaultAndChangesNothing) {
       {"rows: 4294967295 columns: 4294967295 encoding: ENCODING_FLOAT32 data: 'abcd'",
        "past the limit"},
       {"rows: 2 columns: 2 values: [0, 1, inf, 0]", "row 2, column 1: inf is not a finite number"},
-      {"rows: 2 columns: 2 values: [0, 1, 0, nan]", "row 2, column 2: nan is not a finite number"},
+      {"rows: 2 columns: 2 cells: ['0', '1', '0', 'x']", "row 2, column 2: \"x\" is not a number"},
+      {"rows: 2 columns: 2 cells: ['0']", "need 4 values, not 1"},
+      {"rows: 1 columns: 2 sparse { row_offsets: [0, 1] column_indices: [1] values: [3] }",
+       "row 1, column 2: 3 is outside"},
       {"rows: 2 columns: 2 values: [0, 1, 0, 1.5]", "row 2, column 2: 1.5 is outside [0, 1]"},
       {"rows: 1 columns: 2 values: [-0.5, 1]", "row 1, column 1: -0.5 is outside"},
       {R"(rows: 1 columns: 2 encoding: ENCODING_UINT8 data: "\0\xff")", "255 is outside"},
@@ -39,9 +42,13 @@ TEST_F(BadInput, EveryCallThatTakesRowsNamesTheFaultAndChangesNothing) {
     EXPECT_REJECTED(cause, Ask(client, &Inference::Reconstruct, "model: 'm' rows " + matrix));
     EXPECT_REJECTED(cause, Ask(client, &Inference::Decode, "model: 'm' hidden " + matrix));
     EXPECT_REJECTED(cause, Ask(client, &Inference::Sample, "model: 'm' count: 1 start " + matrix));
+    EXPECT_REJECTED(cause, Ask(client, &Inference::Impute, "model: 'm' rows " + matrix));
     EXPECT_REJECTED(cause, Ask(client, &Inference::Score, "model: 'm' rows " + matrix));
     EXPECT_REJECTED(cause, Ask(client, &Inference::Evaluate, "model: 'm' rows " + matrix));
   }
+  EXPECT_REJECTED(
+      "row 1, column 2: a hidden value cannot be missing",
+      Ask(client, &Inference::Decode, "model: 'm' hidden { rows: 1 columns: 2 values: [0, nan] }"));
   EXPECT_TRUE(ExportFile("m") == before);
   EXPECT_EQ(Versions("m").size(), 1U);
 }

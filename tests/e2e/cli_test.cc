@@ -20,8 +20,7 @@ TEST_F(Cli, TakesAndGivesFilesFarLargerThanOneMessage) {
 
   const Matrix reconstructions = ReadTable(folder.Path("out.npy"));
   Matrix expected(60'000, 16);
-  Infer(Export("fashion").rbm, Side::kHidden, reconstructions.view(),
-        {.probabilities = expected.view()});
+  Infer(Export("fashion").rbm, Side::kHidden, reconstructions.view(), {.means = expected.view()});
   EXPECT_LT(LargestDifference(ReadTable(folder.Path("features.csv")).view(), expected.view()),
             1e-5);
   // Independent pixels score about -385.
@@ -43,7 +42,7 @@ TEST_F(Cli, DrawsPicturesInAGrid) {
 
 TEST_F(Cli, TheReportIsOnePageInWhichNamesStayText) {
   const std::string file = WriteTable(
-      folder.Path("<b>.csv"), AsFloats(NoisyPatterns(100, 3).view()), {{{"<script>", "a&b", "c"}}});
+      folder.Path("<b>.csv"), ToMatrix(NoisyPatterns(100, 3).view()), {{"<script>", "a&b", "c"}});
   Rbm({"train", "m", file, "--epochs", "20"});
   for (const Words& command : {Words{"report", "m", "-o", folder.Path("m.html")},
                                Words{"report", "m", file, "-o", folder.Path("m.html")}}) {
@@ -64,7 +63,7 @@ TEST_F(Cli, AFailureLeavesAnEarlierOutputAloneAndNoPartialOne) {
   const std::string output = folder.Write("out/result.csv", "earlier");
   for (const char* command : {"features", "reconstruct", "decode", "score"}) {
     EXPECT_CONTAINS(RbmError({command, "m", file, "-o", output}),
-                    "row 39001, column 2: 7 is outside");
+                    "rows.npy: row 39001, column 2: 7 is outside");
   }
   EXPECT_EQ(folder.Read("out/result.csv"), "earlier");
 
@@ -95,7 +94,7 @@ TEST_F(Cli, MistakesGetOneLineWithTheCause) {
       RbmError({"train", "m", file, "--valid", folder.Write("bad.csv", "0,1\n1\n0,0\n")}),
       "bad.csv: line 2");
   EXPECT_CONTAINS(RbmError({"train", "m", file, "--valid", folder.Write("wide.csv", "0,1,1\n")}),
-                  "in the validation rows");
+                  "wide.csv: in the validation rows");
   EXPECT_CONTAINS(RbmError({"import", "m", file}), "not a safetensors file");
   EXPECT_TRUE(Rbm({"datasets"})["datasets"].empty());
 }

@@ -76,7 +76,7 @@ TEST_F(InferenceTest, ReconstructDecodeAndScoreMatchTheReference) {
   EXPECT_LT(LargestDifference(Run({"decode", "m"}, features).view(), decoded.view()), 1e-5);
   EXPECT_LT(LargestDifference(Run({"reconstruct", "m"}, rows).view(), decoded.view()), 1e-5);
 
-  const Matrix states = AsFloats(AllStates(9).view());
+  const Matrix states = ToMatrix(AllStates(9).view());
   const Matrix energies = Run({"score", "m"}, states);
   const Matrix normalized = Run({"score", "m", "--normalized"}, states);
   for (size_t state = 0; state < states.rows(); ++state) {
@@ -144,7 +144,7 @@ TEST_F(InferenceTest, AStreamKeepsItsVersionAndDrawsAsOneCallWould) {
 
 TEST_F(InferenceTest, EvaluateIsExactForASmallModelOverManyChunks) {
   const BitMatrix bits = joint.Draw(140'000, 1);
-  const std::string file = WriteTable(folder.Path("rows.npy"), AsFloats(bits.view()));
+  const std::string file = WriteTable(folder.Path("rows.npy"), ToMatrix(bits.view()));
   const nlohmann::json exact = Rbm({"evaluate", "m", file});
   EXPECT_EQ(exact["method"], "exact");
   EXPECT_NEAR(exact["log_likelihood"], joint.MeanLogLikelihood(bits.view()), 1e-4);
@@ -162,7 +162,7 @@ TEST_F(InferenceTest, EvaluateIsExactForASmallModelOverManyChunks) {
 
 TEST_F(InferenceTest, AVersionKeepsItsLogPartition) {
   Import("large", {RandomRbm(30, 30, 0.2)});
-  const Matrix rows = AsFloats(RandomBits(1, 30, 0.5).view());
+  const Matrix rows = ToMatrix(RandomBits(1, 30, 0.5).view());
   const nlohmann::json first =
       Rbm({"evaluate", "large", WriteTable(folder.Path("rows.npy"), rows)});
   Restart();

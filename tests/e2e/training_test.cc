@@ -8,7 +8,7 @@ class TrainingTest : public Service {
  protected:
   std::string File(const Matrix& table) const { return WriteTable(folder.Path("rows.npy"), table); }
 
-  const Matrix rows = AsFloats(NoisyPatterns(200, 12).view());
+  const Matrix rows = ToMatrix(NoisyPatterns(200, 12).view());
   const v1::Matrix batch = wire::Pack(rows.view().Slice(0, 45));
 };
 
@@ -49,7 +49,7 @@ TEST_F(TrainingTest, CrashesBetweenBatchesLoseNoneOfTheTrainersState) {
 
 TEST_F(TrainingTest, ThreadsAndChunksChangeNoBitOfTheModel) {
   // Bits at first, so that the dataset must be widened at different points.
-  Matrix table = AsFloats(NoisyPatterns(700, 400).view());
+  Matrix table = ToMatrix(NoisyPatterns(700, 400).view());
   table(650, 7) = 0.5F;
   const auto train = [&](size_t chunk_rows) {
     const std::string spec =
@@ -149,7 +149,7 @@ TEST_F(TrainingTest, ContinuingAndUpdatingInheritTheColumns) {
   EXPECT_EQ(Rbm({"update", "m", swapped})["version"], 2);
   Rbm({"train", "m", swapped, "--continue", "--epochs", "500"});
   const Model model = Export("m");
-  EXPECT_EQ(model.columns, (Columns{{"x", "y"}, 8}));
+  EXPECT_EQ(model.columns, (Columns{{{"x"}, {"y"}}, 8}));
   EXPECT_GT(Joint(model.rbm).marginal(Side::kVisible)[2], 0.6);
   EXPECT_EQ(Rbm({"show", "m"})["parent"], 2);
   EXPECT_CONTAINS(RbmError({"update", "m", file, "--hidden", "4"}), "has 3 hidden units");
@@ -157,7 +157,7 @@ TEST_F(TrainingTest, ContinuingAndUpdatingInheritTheColumns) {
 }
 
 TEST_F(TrainingTest, AnUpdateMakesTheModelAndAddsOneVersionOrNone) {
-  Matrix table = AsFloats(NoisyPatterns(40'000, 12).view());
+  Matrix table = ToMatrix(NoisyPatterns(40'000, 12).view());
   EXPECT_EQ(Rbm({"update", "m", File(table), "--hidden", "6"})["version"], 1);
   EXPECT_GT(Rbm({"evaluate", "m", File(rows)})["log_likelihood"], -5);
   table(39'999, 3) = -1;
@@ -175,7 +175,7 @@ TEST_F(TrainingTest, ARunThatDivergesPublishesNothing) {
 }
 
 TEST_F(TrainingTest, DiagnosesReachTheJobAndTheVersion) {
-  const auto trained = Rbm({"train", "m", File(AsFloats(RandomBits(100, 60, 0.5).view())),
+  const auto trained = Rbm({"train", "m", File(ToMatrix(RandomBits(100, 60, 0.5).view())),
                             "--hidden", "40", "--seed", "1"});
   EXPECT_EQ(GetJob(trained["job"]).training().diagnoses(0).kind(), v1::Diagnosis::KIND_OVERFITTING);
   EXPECT_EQ(Rbm({"show", "m"})["diagnoses"][0]["kind"], "overfitting");

@@ -6,16 +6,21 @@
 namespace rbm::test {
 
 Rbm RandomRbm(size_t visible, size_t hidden, double spread, uint64_t seed) {
+  return RandomRbm(UniformLayer(UnitType::kBinary, visible),
+                   UniformLayer(UnitType::kBinary, hidden), spread, seed);
+}
+
+Rbm RandomRbm(Layer visible, Layer hidden, double spread, uint64_t seed) {
   auto draw = [&, next = 0]() mutable {
     return static_cast<float>(spread * RandomKey(seed).With(next++).Normal());
   };
-  Matrix weights(visible, hidden);
-  for (size_t i = 0; i < visible; ++i) std::ranges::generate(weights.row(i), std::ref(draw));
-  Layer visible_layer{std::vector<float>(visible)};
-  Layer hidden_layer{std::vector<float>(hidden)};
-  std::ranges::generate(visible_layer.bias, std::ref(draw));
-  std::ranges::generate(hidden_layer.bias, std::ref(draw));
-  return {std::move(weights), visible_layer, hidden_layer};
+  Matrix weights(visible.size(), hidden.size());
+  for (size_t i = 0; i < visible.size(); ++i) std::ranges::generate(weights.row(i), std::ref(draw));
+  std::ranges::generate(visible.bias, std::ref(draw));
+  std::ranges::generate(hidden.bias, std::ref(draw));
+  for (size_t i = 0; i < visible.precision.size(); ++i)
+    visible.precision[i] *= static_cast<float>(0.5 + 2 * RandomKey(i).Uniform());
+  return {std::move(weights), std::move(visible), std::move(hidden)};
 }
 
 BitMatrix RandomBits(size_t rows, size_t cols, double density, uint64_t seed) {
@@ -45,13 +50,6 @@ BitMatrix NoisyPatterns(size_t rows, size_t cols, uint64_t seed) {
       bits.view().row(r)[w] ^= patterns.view().row(r % 4)[w];
   }
   return bits;
-}
-
-Matrix AsFloats(ConstBitsView bits) {
-  Matrix floats(bits.rows, bits.cols);
-  for (size_t r = 0; r < bits.rows; ++r)
-    ForEachOne(bits.row(r), [&](size_t c) { floats(r, c) = 1; });
-  return floats;
 }
 
 BitMatrix AllStates(size_t units) {

@@ -11,13 +11,14 @@ namespace rbm::test {
 
 // Parameters are normal, with this standard deviation.
 Rbm RandomRbm(size_t visible, size_t hidden, double spread, uint64_t seed = 1);
+// Of layers with the given types. Gaussian visible units get precisions from 0.5 to 2.5.
+Rbm RandomRbm(Layer visible, Layer hidden, double spread, uint64_t seed = 1);
 BitMatrix RandomBits(size_t rows, size_t cols, double density, uint64_t seed = 2);
 // Uniform in [0, 1).
 Matrix RandomFloats(size_t rows, size_t cols, uint64_t seed = 3);
 // Each row is one of a few random patterns, with a twentieth of its bits flipped. The patterns are
 // the same for every seed.
 BitMatrix NoisyPatterns(size_t rows, size_t cols, uint64_t seed = 4);
-Matrix AsFloats(ConstBitsView bits);
 
 // Row s spells the number s.
 BitMatrix AllStates(size_t units);

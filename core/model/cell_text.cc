@@ -1,6 +1,4 @@
-#include "core/io/cell_text.h"
-
-#include <csv.h>
+#include "core/model/cell_text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -47,11 +45,6 @@ std::string Respell(std::string_view number, char decimal_mark) {
   return plain;
 }
 
-bool StartsFormula(std::string_view text) {
-  const size_t first = text.find_first_not_of('\'');
-  return first != text.npos && std::string_view("=+-@\t\r").find(text[first]) != text.npos;
-}
-
 }  // namespace
 
 std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
@@ -75,16 +68,10 @@ bool IsMissing(std::string_view cell) {
   return IsOneOf(cell, {"", "na", "nan", "n/a", "#n/a", "null", "?"});
 }
 
-std::string EscapeCell(std::string_view text) {
-  std::string guarded = (StartsFormula(text) ? "'" : "") + std::string(text);
-  if (guarded.find_first_of(",;|\" \t\r\n") == guarded.npos) return guarded;
-  std::string quoted(csv_write(nullptr, 0, guarded.data(), guarded.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), guarded.data(), guarded.size());
-  return quoted;
-}
-
-std::string_view WithoutFormulaGuard(std::string_view cell) {
-  return cell.starts_with('\'') && StartsFormula(cell) ? cell.substr(1) : cell;
+std::string LowerCase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(c >= 'A' && c <= 'Z' ? c + 'a' - 'A' : c);
+  return lower;
 }
 
 }  // namespace rbm

@@ -1,6 +1,6 @@
 #pragma once
 
-// The spellings of one cell of delimited text.
+// The spellings of one cell of a table.
 
 #include <optional>
 #include <string>
@@ -14,10 +14,7 @@ std::optional<double> ParseNumber(std::string_view cell, char decimal_mark = '.'
 // Empty, or one of the usual ways to write "not available".
 bool IsMissing(std::string_view cell);
 
-// Quotes text for a CSV file. An apostrophe goes before anything that a spreadsheet would run.
-std::string EscapeCell(std::string_view text);
-
-// Takes that apostrophe off again.
-std::string_view WithoutFormulaGuard(std::string_view cell);
+// Of ASCII letters only.
+std::string LowerCase(std::string_view text);
 
 }  // namespace rbm

@@ -1,0 +1,88 @@
+#include "client/cli/commands.h"
+#include "client/cli/evaluation.h"
+#include "client/cli/files.h"
+
+namespace rbm::cli {
+namespace {
+
+constexpr const char* kUnreliable =
+    "\nnote: this estimate is unreliable: forward and reverse AIS disagree even after the longest "
+    "run";
+
+// Calls `take(reply)` for each chunk of the input.
+template <typename Take>
+void ScoreChunks(const Session& session, const Pinned& pinned, v1::ScoreRequest& request,
+                 InputFile& input, Take take) {
+  request.set_model(pinned.reference);
+  input.WithLines([&] {
+    for (const auto next = input.Chunks(); next(*request.mutable_rows());) {
+      request.set_first_row(input.first_row());
+      take(session.client.Call(&Client::Inference::Score, request));
+    }
+  });
+}
+
+}  // namespace
+
+Outcome Score(const Session& session) {
+  const bool normalized = session.arguments.normalized;
+  const Pinned pinned = session.Pin();
+  InputFile input(session, pinned);
+  OutputTable output(session.arguments, input, {.scalar = true}, 1,
+                     normalized ? "log_probability" : "free_energy");
+  v1::ScoreRequest request;
+  request.set_normalized(normalized);
+  v1::LogPartition partition;
+  ScoreChunks(session, pinned, request, input, [&](const v1::ScoreResponse& reply) {
+    // One log Z serves the whole file.
+    if (request.normalized()) partition = reply.log_partition();
+    request.set_normalized(false);
+    Matrix scores(reply.free_energy_size(), 1);
+    for (size_t r = 0; const double energy : reply.free_energy()) {
+      scores(r++, 0) = static_cast<float>(normalized ? -energy - partition.value() : energy);
+    }
+    output.Write({scores.view()});
+  });
+  Outcome outcome = output.Finish(pinned, normalized ? "log-probabilities" : "free energies");
+  if (normalized) outcome.json["log_partition"] = ToJson(partition);
+  if (normalized && !partition.reliable()) outcome.text += kUnreliable;
+  return outcome;
+}
+
+Outcome Anomalies(const Session& session) {
+  const Pinned pinned = session.Pin();
+  InputFile input(session, pinned);
+  v1::ScoreRequest request;
+  request.set_anomalies(true);
+  request.set_causes(std::min<size_t>(session.arguments.causes.value_or(3), pinned.width()));
+  OutputShape shape{{"percentile"}};
+  for (size_t cause = 1; cause <= request.causes(); ++cause) {
+    shape.names.insert(shape.names.end(),
+                       {fmt::format("cause{}", cause), fmt::format("nats{}", cause)});
+  }
+  OutputTable output(session.arguments, input, shape, shape.names.size(), "");
+  const std::vector<std::string>& names = input.shape().names;
+  ScoreChunks(session, pinned, request, input, [&](const v1::ScoreResponse& reply) {
+    Cells cells(reply.anomalies_size(), shape.names.size());
+    for (size_t r = 0; r < cells.rows(); ++r) {
+      cells.Set(r, 0, {reply.anomalies(r).percentile(), {}});
+      for (size_t c = 1; const v1::Anomaly::Cause& cause : reply.anomalies(r).causes()) {
+        cells.Set(r, c++,
+                  names.empty() ? Cell{cause.column() + 1, {}} : Cell{{}, names[cause.column()]});
+        cells.Set(r, c++, {cause.nats(), {}});
+      }
+    }
+    output.Write(cells.view());
+  });
+  return output.Finish(pinned, "anomaly scores");
+}
+
+Outcome Evaluate(const Session& session) {
+  const Pinned pinned = session.Pin();
+  const Json evaluation = EvaluateFile(session, pinned);
+  TextRows facts = FactsOfEvaluation(evaluation);
+  facts.insert(facts.begin(), {"version", pinned.reference});
+  return {evaluation, Tabulate(facts) + (evaluation["reliable"] ? "" : kUnreliable)};
+}
+
+}  // namespace rbm::cli

@@ -1,0 +1,198 @@
+#include "core/evaluate/missing.h"
+
+#include <numeric>
+
+#include "core/base/eigen.h"
+#include "core/evaluate/exact.h"
+#include "core/evaluate/log_sum.h"
+#include "core/sample/clamping.h"
+
+namespace rbm {
+namespace {
+
+// About the cost of the chains.
+constexpr double kMostSummedStates = 1024;
+constexpr size_t kChains = 16;
+constexpr size_t kAnnealingSteps = 40;
+constexpr size_t kAveragedSteps = 60;
+
+RandomKey KeyOfRow(std::optional<RandomKey> key, size_t row) {
+  return key ? key->With(row) : RandomKey(0);
+}
+
+// The weighted means of the rows that are added.
+class Means {
+ public:
+  explicit Means(size_t cols) : sums_(cols) {}
+
+  void Add(std::span<const float> row, double weight) {
+    for (size_t c = 0; c < sums_.size(); ++c) sums_[c] += weight * row[c];
+  }
+  void AddOne(size_t column, double weight) { sums_[column] += weight; }
+  // The weights have summed to 1. Values of `known` that are not NaN are kept instead.
+  void WriteTo(MatrixView out, size_t row, std::span<const float> known = {}) const {
+    for (size_t c = 0; c < out.cols; ++c) {
+      out.row(row)[c] =
+          known.empty() || std::isnan(known[c]) ? static_cast<float>(sums_[c]) : known[c];
+    }
+  }
+
+ private:
+  std::vector<double> sums_;
+};
+
+// Turns logarithms into weights that sum to 1, and returns the logarithm of their sum.
+double Normalize(std::vector<double>& weights) {
+  const double log_sum = LogSumExp(weights);
+  for (double& weight : weights) weight = std::exp(weight - log_sum);
+  return log_sum;
+}
+
+size_t Pick(std::span<const double> weights, double uniform) {
+  size_t index = 0;
+  while (index + 1 < weights.size() && (uniform -= weights[index]) >= 0) ++index;
+  return index;
+}
+
+// The work on one row that has holes.
+struct Row {
+  const TemperedRbm& path;
+  std::span<const float> known;
+  size_t index;
+  RandomKey key;
+  const Marginals& outputs;
+  const Execution& execution;
+  Means hidden{outputs.hidden_means.cols};
+  Means visible{outputs.expectations.cols};
+
+  void Sum(std::span<const Group> holes) {
+    const Rbm& rbm = path.rbm();
+    std::vector<float> empty(known.begin(), known.end());
+    std::ranges::replace_if(
+        empty, [](float value) { return std::isnan(value); }, 0.0F);
+    const ConstMatrixView empty_row{empty.data(), 1, empty.size(), 0};
+    Matrix shared(1, rbm.hidden.size());
+    Infer(rbm, Side::kHidden, empty_row, {.fields = shared.view()});
+
+    // Each state only adds the weight rows of the units that it turns on.
+    std::vector<double> weights(static_cast<size_t>(CountStates(holes)),
+                                -rbm.visible.Energy(empty_row, 0));
+    Matrix field(1, rbm.hidden.size());
+    const auto move_to = [&](size_t state) {
+      double own_field = 0;
+      field = shared;
+      ForEachUnitOn(holes, state, [&](size_t unit) {
+        AsArray(field.row(0)) += AsArray(rbm.weights.row(unit));
+        own_field += rbm.visible.bias[unit];
+      });
+      return own_field;
+    };
+    for (size_t state = 0; state < weights.size(); ++state) {
+      weights[state] += move_to(state);
+      weights[state] += rbm.hidden.LogNormalizer(field.row(0));
+    }
+    const double log_sum = Normalize(weights);
+
+    Matrix means(1, rbm.hidden.size());
+    for (size_t state = 0; state < weights.size(); ++state) {
+      if (!outputs.expectations.empty())
+        ForEachUnitOn(holes, state, [&](size_t unit) { visible.AddOne(unit, weights[state]); });
+      if (outputs.hidden_means.empty()) continue;
+      move_to(state);
+      rbm.hidden.Activate(field.view(), {.means = means.view()});
+      hidden.Add(means.row(0), weights[state]);
+    }
+    ForEachUnitOn(holes, Pick(weights, key.Uniform()), [&](size_t unit) { empty[unit] = 1; });
+    Finish(-log_sum, empty_row);
+  }
+
+  void Estimate() {
+    ClampedChains chains(path, {known.data(), kChains, known.size(), 0}, {key},
+                         execution.OnOneThread());
+    std::vector<double> weights = chains.Anneal(kAnnealingSteps);
+    const double log_mean = Normalize(weights) - std::log(kChains);
+    // The chains go on in the modes that have the weight. The first is a fair draw by itself.
+    std::vector<size_t> parents(kChains);
+    for (size_t c = 0; c < kChains; ++c)
+      parents[c] = Pick(weights, std::fmod(key.Uniform() + 1.0 * c / kChains, 1));
+    chains.Resample(parents);
+
+    Matrix hidden_means(kChains, path.rbm().hidden.size());
+    Matrix visible_means(kChains, known.size());
+    const bool averages = !outputs.hidden_means.empty() || !outputs.expectations.empty();
+    for (size_t step = 0; step < (averages ? kAveragedSteps : 2); ++step) {
+      chains.Step(hidden_means.view(), visible_means.view());
+      for (size_t c = 0; c < kChains; ++c) {
+        hidden.Add(hidden_means.row(c), 1.0 / (kChains * kAveragedSteps));
+        visible.Add(visible_means.row(c), 1.0 / (kChains * kAveragedSteps));
+      }
+    }
+    Finish(-log_mean, chains.visible().Slice(0, 1));
+  }
+
+  void Finish(double free_energy, RowsView draw) const {
+    hidden.WriteTo(outputs.hidden_means, index);
+    visible.WriteTo(outputs.expectations, index, known);
+    if (!outputs.draws.empty()) CopyRows(draw, outputs.draws.Slice(index, 1));
+    if (!outputs.free_energies.empty()) outputs.free_energies[index] = free_energy;
+  }
+};
+
+}  // namespace
+
+void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& outputs,
+                 const Execution& execution) {
+  const Rbm& rbm = path.rbm();
+  // Rows with holes come out of this as NaN, and are written again below.
+  if (!outputs.hidden_means.empty())
+    Infer(rbm, Side::kHidden, rows, {.means = outputs.hidden_means}, execution);
+  if (!outputs.expectations.empty()) CopyRows(rows, outputs.expectations);
+  if (!outputs.draws.empty()) CopyRows(rows, outputs.draws);
+  if (!outputs.free_energies.empty()) {
+    std::ranges::copy(FreeEnergy(rbm, Side::kVisible, rows, execution),
+                      outputs.free_energies.begin());
+  }
+  if (!HasHoles(rows)) return;
+
+  const std::vector<Group> variables = rbm.visible.Variables();
+  execution.ParallelFor(rows.rows(), rows.rows() * StepCost(rbm) * kChains, [&](size_t r) {
+    execution.ThrowIfCancelled();
+    Row row{path,    rows.floats().row(r),
+            r,       KeyOfRow(outputs.key, outputs.first_row + r),
+            outputs, execution};
+    std::vector<Group> holes;
+    std::ranges::copy_if(variables, std::back_inserter(holes), [&](const Group& variable) {
+      return std::isnan(row.known[variable.first]);
+    });
+    if (holes.empty()) return;
+    if (CountStates(holes) <= kMostSummedStates) {
+      row.Sum(holes);
+    } else {
+      row.Estimate();
+    }
+  });
+}
+
+States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
+               size_t first_row, std::span<double> free_energies, const Execution& execution) {
+  const Layer& layer = path.rbm().visible;
+  const bool holes = HasHoles(rows);
+  States drawn(rows.rows(), rows.cols(), layer.discrete() && !holes);
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    layer.DrawProbabilities(rows.Slice(r, 1), KeyOfRow(key, first_row + r).With(Purpose::kBinarize),
+                            drawn.view().Slice(r, 1));
+  }
+  Matrix filled(holes ? rows.rows() : 0, rows.cols());
+  Marginalize(path, drawn.view(),
+              {.draws = holes ? filled.view() : MatrixView(),
+               .free_energies = free_energies,
+               .key = key,
+               .first_row = first_row},
+              execution);
+  if (!holes) return drawn;
+  States states = layer.MakeStates(rows.rows());
+  CopyRows(filled.view(), states.view());
+  return states;
+}
+
+}  // namespace rbm

@@ -1,0 +1,37 @@
+#pragma once
+
+// Inference from rows that have holes. Where the holes of a row have few joint states, these are
+// summed exactly; otherwise clamped chains estimate the same quantities.
+
+#include <optional>
+
+#include "core/sample/tempered.h"
+
+namespace rbm {
+
+// One row for each row that is given. Those that are left empty are not computed.
+struct Marginals {
+  MatrixView hidden_means{};
+  // The row with its holes filled: by their means, and by one joint draw.
+  MatrixView expectations{};
+  MatrixView draws{};
+  // With the holes summed out.
+  std::span<double> free_energies{};
+
+  // Row r draws with `key.With(first_row + r)`. Without a key, all rows use the same numbers, so a
+  // row's result depends on the row alone.
+  std::optional<RandomKey> key{};
+  size_t first_row = 0;
+};
+
+// Rows without holes are fine too.
+void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& outputs,
+                 const Execution& execution = {});
+
+// A state of the visible layer for each row: probabilities are drawn as bits, and holes from the
+// model. The draws are keyed as for Marginals. `free_energies` is that of the bits and the holes.
+States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
+               size_t first_row, std::span<double> free_energies = {},
+               const Execution& execution = {});
+
+}  // namespace rbm

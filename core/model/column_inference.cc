@@ -1,0 +1,203 @@
+#include "core/model/column_inference.h"
+
+#include <map>
+
+#include "core/base/error.h"
+#include "core/model/cell_text.h"
+#include "core/model/column_survey.h"
+
+namespace rbm {
+namespace {
+
+// With more, a text column is free text unless an option says otherwise.
+constexpr size_t kMostInferredCategories = 1000;
+
+bool NamedAsId(const std::string& name) {
+  const std::string lower = LowerCase(name);
+  for (const char* word : {"id", "index", "idx", "row", "rowid", "uid", "uuid", "unnamed: 0"}) {
+    if (lower == word) return true;
+  }
+  for (const char mark : {'_', ' ', '-', '.'}) {
+    if (lower.ends_with(mark + std::string("id")) || lower.starts_with(std::string("id") + mark))
+      return true;
+  }
+  // As in customerId or PassengerID, but not PAID.
+  return (name.ends_with("Id") || name.ends_with("ID")) && name.size() > 2 &&
+         name[name.size() - 3] >= 'a';
+}
+
+struct Candidate {
+  Column column;
+  // An option names this very column, or else all of them.
+  std::optional<ColumnType> asked{};
+  bool asked_by_name = false;
+  // From each key to its first spelling.
+  std::unordered_map<std::string, std::string> labels{};
+  bool repeats = false;
+};
+
+std::vector<Candidate> CandidatesFor(const TableHead& head, const ColumnRules& rules) {
+  std::vector<Candidate> candidates(head.width);
+  for (size_t c = 0; c < head.names.size(); ++c) candidates[c].column.name = head.names[c];
+  for (const auto& [which, type] : rules.types) {
+    if (which != "*") {
+      Candidate& candidate = candidates[FindColumn(head, which)];
+      candidate.asked = type;
+      candidate.asked_by_name = true;
+      continue;
+    }
+    for (Candidate& candidate : candidates) {
+      if (!candidate.asked_by_name) candidate.asked = type;
+    }
+  }
+  return candidates;
+}
+
+// A few codes and a word, such as 1, 2, 3 and "more", are categories. A word among measurements is
+// more likely a slip.
+bool MixIsCategorical(const ColumnSurvey& seen) {
+  if (seen.texts() >= seen.numbers()) return true;
+  return seen.whole() && seen.high() - seen.low() <= 20 && seen.texts() >= 2 &&
+         20 * seen.texts() >= seen.numbers();
+}
+
+// A text column is categorical for now; its categories may yet show it to be an id.
+ColumnType TypeOf(const Candidate& candidate, const ColumnSurvey& seen, const TableHead& head,
+                  size_t index, float scale) {
+  if (candidate.asked_by_name) return *candidate.asked;
+  const std::string& name = candidate.column.name;
+  if (seen.numbers() + seen.texts() == 0)
+    return candidate.asked == ColumnType::kBinary ? ColumnType::kBinary : ColumnType::kIgnored;
+  if (seen.texts() == 0) {
+    const bool probabilities = seen.low() >= 0 && seen.high() <= scale;
+    if (!probabilities && seen.whole() && (NamedAsId(name) || seen.CountsRows()))
+      return ColumnType::kId;
+    return candidate.asked.value_or(probabilities ? ColumnType::kBinary : ColumnType::kGaussian);
+  }
+  if (LowerCase(name) == "id") return ColumnType::kId;
+  if (candidate.asked || MixIsCategorical(seen) || NamedAsId(name))
+    return candidate.asked.value_or(ColumnType::kCategorical);
+  Reject(
+      "{}: {} stands in a column of numbers; correct it, pass it to --missing, or pass --type "
+      "{}=categorical",
+      CellName(seen.first_text_row(), index, head.names), Quote(seen.first_text()), index + 1);
+}
+
+size_t LimitOf(const Candidate& candidate) {
+  return candidate.asked ? kMaxCategories : kMostInferredCategories;
+}
+
+void CollectLabels(const TableScan& scan, bool absent_is_missing,
+                   std::vector<Candidate>& candidates) {
+  std::vector<size_t> wanted;
+  for (size_t c = 0; c < candidates.size(); ++c) {
+    if (candidates[c].column.type == ColumnType::kCategorical) wanted.push_back(c);
+  }
+  if (wanted.empty()) return;
+  scan([&](const CellsView& block, size_t /*first_row*/) {
+    const States dense = Densify(block.sparse, absent_is_missing ? NAN : 0);
+    const CellsView cells = block.sparse.empty() ? block : CellsView{dense.view()};
+    for (size_t r = 0; r < cells.rows(); ++r) {
+      for (const size_t c : wanted) {
+        Candidate& candidate = candidates[c];
+        const Cell cell = cells.At(r, c);
+        if (cell.missing()) continue;
+        std::string key = cell.Key();
+        if (candidate.labels.contains(key)) {
+          candidate.repeats = true;
+        } else if (candidate.labels.size() <= LimitOf(candidate)) {
+          candidate.labels.emplace(std::move(key), cell.Label());
+        }
+      }
+    }
+  });
+}
+
+// Numbers come first, by value.
+std::vector<std::string> SortedLabels(const Candidate& candidate) {
+  std::map<std::pair<double, std::string>, std::string> sorted;
+  for (const auto& [key, label] : candidate.labels)
+    sorted[{ParseCell(label).number.value_or(INFINITY), key}] = label;
+  std::vector<std::string> labels;
+  labels.reserve(sorted.size());
+  for (const auto& [order, label] : sorted) labels.push_back(label);
+  return labels;
+}
+
+void SettleCategorical(Candidate& candidate, const ColumnSurvey& seen, size_t index, bool shared) {
+  Column& column = candidate.column;
+  const size_t distinct = candidate.labels.size();
+  const bool too_many = distinct > LimitOf(candidate);
+  if (candidate.asked_by_name && (too_many || distinct == 0)) {
+    Reject("column {} cannot be categorical: it needs 1 to {} different values", index + 1,
+           kMaxCategories);
+  }
+  const bool by_rules = !candidate.asked_by_name && !shared && seen.texts() != 0;
+  const bool mostly_new = distinct > 20 && 2 * distinct > seen.numbers() + seen.texts();
+  if (by_rules && !candidate.repeats && distinct > 1) {
+    column.type = ColumnType::kId;
+  } else if (too_many || (by_rules && mostly_new)) {
+    column.type = ColumnType::kIgnored;
+  } else {
+    column.categories = SortedLabels(candidate);
+  }
+}
+
+void ShareLabels(std::vector<Candidate>& candidates) {
+  std::unordered_map<std::string, std::string> all;
+  for (const Candidate& candidate : candidates)
+    all.insert(candidate.labels.begin(), candidate.labels.end());
+  for (Candidate& candidate : candidates) {
+    if (candidate.column.type == ColumnType::kCategorical) candidate.labels = all;
+  }
+}
+
+}  // namespace
+
+Columns InferColumns(const TableHead& head, const TableScan& scan, const ColumnRules& rules) {
+  Columns columns = rules.base;
+  std::vector<Candidate> candidates = CandidatesFor(head, rules);
+  std::vector<ColumnSurvey> surveys(head.width);
+  size_t rows = 0;
+  scan([&](const CellsView& cells, size_t first_row) {
+    Survey(cells, first_row, columns.absent_is_missing, surveys);
+    rows += cells.rows();
+  });
+  // Pixels are all features, whatever they look like.
+  const bool picture = columns.image.height * columns.image.width == head.width;
+  for (size_t c = 0; c < head.width; ++c) {
+    surveys[c].Finish(rows);
+    ColumnType& type = candidates[c].column.type;
+    type = TypeOf(candidates[c], surveys[c], head, c, columns.scale);
+    if (picture && !candidates[c].asked && type >= ColumnType::kId) {
+      type = type == ColumnType::kId ? ColumnType::kGaussian : ColumnType::kBinary;
+    }
+  }
+  CollectLabels(scan, columns.absent_is_missing, candidates);
+  if (rules.shared_categories) ShareLabels(candidates);
+
+  for (size_t c = 0; c < head.width; ++c) {
+    Column& column = candidates[c].column;
+    if (column.type == ColumnType::kCategorical)
+      SettleCategorical(candidates[c], surveys[c], c, rules.shared_categories);
+    if (column.type == ColumnType::kGaussian) {
+      column.mean = surveys[c].Mean();
+      column.deviation = surveys[c].Deviation();
+      // A constant column still needs a unit of length.
+      if (column.deviation == 0)
+        column.deviation = column.mean == 0 ? 1 : 0.01 * std::abs(column.mean);
+    }
+    columns.list.push_back(std::move(column));
+  }
+  if (columns.UsedCount(0) == 0) {
+    Reject(
+        "no column can be learned from: each is an id, free text or empty; choose types with "
+        "--type");
+  }
+  if (std::ranges::count(columns.list, Column{}) == static_cast<ptrdiff_t>(head.width))
+    columns.list.clear();
+  LayerOf(columns, head.width);
+  return columns;
+}
+
+}  // namespace rbm

@@ -1,0 +1,36 @@
+// Units that are 0 or 1. A layer of nothing else takes the fused kernels instead.
+
+#include "core/base/eigen.h"
+#include "core/kernels/activation.h"
+#include "core/model/units/unit_math.h"
+
+namespace rbm {
+namespace {
+
+class Binary : public UnitMath {
+ public:
+  void Mean(const UnitInput& input, MatrixView means) const override {
+    Activate(input.fields, {.probabilities = means});
+  }
+
+  void Draw(const UnitInput& input, ConstMatrixView uniforms, MatrixView states) const override {
+    Mean(input, states);
+    AsEigen(states) = (AsEigen(uniforms).array() < AsEigen(states).array()).cast<float>();
+  }
+
+  double LogNormalizer(std::span<const float> field, std::span<const float> /*precision*/,
+                       float beta) const override {
+    return SoftplusSum(field, beta);
+  }
+
+  size_t Cost() const override { return 64; }
+};
+
+}  // namespace
+
+const UnitMath& BinaryMath() {
+  static const Binary math;
+  return math;
+}
+
+}  // namespace rbm

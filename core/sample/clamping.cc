@@ -1,0 +1,99 @@
+#include "core/sample/clamping.h"
+
+#include <cmath>
+
+namespace rbm {
+
+ClampedChains::ClampedChains(const TemperedRbm& path, ConstMatrixView known, ChainStreams streams,
+                             const Execution& execution)
+    : path_(path),
+      known_(known),
+      streams_(streams.With(Purpose::kHoles)),
+      execution_(execution),
+      drawn_(path.rbm().visible.MakeStates(known.rows)),
+      hidden_(path.rbm().hidden.MakeStates(known.rows)),
+      holes_(known.rows, known.cols) {
+  bool packed = path.rbm().visible.discrete();
+  for (size_t r = 0; r < known.rows; ++r) {
+    for (size_t u = 0; u < known.cols; ++u) {
+      const float value = known.row(r)[u];
+      holes_.view().row(r)[u / kWordBits] |= uint64_t{std::isnan(value)} << (u % kWordBits);
+      packed &= !(value > 0 && value < 1);
+    }
+  }
+  visible_ = States(known.rows, known.cols, packed);
+  CopyRows(known, visible_.view());
+  path.DrawFromBase(streams_, drawn_.view());
+  Merge();
+}
+
+void ClampedChains::Merge() {
+  const StatesView visible = visible_.view();
+  const RowsView drawn = drawn_.view();
+  for (size_t r = 0; r < visible.rows(); ++r) {
+    const std::span<const uint64_t> holes = holes_.view().row(r);
+    if (!visible.packed()) {
+      ForEachOne(holes, [&](size_t u) { visible.floats().row(r)[u] = drawn.At(r, u); });
+      continue;
+    }
+    const std::span<uint64_t> words = visible.bits().row(r);
+    for (size_t w = 0; w < words.size(); ++w)
+      words[w] ^= (words[w] ^ drawn.bits().row(r)[w]) & holes[w];
+  }
+}
+
+void ClampedChains::Move(std::span<const float> betas, MatrixView fields, MatrixView hidden_means,
+                         MatrixView visible_means) {
+  execution_.ThrowIfCancelled();
+  Outputs up = streams_.Draw(Side::kHidden, step_, hidden_.view());
+  up.means = hidden_means;
+  path_.DrawHidden(visible_.view(), betas, up, fields, execution_);
+  Outputs down = streams_.Draw(Side::kVisible, step_++, drawn_.view());
+  down.means = visible_means;
+  path_.DrawVisible(hidden_.view(), betas, down, execution_);
+}
+
+void ClampedChains::Step(MatrixView hidden_means, MatrixView visible_means) {
+  Move({}, {}, hidden_means, visible_means);
+  Merge();
+}
+
+std::vector<double> ClampedChains::Anneal(size_t steps) {
+  const Layer& base = path_.base();
+  const Layer& hidden = path_.rbm().hidden;
+  // At beta 0 the units are independent, so the missing ones sum out one by one.
+  std::vector<double> estimates(known_.rows, hidden.LogNormalizer(hidden.bias, 0));
+  for (const Group& variable : base.Variables()) {
+    const double summed_out = base.LogNormalizer(variable, base.bias);
+    for (size_t r = 0; r < known_.rows; ++r) {
+      if (holes_.view().Get(r, variable.first)) {
+        estimates[r] += summed_out;
+        continue;
+      }
+      for (size_t u = variable.first; u < variable.first + variable.size; ++u) {
+        const double value = known_.row(r)[u];
+        estimates[r] +=
+            value * (base.bias[u] - (variable.discrete() ? 0 : base.precision[u] * value / 2));
+      }
+    }
+  }
+
+  Matrix fields(known_.rows, hidden.size());
+  for (size_t step = 0; step < steps; ++step) {
+    const float from = static_cast<float>(step) / steps;
+    const float to = static_cast<float>(step + 1) / steps;
+    Move(std::vector<float>(known_.rows, to), fields.view(), {}, {});
+    for (size_t r = 0; r < known_.rows; ++r)
+      estimates[r] += path_.LogRatio(visible_.view(), r, fields.row(r), from, to);
+    Merge();
+  }
+  return estimates;
+}
+
+void ClampedChains::Resample(std::span<const size_t> parents) {
+  const States before = visible_;
+  for (size_t r = 0; r < parents.size(); ++r)
+    CopyRows(before.view().Slice(parents[r], 1), visible_.view().Slice(r, 1));
+}
+
+}  // namespace rbm

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/sample/tempered.h"
+
+namespace rbm {
+
+// Gibbs chains over the missing values of rows, whose known values stay as they are.
+class ClampedChains {
+ public:
+  // One chain for each row of `known`, where NaN is missing. The missing values start as draws from
+  // the base. Borrows `path` and `known`.
+  ClampedChains(const TemperedRbm& path, ConstMatrixView known, ChainStreams streams,
+                const Execution& execution = {});
+
+  RowsView visible() const { return visible_.view(); }
+
+  // Cools the chains from the base to the RBM. Returns each chain's estimate of minus the row's
+  // free energy with the missing values summed out; the mean of their exponentials is unbiased.
+  std::vector<double> Anneal(size_t steps);
+
+  // One step in the RBM itself. The means of either layer may be left empty.
+  void Step(MatrixView hidden_means = {}, MatrixView visible_means = {});
+
+  // Chain r goes on from where chain `parents[r]` stands. Both must have the same known values.
+  void Resample(std::span<const size_t> parents);
+
+ private:
+  void Move(std::span<const float> betas, MatrixView fields, MatrixView hidden_means,
+            MatrixView visible_means);
+  // Takes the missing values from `drawn_`.
+  void Merge();
+
+  const TemperedRbm& path_;
+  ConstMatrixView known_;
+  ChainStreams streams_;
+  Execution execution_;
+  States visible_;
+  States drawn_;
+  States hidden_;
+  BitMatrix holes_;
+  size_t step_ = 0;
+};
+
+}  // namespace rbm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/model/model.h"
+#include "proto/wire/matrix_writer.h"
+
+namespace rbm::server {
+
+// From the most special to the most general.
+enum class Content { kBits, kProbabilities, kNumbers, kLabels };
+
+// The default follows the encoding of the request's rows. Throws if `asked` cannot hold the
+// content.
+v1::Encoding ReplyEncoding(v1::Encoding asked, v1::Encoding request, Content content);
+
+// Writes rows of the visible layer in the data's own units and labels. Borrows the model and `out`.
+class VisibleReply {
+ public:
+  VisibleReply(const Model& model, v1::Matrix& out, size_t rows, v1::Encoding asked,
+               v1::Encoding request, bool states);
+
+  // Room for the units of the next rows. Append() it once filled.
+  MatrixView Reserve(size_t count);
+  void Append(RowsView units);
+
+ private:
+  const Model& model_;
+  // Then units and cells differ only by the scale.
+  bool binary_;
+  wire::MatrixWriter writer_;
+  Matrix units_;
+};
+
+}  // namespace rbm::server

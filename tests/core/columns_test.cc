@@ -1,0 +1,165 @@
+#include "core/model/column_inference.h"
+#include "tests/support/expect.h"
+#include "tests/support/reference.h"
+#include "tests/support/tables.h"
+
+namespace rbm::test {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Columns InferFrom(const Words& names, const CellsView& cells, const ColumnRules& rules = {},
+                  size_t block = 2) {
+  const auto scan = [&](const auto& visit) {
+    ForEachBlock(cells.rows(), block,
+                 [&](size_t first, size_t count) { visit(cells.Slice(first, count), first); });
+  };
+  return InferColumns({cells.cols(), names}, scan, rules);
+}
+
+// Beside a binary column, so that there is always something to learn.
+Column ColumnOf(const std::string& name, const Words& cells, const ColumnRules& rules = {}) {
+  TextTable table;
+  for (const std::string& cell : cells) table.push_back({cell, "1"});
+  return InferFrom({name, "other"}, CellsOf(table).view(), rules).list[0];
+}
+
+TEST(ColumnInference, FollowsTheDocumentedRules) {
+  using enum ColumnType;
+  const std::tuple<const char*, Words, ColumnType> cases[] = {
+      {"x", {"0", "0.5", "1", ""}, kBinary},
+      {"x", {"1", "1", "1"}, kBinary},
+      {"x", {"Yes", "no", "TRUE"}, kBinary},
+      {"has_id", {"0", "1", "0"}, kBinary},
+      {"x", {"0", "1", "1.5"}, kGaussian},
+      {"x", {"-1", "1", "1"}, kGaussian},
+      {"x", {"7", "7", "7"}, kGaussian},
+      {"paid", {"10", "30", "20"}, kGaussian},
+      {"PAID", {"10", "30", "20"}, kGaussian},
+      {"rating", {"2", "1", "3"}, kGaussian},
+      {"x", {"a", "b", "a"}, kCategorical},
+      {"store_id", {"a", "b", "a"}, kCategorical},
+      {"x", {"yes", "no", "maybe", "maybe"}, kCategorical},
+      {"x", {"1", "2", "3", "4+", "4+"}, kCategorical},
+      {"x", {"a", "b", "c"}, kId},
+      {"x", {"0", "1", "2"}, kId},
+      {"x", {"101", "102", "103"}, kId},
+      {"x", {"3", "1", "4", "10", "5", "9", "2", "6", "8", "7"}, kId},
+      {"customerId", {"10", "30", "20"}, kId},
+      {"Order ID", {"123456789012", "5", "5"}, kId},
+      {"x", {"", "NA", "?"}, kIgnored},
+  };
+  for (const auto& [name, cells, type] : cases)
+    EXPECT_EQ(ColumnOf(name, cells).type, type) << name << " " << cells[0] << " " << cells[2];
+}
+
+TEST(ColumnInference, FreeTextIsLeftOut) {
+  Words remarks{"same"};
+  for (int i = 0; i < 50; ++i) remarks.push_back(fmt::format("remark {}", i));
+  remarks.emplace_back("same");
+  EXPECT_EQ(ColumnOf("x", remarks).type, ColumnType::kIgnored);
+}
+
+TEST(ColumnInference, KeepsStatisticsAccurateFarFromZero) {
+  const Column column =
+      ColumnOf("time", {"1700000001", "1700000005", "", "1700000001", "1700000005"});
+  EXPECT_EQ(column.mean, 1'700'000'003);
+  EXPECT_EQ(column.deviation, 2);
+}
+
+TEST(ColumnInference, OptionsOverrideIt) {
+  const Words codes{"10", "9", "9.0", "007"};
+  EXPECT_EQ(ColumnOf("x", codes, {.types = {{"x", ColumnType::kCategorical}}}).categories,
+            (Words{"007", "9", "10"}));
+  EXPECT_EQ(
+      ColumnOf("x", codes, {.types = {{"1", ColumnType::kIgnored}, {"*", ColumnType::kGaussian}}})
+          .type,
+      ColumnType::kIgnored);
+  EXPECT_EQ(ColumnOf("x", codes, {.base = {.scale = 10}}).type, ColumnType::kBinary);
+  EXPECT_REJECTED("no column \"y\"", ColumnOf("x", codes, {.types = {{"y", ColumnType::kId}}}));
+}
+
+TEST(ColumnInference, RefusesWhatItCannotSettle) {
+  EXPECT_REJECTED("row 3, column 1 (\"x\"): \"1o\" stands in a column of numbers",
+                  ColumnOf("x", {"1.5", "2", "1o", "4"}));
+  EXPECT_REJECTED("both called", ColumnOf("other", {"1"}));
+  EXPECT_REJECTED("no column can be learned from", InferFrom({}, CellsOf({{"a"}, {"b"}}).view()));
+}
+
+TEST(ColumnInference, IsTheSameForAnyBlocksAndEncoding) {
+  Matrix table = RandomFloats(50, 3);
+  std::vector<uint32_t> offsets{0};
+  std::vector<uint32_t> indices;
+  std::vector<float> values;
+  for (size_t r = 0; r < 50; ++r) {
+    for (uint32_t c = 0; c < 3; ++c) {
+      table(r, c) = table(r, c) < 0.5 ? 0 : table(r, c) * static_cast<float>(c * 77 + 1);
+      if (table(r, c) == 0) continue;
+      indices.push_back(c);
+      values.push_back(table(r, c));
+    }
+    offsets.push_back(indices.size());
+  }
+  const Columns whole = InferFrom({}, {table.view()}, {}, 50);
+  EXPECT_EQ(InferFrom({}, {table.view()}, {}, 7), whole);
+  const CellsView sparse{.sparse = {3, offsets, indices, values}};
+  EXPECT_EQ(InferFrom({}, sparse), whole);
+  EXPECT_GT(InferFrom({}, sparse, {.base = {.absent_is_missing = true}}).list[1].mean, 39);
+
+  // Sparse rows also give the same features, without becoming dense.
+  const Rbm rbm = RandomRbm(LayerOf(whole, 3), UniformLayer(UnitType::kBinary, 5), 1);
+  RowEncoder encoder(whole, 3, {3});
+  Matrix from_dense(40, 5);
+  Matrix from_sparse(40, 5);
+  Infer(rbm, Side::kHidden, encoder.Encode({table.view().Slice(10, 40)}, 0),
+        {.means = from_dense.view()});
+  const SparseView units = encoder.EncodeSparse(sparse.Slice(10, 40), 0);
+  InferFromSparse(rbm, units, encoder.background(), {.means = from_sparse.view()});
+  EXPECT_LT(LargestDifference(from_dense.view(), from_sparse.view()), 1e-5);
+}
+
+class Encoding : public testing::Test {
+ protected:
+  Matrix Encode(const TableHead& head, const TextTable& table) const {
+    return ToMatrix(RowEncoder(columns, 5, head).Encode(CellsOf(table).view(), 10));
+  }
+
+  const Columns columns{{{"id", ColumnType::kId},
+                         {"on"},
+                         {"size", ColumnType::kGaussian, {}, 10, 2},
+                         {"kind", ColumnType::kCategorical, {"7", "a", "b"}}},
+                        4};
+  const Matrix units = MatrixOf({{0.25F, 1.5F, 0, 0, 1}});
+};
+
+TEST_F(Encoding, ColumnsAreMatchedByNameOrElseByPlace) {
+  EXPECT_EQ(Encode({4, {"KIND", "note", "size", "on"}}, {{"b", "hello", "13", "1"}}), units);
+  EXPECT_EQ(Encode({4}, {{"x1", "1", "13", "b"}}), units);
+  EXPECT_EQ(Encode({3}, {{"1", "13", "b"}}), units);
+  EXPECT_REJECTED("lack the model's column \"size\"", Encode({2, {"on", "kind"}}, {{"1", "a"}}));
+  EXPECT_REJECTED("both called \"on\"",
+                  Encode({4, {"on", "on", "size", "kind"}}, {{"1", "1", "1", "a"}}));
+}
+
+TEST_F(Encoding, DecodingGivesTheCellsBack) {
+  const TextTable table{{"1", "13", "b"}, {"4", "-2.5", "7"}};
+  TextTable decoded;
+  AppendLabels(DecodeRows(columns, Encode({3}, table).view()).view(), decoded);
+  EXPECT_EQ(decoded, table);
+}
+
+TEST_F(Encoding, MissingAndUnseenCellsAreNeverZero) {
+  const Matrix holes = Encode({3, {}, true}, {{"", "NA", "z"}});
+  EXPECT_TRUE(std::ranges::all_of(holes.row(0), [](float unit) { return std::isnan(unit); }));
+  EXPECT_REJECTED("row 11, column 3: \"z\" was no category", Encode({3}, {{"1", "1", "z"}}));
+  EXPECT_REJECTED("row 11, column 1: 5 is outside [0, 4]", Encode({3}, {{"5", "1", "a"}}));
+  EXPECT_REJECTED("too far", Encode({3}, {{"1", "1e30", "a"}}));
+}
+
+TEST(BinaryEncoding, ScalesPackedRowsToo) {
+  const Columns columns{.scale = 4};
+  EXPECT_EQ(RowEncoder(columns, 2, {2}).Encode({RandomBits(1, 2, 1).view()}, 0).At(0, 1), 0.25F);
+}
+
+}  // namespace
+}  // namespace rbm::test
