@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "core/base/error.h"
 #include "core/io/csv_escape.h"
@@ -71,6 +72,10 @@ class TextFormat : public TableFormat {
   }
 
   void Convert(const Record& record, size_t row) {
+    const char* marks = layout_.delimiter == ';' ? ".," : ",";
+    if (!layout_.decimal_mark && std::strpbrk(record.text.c_str(), marks) != nullptr) {
+      layout_.decimal_mark = DetectDecimalMark({&record, 1}, layout_.delimiter);
+    }
     const size_t needed = layout_.skipped + layout_.columns;
     size_t cells = record.size();
     while (cells > needed && record[cells - 1].empty()) --cells;
@@ -84,14 +89,14 @@ class TextFormat : public TableFormat {
   void Convert(std::string_view text, size_t row, size_t column) {
     const auto& words = options_.missing_words;
     if (std::ranges::find(words, text) != words.end()) return cells_.Set(row, column, {});
-    const std::optional<double> number = ParseNumber(text, layout_.decimal_mark);
+    const std::optional<double> number = ParseNumber(text, layout_.decimal_mark.value_or('.'));
     if (!number)
       return cells_.Set(row, column, {{}, IsMissing(text) ? "" : WithoutFormulaGuard(text)});
     const bool code = text.size() > 1 && (text[0] == '0' || std::abs(*number) > 0x1p24);
     if (!code && text[0] < 'A' && !options_.verbatim) return cells_.Set(row, column, {number, {}});
 
     if (text.find_first_of(".,") == text.npos ||
-        (options_.verbatim && layout_.decimal_mark == '.' && text.find(',') == text.npos)) {
+        (options_.verbatim && layout_.decimal_mark != ',' && text.find(',') == text.npos)) {
       cells_.Set(row, column, {number, text});
     } else if (options_.verbatim || std::abs(*number) > 0x1p24) {
       cells_.Set(row, column, {number, fmt::format("{}", *number)});

@@ -184,30 +184,6 @@ bool HasNamedHeader(Records records) {
   return all_new_text && CountCells(top, IsText) > 0;
 }
 
-char DetectDecimalMark(Records rows) {
-  size_t points = 0;
-  size_t commas = 0;
-  std::optional<std::pair<size_t, std::string_view>> doubtful;
-  for (const Record& row : rows) {
-    for (size_t c = 0; c < row.size(); ++c) {
-      if (row[c].find_first_of(".,") == std::string_view::npos) continue;
-      const bool by_point = ParseNumber(row[c], '.').has_value();
-      const bool by_comma = ParseNumber(row[c], ',').has_value();
-      points += by_point && !by_comma ? 1 : 0;
-      commas += by_comma && !by_point ? 1 : 0;
-      const bool has_comma = row[c].find(',') != std::string_view::npos;
-      if (by_point && by_comma && has_comma && !doubtful) doubtful = {row.line, row[c]};
-    }
-  }
-  if (points == 0 && commas == 0 && doubtful) {
-    Reject(
-        "line {}: the comma in {} may mark decimals or thousands; pass --decimal , or "
-        "--decimal .",
-        doubtful->first, Quote(doubtful->second));
-  }
-  return commas > points ? ',' : '.';
-}
-
 bool IsEmptyColumn(Records records, size_t column) {
   return std::ranges::all_of(records, [&](const Record& record) {
     return column >= record.size() || record[column].empty();
@@ -264,8 +240,31 @@ TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& o
   if (header && !numbered) layout.names = NamesIn(top, layout);
   records = records.subspan(header ? 1 : 0);
   layout.preamble = split.records.size() - records.size();
-  layout.decimal_mark = options.decimal_mark ? *options.decimal_mark : DetectDecimalMark(records);
+  layout.decimal_mark =
+      options.decimal_mark ? options.decimal_mark : DetectDecimalMark(records, layout.delimiter);
   return layout;
+}
+
+std::optional<char> DetectDecimalMark(std::span<const Record> rows, char delimiter) {
+  size_t points = 0;
+  size_t commas = 0;
+  std::optional<std::pair<size_t, std::string_view>> doubtful;
+  for (const Record& row : rows) {
+    for (size_t c = 0; c < row.size(); ++c) {
+      if (row[c].find_first_of(".,") == std::string_view::npos) continue;
+      const bool by_point = ParseNumber(row[c], '.').has_value();
+      const bool by_comma = ParseNumber(row[c], ',').has_value();
+      // Only between semicolons is a point as likely to group thousands.
+      const bool usual = delimiter != ';' && row[c].find(',') == std::string_view::npos;
+      points += by_point && !by_comma ? 1 : 0;
+      commas += by_comma && !by_point ? 1 : 0;
+      if (by_point && by_comma && !usual && !doubtful) doubtful = {row.line, row[c]};
+    }
+  }
+  if (points + commas != 0) return commas > points ? ',' : '.';
+  if (!doubtful) return std::nullopt;
+  Reject("line {}: {} may have decimals or thousands; pass --decimal , or --decimal .",
+         doubtful->first, Quote(doubtful->second));
 }
 
 }  // namespace rbm

@@ -24,21 +24,24 @@ std::optional<double> ParsePlain(std::string_view text) {
   return value;
 }
 
-// Rewrites "1.234,5" as "1234.5". Returns nothing if the thousands are not in groups of three.
+// Rewrites "1.234,5" or "1 234,5" as "1234.5". Returns nothing unless the thousands are in groups
+// of three.
 std::string Respell(std::string_view number, char decimal_mark) {
-  const char group_mark = decimal_mark == '.' ? ',' : '.';
   const size_t point = std::min(number.find(decimal_mark), number.size());
   std::string_view whole = number.substr(0, point);
   std::string plain;
-  if (const size_t first = whole.find(group_mark); first != whole.npos) {
-    if (first == 0 || first > 3 || whole[0] == '0' || (whole.size() - first) % 4 != 0) return "";
+  // The last two are no-break spaces.
+  for (const std::string_view mark :
+       {decimal_mark == '.' ? "," : ".", " ", "'", "\xc2\xa0", "\xe2\x80\xaf"}) {
+    const size_t first = whole.find(mark);
+    if (first == whole.npos) continue;
+    if (first == 0 || first > 3 || whole[0] == '0') return "";
     plain = whole.substr(0, first);
-    for (size_t at = first; at < whole.size(); at += 4) {
-      if (whole[at] != group_mark) return "";
-      plain += whole.substr(at + 1, 3);
+    for (whole.remove_prefix(first); !whole.empty(); whole.remove_prefix(mark.size() + 3)) {
+      if (!whole.starts_with(mark) || whole.size() < mark.size() + 3) return "";
+      plain += whole.substr(mark.size(), 3);
     }
     if (!std::ranges::all_of(plain, IsDigit)) return "";
-    whole = {};
   }
   plain += whole;
   if (point < number.size()) plain.append(".").append(number.substr(point + 1));
@@ -57,7 +60,9 @@ std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
 
   std::optional<double> value;
   if (decimal_mark == '.') value = ParsePlain(number);
-  if (!value) value = ParsePlain(Respell(number, decimal_mark));
+  if (!value && !number.empty() && number[0] < 'A')
+    value = ParsePlain(Respell(number, decimal_mark));
+  if (!value && decimal_mark != '.' && IsOneOf(number, {"inf", "infinity"})) value = INFINITY;
   if (value) return negative ? -*value : *value;
   if (IsOneOf(cell, {"true", "yes"})) return 1;
   if (IsOneOf(cell, {"false", "no"})) return 0;

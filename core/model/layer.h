@@ -65,8 +65,8 @@ struct Layer {
   // One group for each variable.
   std::vector<Group> Variables() const;
 
-  // Adds units with no bias and a precision of 1: `size` variables, or one categorical one.
-  void Append(UnitType type, size_t size);
+  // Adds units with no bias and a precision of 1: so many variables, or one categorical one.
+  void Append(UnitType type, size_t units);
 
   // Packed if the layer is discrete.
   States MakeStates(size_t rows) const { return {rows, size(), discrete()}; }

@@ -6,14 +6,11 @@ namespace rbm::server {
 namespace {
 
 // The options that are optional numbers under one name on both sides.
-#define RBM_NUMERIC_OPTIONS(X)                                                                \
-  X(hidden_units)                                                                             \
-  X(epochs)                                                                                   \
-  X(effort)                                                                                   \
-  X(valid_fraction)                                                                           \
-  X(batch_size)                                                                               \
-  X(learning_rate) X(gibbs_steps) X(chains) X(temperatures) X(momentum) X(weight_decay) X(l1) \
-      X(sparsity_target)
+// clang-format off
+#define RBM_NUMERIC_OPTIONS(X)                                                         \
+  X(hidden_units) X(epochs) X(effort) X(valid_fraction) X(batch_size) X(learning_rate) \
+  X(gibbs_steps) X(chains) X(temperatures) X(momentum) X(weight_decay) X(l1) X(sparsity_target)
+// clang-format on
 
 static_assert(static_cast<int>(Sampler::kCd) == v1::SAMPLER_CD &&
               static_cast<int>(Sampler::kPcd) == v1::SAMPLER_PCD &&

@@ -80,9 +80,19 @@ TEST_F(TextFiles, AnAmbiguityNamesTheOptionThatSettlesIt) {
   EXPECT_EQ(Read("1,250;1\n", {.decimal_mark = ','}), MatrixOf({{1.25F, 1}}));
   EXPECT_EQ(Read("1,250;0.5\n"), MatrixOf({{1250, 0.5F}}));
   EXPECT_EQ(Read("1.250;0,5\n"), MatrixOf({{1250, 0.5F}}));
+  EXPECT_EQ(Read("1 250,5;1\u202f000\u202f000\n"), MatrixOf({{1250.5F, 1e6F}}));
   EXPECT_REJECTED("--no-header", Read("0,1,2\n3,4,5\n"));
   EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = false}).rows(), 2U);
   EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = true}).rows(), 1U);
+}
+
+TEST_F(TextFiles, ADecimalMarkThatShowsLateIsNotGuessedEarly) {
+  std::string whole_numbers;
+  for (int row = 0; row < 100'000; ++row) whole_numbers += "1;0\n";
+  EXPECT_EQ(Read(whole_numbers + "0,5;1,250\n")(100'000, 1), 1.25F);
+  EXPECT_REJECTED("line 100001: \"1,250\" may have", Read(whole_numbers + "0;1,250\n"));
+  EXPECT_REJECTED("--decimal", Read("1.250;1\n"));
+  EXPECT_EQ(Read("1.250,1\n"), MatrixOf({{1.25F, 1}}));
 }
 
 TEST_F(TextFiles, OtherEncodingsMustBeNamed) {
