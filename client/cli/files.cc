@@ -22,6 +22,8 @@ ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
   ReadOptions options = arguments.read;
   options.expected_columns = columns.list.empty() ? pinned.visible_units() : columns.list.size();
   options.expected_names = columns.UsedNames();
+  for (const Column& column : columns.list)
+    options.known_categories.insert(column.categories.begin(), column.categories.end());
   if (!options.zero_based) options.zero_based = columns.zero_based;
   // The server will divide by the scale, and must not divide twice.
   options.raw_image_bytes = columns.scale != 1;
@@ -105,6 +107,18 @@ OutputTable::OutputTable(const Arguments& arguments, const InputFile& input,
   writer_ = MakeTableWriter(path_, output_.file(), kept_.empty() ? shape : whole);
 }
 
+Cell OutputTable::Kept(size_t row, size_t column) const {
+  const CellsView& cells = input_->cells();
+  Cell cell = cells.At(row, column);
+  if (!cells.text.empty()) cell.text = cells.text[row * cells.cols() + column];
+  if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
+      LowerExtension(path_) != ".csv") {
+    Reject("the kept value {} has more digits than {} can hold; write a .csv file", cell.Key(),
+           path_);
+  }
+  return cell;
+}
+
 void OutputTable::Write(const CellsView& rows) {
   rows_ += rows.rows();
   cols_ = kept_.size() + rows.cols();
@@ -112,8 +126,7 @@ void OutputTable::Write(const CellsView& rows) {
   Cells joined(rows.rows(), cols_);
   for (size_t r = 0; r < rows.rows(); ++r) {
     for (size_t c = 0; c < cols_; ++c) {
-      joined.Set(r, c,
-                 c < kept_.size() ? input_->cells().At(r, kept_[c]) : rows.At(r, c - kept_.size()));
+      joined.Set(r, c, c < kept_.size() ? Kept(r, kept_[c]) : rows.At(r, c - kept_.size()));
     }
   }
   writer_->Write(joined.view());

@@ -81,6 +81,8 @@ class OutputTable {
   Outcome Finish(const Pinned& pinned, std::string_view what, std::optional<uint64_t> seed = {});
 
  private:
+  Cell Kept(size_t row, size_t column) const;
+
   std::string path_;
   OutputFile output_;
   const InputFile* input_ = nullptr;

@@ -87,7 +87,7 @@ std::string ShowRows(const Pinned& pinned, const v1::Matrix& message,
   RowEncoder encoder(pinned.columns, pinned.visible_units(), reader.head());
   if (pinned.columns.binary())
     return Painter(pinned).Paint(ToMatrix(encoder.Encode(cells, 0)), 1, description);
-  const Cells dense(cells, pinned.columns.absent_is_missing ? NAN : 0);
+  const Cells dense(cells, pinned.columns.absent());
   if (pinned.columns.image.width != 0 && !pinned.columns.has_labels()) {
     const Matrix numbers = NumbersOf(DecodeRows(pinned.columns, encoder.Encode(cells, 0)).view());
     float white = 1e-30F;

@@ -89,6 +89,7 @@ std::string StartOnFiles(const Session& session, v1::JobSpec spec) {
     valid.emplace(arguments, arguments.valid_file, options);
   }
   spec.set_delete_datasets(true);
+  if (inherits) spec.mutable_options()->clear_missing_markers();
   spec.set_dataset(UploadFile(session, train).name());
   try {
     if (valid) spec.set_valid_dataset(UploadFile(session, *valid).name());
@@ -117,6 +118,8 @@ Outcome RunJob(const Session& session, v1::JobSpec::Mode mode) {
   spec.set_dataset(arguments.dataset);
   spec.set_valid_dataset(arguments.valid_dataset);
   *spec.mutable_options() = arguments.training;
+  for (const std::string& marker : arguments.read.missing_words)
+    spec.mutable_options()->add_missing_markers(marker);
   const std::string id = from_files ? StartOnFiles(session, spec) : session.client.Start(spec).id();
   if (arguments.detach) return {{{"model", arguments.name}, {"job", id}}, id};
   return Follow(session, id);

@@ -10,6 +10,13 @@ class FastaFormat : public TableFormat {
     ReadSequence();
     waiting_ = ReadSequence();
     if (sequence_.empty()) Reject("line {}: the sequence is empty", line_);
+    // Sites are matched by name, and a longer alignment would have all the names.
+    if (const size_t expected = options.expected_columns;
+        expected != 0 && sequence_.size() + 1 != expected &&
+        sequence_.size() != options.expected_names.size()) {
+      Reject("line {}: the sequence has {} sites, but the model has {}; use the same alignment",
+             line_, sequence_.size(), expected - 1);
+    }
     shape_ = {.columns = sequence_.size() + 1, .names = {"id"}, .aligned = true};
     for (size_t site = 1; site <= sequence_.size(); ++site)
       shape_.names.push_back(fmt::format("site{}", site));

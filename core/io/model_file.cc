@@ -62,6 +62,7 @@ std::string DescribeColumns(const Model& model) {
               {"image", {columns.image.height, columns.image.width}},
               {"absent_is_missing", columns.absent_is_missing},
               {"zero_based", columns.zero_based},
+              {"missing_markers", columns.missing_markers},
               {"base_means", model.base_means},
               {"energy_quantiles", model.energy_quantiles}}
       .dump();
@@ -82,7 +83,8 @@ Model ReadColumns(const std::string& text) try {
                described.at("scale"),
                {described.at("image").at(0), described.at("image").at(1)},
                described.at("absent_is_missing"),
-               described.at("zero_based")},
+               described.at("zero_based"),
+               described.at("missing_markers")},
               described.at("base_means"),
               described.at("energy_quantiles")};
   for (const json& entry : described.at("list")) {

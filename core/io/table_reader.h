@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/io/byte_source.h"
@@ -22,9 +23,11 @@ struct ReadOptions {
   std::optional<bool> zero_based{};
 
   // What the model expects, if there is one. The width settles whether a one-dimensional array is a
-  // row or a column, and is that of LIBSVM rows. The names show which line is the header.
+  // row or a column, and is that of LIBSVM rows. The names and categories show which lines are
+  // rows.
   size_t expected_columns = 0;
   std::vector<std::string> expected_names{};
+  std::unordered_set<std::string> known_categories{};
   // Otherwise the bytes of IDX images are divided by 255.
   bool raw_image_bytes = false;
   // For cells that are to be written out again: numbers keep all their digits, and row labels

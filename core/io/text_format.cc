@@ -81,22 +81,48 @@ class TextFormat : public TableFormat {
     while (cells > needed && record[cells - 1].empty()) --cells;
     if (cells != needed)
       Reject("line {} has {} cells, but the table has {} columns", record.line, cells, needed);
+    if (!options_.delimiter) CheckQuotes(record);
     for (size_t c = 0; c < layout_.columns; ++c) Convert(record[layout_.skipped + c], row, c);
+  }
+
+  // Two stray quotes, such as marks for inches, would make one cell of all the rows between them.
+  void CheckQuotes(const Record& record) const {
+    if (record.text.find('\n') == std::string::npos || layout_.delimiter == ' ') return;
+    for (size_t c = 0; c < record.size(); ++c) {
+      const size_t breaks = std::ranges::count(record[c], '\n');
+      const size_t delimiters = std::ranges::count(record[c], layout_.delimiter);
+      if (delimiters < 2 || delimiters != breaks * (record.size() - 1)) continue;
+      Reject(
+          "line {}, column {}: a quote opens a cell that looks like {} more rows; correct it, or "
+          "pass --delimiter if it is one cell",
+          record.line, c + 1, breaks);
+    }
+  }
+
+  // Points in a column that the model does not read need not group thousands.
+  bool IsBystander(size_t column, std::string_view text) const {
+    if (shape_.names.empty() || options_.expected_names.empty() || text.find(',') != text.npos)
+      return false;
+    const std::string name = LowerCase(shape_.names[column]);
+    return std::ranges::none_of(options_.expected_names,
+                                [&](const std::string& own) { return LowerCase(own) == name; });
   }
 
   // A number keeps its text only where a float would lose something: a word, a leading zero, or
   // the digits of a long code. Text that leaves here has a decimal point.
   void Convert(std::string_view text, size_t row, size_t column) {
-    const auto& words = options_.missing_words;
-    if (std::ranges::find(words, text) != words.end()) return cells_.Set(row, column, {});
     const std::optional<double> number = ParseNumber(text, layout_.decimal_mark.value_or('.'));
-    if (!number)
-      return cells_.Set(row, column, {{}, IsMissing(text) ? "" : WithoutFormulaGuard(text)});
+    if (IsMarked({number, text}, options_.missing_words)) return cells_.Set(row, column, {});
+    if (!number) {
+      return cells_.Set(
+          row, column,
+          {{}, IsMissing(text) && !options_.verbatim ? "" : WithoutFormulaGuard(text)});
+    }
     const bool code = text.size() > 1 && (text[0] == '0' || std::abs(*number) > 0x1p24);
     if (!code && text[0] < 'A' && !options_.verbatim) return cells_.Set(row, column, {number, {}});
 
     if (text.find_first_of(".,") == text.npos ||
-        (options_.verbatim && layout_.decimal_mark != ',' && text.find(',') == text.npos)) {
+        (options_.verbatim && (layout_.decimal_mark != ',' || IsBystander(column, text)))) {
       cells_.Set(row, column, {number, text});
     } else if (options_.verbatim || std::abs(*number) > 0x1p24) {
       cells_.Set(row, column, {number, fmt::format("{}", *number)});

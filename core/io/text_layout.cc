@@ -74,6 +74,32 @@ Split ChooseSplit(std::string_view text, bool whole) {
 
 bool AllText(const Record& record) { return CountCells(record, IsText) == record.size(); }
 
+bool HoldsCategories(const Record& record, const ReadOptions& options) {
+  const size_t known = CountCells(record, [&](std::string_view cell) {
+    return IsText(cell) &&
+           options.known_categories.contains(std::string(WithoutFormulaGuard(cell)));
+  });
+  return known != 0 && 2 * known >= CountCells(record, IsText);
+}
+
+// Whether the first record's cells are new to most of the columns whose values recur, or to all
+// columns if none does.
+bool NamesDoNotRecur(Records records) {
+  const Record& top = records[0];
+  size_t new_names = 0;
+  size_t recurring_names = 0;
+  for (size_t c = 0; c < top.size(); ++c) {
+    std::unordered_set<std::string_view> values;
+    bool recurs = false;
+    for (const Record& row : records.subspan(1)) {
+      if (c < row.size() && !row[c].empty()) recurs |= !values.insert(row[c]).second;
+    }
+    recurring_names += values.contains(top[c]) ? 1 : 0;
+    new_names += recurs && !top[c].empty() && !values.contains(top[c]) ? 1 : 0;
+  }
+  return recurring_names == 0 || new_names > 2 * recurring_names;
+}
+
 // Whether one of the next few records is plainly a header: nothing but text, above numbers.
 bool HeaderFollows(Records records, size_t width) {
   for (size_t r = 1; r + 1 < std::min<size_t>(records.size(), 20); ++r) {
@@ -90,18 +116,39 @@ bool HeaderFollows(Records records, size_t width) {
 
 // Whether the first record is a title. A spreadsheet pads one with empty cells to the table's
 // width.
-bool StartsWithTitle(Records records, size_t width) {
+bool StartsWithTitle(Records records, size_t width, const ReadOptions& options) {
   const Record& record = records[0];
   const size_t filled = CountCells(record, [](std::string_view cell) { return !cell.empty(); });
   if (CountCells(record, IsText) == 0 || (record.size() >= width && filled == width)) return false;
   if (record.size() == width && record[0].empty()) return false;
-  if (HeaderFollows(records, width) || (filled == 1 && record.size() != 2)) return true;
-  if (record.size() == width) return false;
+  if (record.size() == width) {
+    if (HoldsCategories(record, options)) return false;
+    if (options.header != false && HeaderFollows(records, width)) return true;
+    // Otherwise it may be a row with holes, unless it stands above numbers or names.
+    const Records rest = records.subspan(1);
+    const bool above_numbers =
+        std::ranges::none_of(rest, [](const Record& row) { return IsText(row[0]); }) &&
+        IsNumber(rest[0][0]);
+    return filled == 1 &&
+           (above_numbers ? width > 2
+                          : options.header != false && AllText(rest[0]) && NamesDoNotRecur(rest));
+  }
+  if (filled == 1 || HeaderFollows(records, width)) return true;
   // With numbers it may be a ragged row, and with about as many names as columns a ragged header.
   const bool names = AllText(record) && filled > 1 && (filled + 1 == width || filled == width + 1);
   const bool prose = width == 1 || record[0].starts_with('#') ||
                      (record.size() > 1 && record[0].find(' ') != std::string_view::npos);
   return prose || (!names && CountCells(record, IsNumber) == 0);
+}
+
+// As years or wavelengths do in a header.
+bool NumbersRise(const Record& record) {
+  std::vector<double> numbers;
+  for (size_t c = 0; c < record.size(); ++c) {
+    if (const std::optional<double> number = ParseNumber(record[c])) numbers.push_back(*number);
+  }
+  return !numbers.empty() && numbers.back() > 1 &&
+         std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
 }
 
 // The first of the opening records in which most of the names stand.
@@ -112,7 +159,12 @@ std::optional<size_t> FindNames(Records records, const std::vector<std::string>&
     return !IsNumber(cell) && wanted.contains(LowerCase(WithoutFormulaGuard(cell)));
   };
   for (size_t r = 0; r < std::min<size_t>(records.size(), 20) && !names.empty(); ++r) {
-    if (2 * CountCells(records[r], is_wanted) > names.size()) return r;
+    const size_t named = CountCells(
+        records[r], [&](std::string_view cell) { return wanted.contains(LowerCase(cell)); });
+    // Names that are numbers count only if all are there, and rise as no row of data would.
+    const bool all = named == names.size() && named > 1 &&
+                     (CountCells(records[r], IsText) != 0 || NumbersRise(records[r]));
+    if (all || 2 * CountCells(records[r], is_wanted) > names.size()) return r;
   }
   return std::nullopt;
 }
@@ -145,43 +197,45 @@ bool HasNumberedHeader(Records records) {
   return records.size() > 1;
 }
 
-// Numbers among names, such as years, rise from left to right. Otherwise the line may as well be a
-// row with a typing error.
-void RequireNamesNotRow(const Record& top) {
-  std::vector<double> numbers;
+// Whether each number of the first record lies farther from its column than the column is wide.
+bool NumbersStandApart(Records records) {
+  constexpr size_t kEnoughRows = 10;
+  const Record& top = records[0];
+  if (records.size() <= kEnoughRows || CountCells(top, IsNumber) < 2) return false;
   for (size_t c = 0; c < top.size(); ++c) {
-    if (const std::optional<double> number = ParseNumber(top[c])) numbers.push_back(*number);
+    const std::optional<double> number = ParseNumber(top[c]);
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (const Record& row : records.subspan(1)) {
+      const double value = c < row.size() ? ParseNumber(row[c]).value_or(NAN) : NAN;
+      low = std::fmin(low, value);
+      high = std::fmax(high, value);
+    }
+    if (number && (low > high || (*number <= 2 * high - low && *number >= 2 * low - high)))
+      return false;
   }
-  if (CountCells(top, IsText) > CountCells(top, IsNumber)) return;
-  if (!numbers.empty() && numbers.back() > 1 &&
-      std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end()) {
-    return;
-  }
-  Reject(
-      "line {} mixes text and numbers; pass --header if it holds names, and otherwise --no-header",
-      top.line);
+  return true;
 }
 
 // A header has text above a column of numbers. Above text, its names do not come up again.
 bool HasNamedHeader(Records records) {
   const Record& top = records[0];
-  bool all_new_text = true;
-  for (size_t c = 0; c < top.size(); ++c) {
-    size_t numbers = 0;
-    size_t texts = 0;
-    for (const Record& row : records.subspan(1)) {
-      if (c >= row.size()) continue;
-      numbers += IsNumber(row[c]) ? 1 : 0;
-      texts += IsText(row[c]) ? 1 : 0;
-      all_new_text &= top[c].empty() || row[c] != top[c];
-    }
-    if (IsText(top[c]) && numbers > texts) {
-      RequireNamesNotRow(top);
-      return true;
-    }
-    all_new_text &= !IsNumber(top[c]);
+  bool above_numbers = false;
+  for (size_t c = 0; c < top.size() && !above_numbers; ++c) {
+    const auto count = [&](auto is) {
+      return std::ranges::count_if(records.subspan(1),
+                                   [&](const Record& row) { return c < row.size() && is(row[c]); });
+    };
+    above_numbers = IsText(top[c]) && count(IsNumber) > count(IsText);
   }
-  return all_new_text && CountCells(top, IsText) > 0;
+  const size_t texts = CountCells(top, IsText);
+  const size_t numbers = CountCells(top, IsNumber);
+  if (above_numbers && (texts > numbers || NumbersRise(top))) return true;
+  // Either may be a row too: with a typing error, or with outliers.
+  if (above_numbers || (NumbersRise(top) && NumbersStandApart(records))) {
+    Reject("line {} may hold names or a row; pass --header or --no-header", top.line);
+  }
+  return numbers == 0 && texts > 0 && NamesDoNotRecur(records);
 }
 
 bool IsEmptyColumn(Records records, size_t column) {
@@ -214,13 +268,14 @@ TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& o
     records = records.subspan(*named);
     known = true;
   } else {
-    while (records.size() > 1 && StartsWithTitle(records, split.width))
+    while (records.size() > 1 && StartsWithTitle(records, split.width, options))
       records = records.subspan(1);
   }
   const Record& top = records[0];
   const bool numbered =
       known ? CountsColumns(top, top[0].empty() ? 1 : 0) : HasNumberedHeader(records);
-  const bool header = known ? *known : numbered || HasNamedHeader(records);
+  const bool header =
+      known ? *known : numbered || (!HoldsCategories(top, options) && HasNamedHeader(records));
   if (header) layout.columns = top.size();
 
   // A delimiter at the end of each line adds no column.
@@ -257,7 +312,8 @@ std::optional<char> DetectDecimalMark(std::span<const Record> rows, char delimit
       // Only between semicolons is a point as likely to group thousands.
       const bool usual = delimiter != ';' && row[c].find(',') == std::string_view::npos;
       points += by_point && !by_comma ? 1 : 0;
-      commas += by_comma && !by_point ? 1 : 0;
+      // Several points may as well be an address or a version.
+      commas += by_comma && !by_point && row[c].find(',') != std::string_view::npos ? 1 : 0;
       if (by_point && by_comma && !usual && !doubtful) doubtful = {row.line, row[c]};
     }
   }

@@ -60,6 +60,24 @@ void Cells::Set(size_t r, size_t c, const Cell& cell) {
   text_[r * cols() + c] = cell.text;
 }
 
+bool IsMarked(const Cell& cell, std::span<const std::string> markers) {
+  return std::ranges::any_of(markers, [&](const std::string& marker) {
+    if (marker == cell.text) return true;
+    const std::optional<double> number = cell.number ? ParseNumber(marker) : std::nullopt;
+    return number && static_cast<float>(*number) == static_cast<float>(*cell.number);
+  });
+}
+
+Cells WithoutMarked(const CellsView& cells, float absent, std::span<const std::string> markers) {
+  Cells copy(cells, absent);
+  for (size_t r = 0; r < copy.rows(); ++r) {
+    for (size_t c = 0; c < copy.cols(); ++c) {
+      if (IsMarked(copy.view().At(r, c), markers)) copy.Set(r, c, {});
+    }
+  }
+  return copy;
+}
+
 Matrix NumbersOf(const CellsView& cells) {
   Matrix numbers = ToMatrix(cells.sparse.empty() ? cells.numbers : Densify(cells.sparse, 0).view());
   for (size_t i = 0; i < cells.text.size(); ++i) {

@@ -26,6 +26,9 @@ struct Cell {
 
 Cell ParseCell(std::string_view text);
 
+// Whether a cell is one of the markers, by its text or by its number.
+bool IsMarked(const Cell& cell, std::span<const std::string> markers);
+
 // Borrowed rows of cells: either `sparse`, or `numbers` and perhaps `text`.
 struct CellsView {
   RowsView numbers{};
@@ -59,6 +62,9 @@ class Cells {
   Matrix numbers_;
   std::vector<std::string> text_;
 };
+
+// A dense copy in which the marked cells are missing.
+Cells WithoutMarked(const CellsView& cells, float absent, std::span<const std::string> markers);
 
 // Throws at a cell that is text and no number.
 Matrix NumbersOf(const CellsView& cells);

@@ -87,15 +87,14 @@ size_t LimitOf(const Candidate& candidate) {
   return candidate.asked ? kMaxCategories : kMostInferredCategories;
 }
 
-void CollectLabels(const TableScan& scan, bool absent_is_missing,
-                   std::vector<Candidate>& candidates) {
+void CollectLabels(const TableScan& scan, float absent, std::vector<Candidate>& candidates) {
   std::vector<size_t> wanted;
   for (size_t c = 0; c < candidates.size(); ++c) {
     if (candidates[c].column.type == ColumnType::kCategorical) wanted.push_back(c);
   }
   if (wanted.empty()) return;
   scan([&](const CellsView& block, size_t /*first_row*/) {
-    const States dense = Densify(block.sparse, absent_is_missing ? NAN : 0);
+    const States dense = Densify(block.sparse, absent);
     const CellsView cells = block.sparse.empty() ? block : CellsView{dense.view()};
     for (size_t r = 0; r < cells.rows(); ++r) {
       for (const size_t c : wanted) {
@@ -152,10 +151,51 @@ void ShareLabels(std::vector<Candidate>& candidates) {
   }
 }
 
+// Ratings share one scale, and an item may have too few to show it. Each column's statistics are
+// pulled towards those of all, as by a few more rows.
+void PoolRatings(const std::vector<ColumnSurvey>& surveys, std::vector<Column>& list) {
+  constexpr double kPriorRows = 3;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (size_t c = 0; c < list.size(); ++c) {
+    if (list[c].type != ColumnType::kGaussian) continue;
+    count += surveys[c].numbers();
+    sum += surveys[c].numbers() * surveys[c].Mean();
+    squares += surveys[c].numbers() *
+               (std::pow(surveys[c].Mean(), 2) + std::pow(surveys[c].Deviation(), 2));
+  }
+  const double variance = (squares - sum * sum / count) / count;
+  for (size_t c = 0; c < list.size() && variance > 0; ++c) {
+    if (list[c].type != ColumnType::kGaussian) continue;
+    const double own_share = surveys[c].numbers() / (surveys[c].numbers() + kPriorRows);
+    list[c].mean = std::lerp(sum / count, surveys[c].Mean(), own_share);
+    list[c].deviation =
+        std::sqrt(std::lerp(variance, std::pow(surveys[c].Deviation(), 2), own_share));
+  }
+}
+
+void GiveRatingsOneType(std::vector<Candidate>& candidates) {
+  const bool any_gaussian = std::ranges::any_of(
+      candidates, [](const Candidate& one) { return one.column.type == ColumnType::kGaussian; });
+  for (Candidate& candidate : candidates) {
+    if (candidate.asked_by_name || candidate.column.type == ColumnType::kCategorical) continue;
+    candidate.column.type =
+        candidate.asked.value_or(any_gaussian ? ColumnType::kGaussian : ColumnType::kBinary);
+  }
+}
+
 }  // namespace
 
-Columns InferColumns(const TableHead& head, const TableScan& scan, const ColumnRules& rules) {
+Columns InferColumns(const TableHead& head, const TableScan& raw_scan, const ColumnRules& rules) {
   Columns columns = rules.base;
+  const TableScan scan = [&](const auto& visit) {
+    if (columns.missing_markers.empty()) return raw_scan(visit);
+    raw_scan([&](const CellsView& cells, size_t first_row) {
+      visit(WithoutMarked(cells, columns.absent(), columns.missing_markers).view(), first_row);
+    });
+  };
+  const bool ratings = columns.absent_is_missing && head.names.empty();
   std::vector<Candidate> candidates = CandidatesFor(head, rules);
   std::vector<ColumnSurvey> surveys(head.width);
   size_t rows = 0;
@@ -173,8 +213,9 @@ Columns InferColumns(const TableHead& head, const TableScan& scan, const ColumnR
       type = type == ColumnType::kId ? ColumnType::kGaussian : ColumnType::kBinary;
     }
   }
-  CollectLabels(scan, columns.absent_is_missing, candidates);
-  if (rules.shared_categories) ShareLabels(candidates);
+  if (ratings) GiveRatingsOneType(candidates);
+  CollectLabels(scan, columns.absent(), candidates);
+  if (rules.shared_categories || ratings) ShareLabels(candidates);
 
   for (size_t c = 0; c < head.width; ++c) {
     Column& column = candidates[c].column;
@@ -189,6 +230,7 @@ Columns InferColumns(const TableHead& head, const TableScan& scan, const ColumnR
     }
     columns.list.push_back(std::move(column));
   }
+  if (ratings) PoolRatings(surveys, columns.list);
   if (columns.UsedCount(0) == 0) {
     Reject(
         "no column can be learned from: each is an id, free text or empty; choose types with "

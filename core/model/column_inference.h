@@ -21,6 +21,6 @@ struct ColumnRules {
 
 // Decides each column's type from its cells; docs/tables.md has the rules. The result does not
 // depend on how the table is cut into blocks.
-Columns InferColumns(const TableHead& head, const TableScan& scan, const ColumnRules& rules);
+Columns InferColumns(const TableHead& head, const TableScan& raw_scan, const ColumnRules& rules);
 
 }  // namespace rbm

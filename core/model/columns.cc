@@ -19,6 +19,12 @@ Cell CellOf(const std::string& label) {
   return plain ? Cell{cell.number, {}} : cell;
 }
 
+// As timestamps do, it varies only in digits that a float lacks.
+bool IsTooFineForFloats(const Column& column) {
+  return column.type == ColumnType::kGaussian && std::abs(column.mean) > 0x1p24 &&
+         column.deviation < 1e-4 * std::abs(column.mean);
+}
+
 void CheckColumn(const Column& column) {
   if (column.type < ColumnType::kBinary || column.type > ColumnType::kIgnored)
     Reject("its type is not known");
@@ -72,8 +78,10 @@ bool Columns::binary() const {
 
 bool Columns::has_labels() const {
   return std::ranges::any_of(list, [](const Column& column) {
-    return std::ranges::any_of(
-        column.categories, [](const std::string& label) { return !CellOf(label).text.empty(); });
+    return IsTooFineForFloats(column) ||
+           std::ranges::any_of(column.categories, [](const std::string& label) {
+             return !CellOf(label).text.empty();
+           });
   });
 }
 
@@ -97,6 +105,9 @@ std::vector<std::string> Columns::UsedNames() const {
 
 Layer LayerOf(const Columns& columns, size_t units) {
   CheckList(columns.list);
+  constexpr size_t kMostMarkers = 16;
+  if (columns.missing_markers.size() > kMostMarkers)
+    Reject("at most {} markers can stand for a missing cell", kMostMarkers);
   if (!std::isnormal(columns.scale) || columns.scale < 0) {
     Reject("the scale must be a positive number, not {}", columns.scale);
   }
@@ -133,6 +144,9 @@ Cells DecodeRows(const Columns& columns, RowsView units) {
       const std::span<const float> own = values.row(r).subspan(unit, column.units());
       if (column.type == ColumnType::kCategorical) {
         cells.Set(r, c, CellOf(column.categories[std::ranges::max_element(own) - own.begin()]));
+      } else if (IsTooFineForFloats(column) && !std::isnan(own[0])) {
+        const double value = column.mean + column.deviation * own[0];
+        cells.Set(r, c, {value, fmt::format("{:.0f}", value)});
       } else {
         const bool gaussian = column.type == ColumnType::kGaussian;
         cells.Set(

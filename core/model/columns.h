@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -48,11 +49,17 @@ struct Columns {
   bool absent_is_missing = false;
   // LIBSVM files count the columns from 0.
   bool zero_based = false;
+  // Other ways to write a missing cell, such as -999.
+  std::vector<std::string> missing_markers{};
+
+  // What stands in the cells that sparse rows do not list.
+  float absent() const { return absent_is_missing ? NAN : 0; }
 
   bool named() const { return !list.empty() && !list[0].name.empty(); }
   // Whether all that give units are binary.
   bool binary() const;
-  // Whether a category is no plain number.
+  // Whether decoded cells need text: for a category that is no plain number, or for digits that a
+  // float would lose.
   bool has_labels() const;
   // Those that give units, in a model with this many.
   std::vector<Column> Used(size_t units) const;

@@ -88,10 +88,16 @@ const Column& RowEncoder::Used(size_t index) const {
 }
 
 RowsView RowEncoder::Encode(const CellsView& cells, size_t first_row) {
-  if (!cells.sparse.empty()) {
-    dense_ = Densify(cells.sparse, columns_.absent_is_missing ? NAN : 0);
-    return Encode({dense_.view()}, first_row);
+  if (!columns_.missing_markers.empty()) {
+    unmarked_ = WithoutMarked(cells, columns_.absent(), columns_.missing_markers);
+    return EncodeDense(unmarked_.view(), first_row);
   }
+  if (cells.sparse.empty()) return EncodeDense(cells, first_row);
+  dense_ = Densify(cells.sparse, columns_.absent());
+  return EncodeDense({dense_.view()}, first_row);
+}
+
+RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row) {
   const size_t rows = cells.rows();
   if (bits_.rows() != rows) bits_ = BitMatrix(rows, units_);
   if (used_.empty() && cells.text.empty()) {
@@ -153,6 +159,8 @@ float RowEncoder::EncodeNumber(const Cell& cell, size_t used, size_t row) const 
     return static_cast<float>(value);
   }
   const auto value = static_cast<float>(*cell.number);
+  // Yes is certain on any scale.
+  if (!cell.text.empty() && cell.text[0] >= 'A') return value;
   if (value < 0 || value > columns_.scale) {
     Reject(
         "{}: {} is outside [0, {}], and the column is binary; train with --scale or --type to take "
@@ -166,7 +174,9 @@ SparseView RowEncoder::EncodeSparse(const CellsView& cells, size_t first_row) {
   const SparseView& sparse = cells.sparse;
   const bool unit_for_unit =
       categories_.empty() && (sources_.empty() || InOrder(sources_, head_.width));
-  if (sparse.empty() || !unit_for_unit || columns_.absent_is_missing) return {};
+  if (sparse.empty() || !unit_for_unit || columns_.absent_is_missing ||
+      !columns_.missing_markers.empty())
+    return {};
   if (used_.empty() && sparse.values.empty() && columns_.scale == 1) return sparse;
 
   if (!discrete_ && background_.empty()) {

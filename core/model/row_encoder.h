@@ -42,6 +42,7 @@ class RowEncoder {
  private:
   void MatchNames();
   const Column& Used(size_t index) const;
+  RowsView EncodeDense(const CellsView& cells, size_t first_row);
   // Whole rows at a time. Empty if a cell needs a closer look.
   RowsView EncodeBinary(RowsView rows);
   void EncodeCell(const Cell& cell, size_t used, size_t row, float* units);
@@ -57,6 +58,7 @@ class RowEncoder {
   std::unordered_map<size_t, std::unordered_map<std::string, size_t>> categories_;
   bool discrete_ = true;
 
+  Cells unmarked_;
   States dense_;
   Matrix floats_;
   BitMatrix bits_;

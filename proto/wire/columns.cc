@@ -10,7 +10,8 @@ Columns FromMessage(const v1::Columns& message) {
                   message.scale() == 0 ? 1 : message.scale(),
                   {message.image().height(), message.image().width()},
                   message.absent_is_missing(),
-                  message.zero_based()};
+                  message.zero_based(),
+                  {message.missing_markers().begin(), message.missing_markers().end()}};
   for (const v1::Column& column : message.list()) {
     const bool gaussian = column.type() == v1::Column::TYPE_GAUSSIAN;
     columns.list.push_back({column.name(),
@@ -38,6 +39,8 @@ v1::Columns ToMessage(const Columns& columns) {
   message.set_scale(columns.scale);
   message.set_absent_is_missing(columns.absent_is_missing);
   message.set_zero_based(columns.zero_based);
+  message.mutable_missing_markers()->Add(columns.missing_markers.begin(),
+                                         columns.missing_markers.end());
   if (columns.image != ImageShape{}) {
     message.mutable_image()->set_height(columns.image.height);
     message.mutable_image()->set_width(columns.image.width);

@@ -39,7 +39,9 @@ Columns DatasetTraining::Infer(const Execution& execution) const {
   ColumnRules rules{.base = {.scale = options_.has_scale() ? options_.scale() : 1,
                              .image = {traits.image().height(), traits.image().width()},
                              .absent_is_missing = options_.absent_is_missing(),
-                             .zero_based = traits.zero_based()},
+                             .zero_based = traits.zero_based(),
+                             .missing_markers = {options_.missing_markers().begin(),
+                                                 options_.missing_markers().end()}},
                     .shared_categories = traits.aligned()};
   for (const v1::ColumnChoice& choice : options_.column_types()) {
     rules.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));

@@ -63,6 +63,7 @@ OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& curre
     : columns_(current.model.columns),
       visible_(current.model.rbm.visible),
       parent_(current.number),
+      inherited_quantiles_(current.model.energy_quantiles),
       trainer_(Resume(editor, current, given)) {}
 
 OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given)
@@ -71,6 +72,9 @@ OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::Trai
 NewVersion OnlineUpdate::Finish(const Execution& execution) && {
   NewVersion version{{trainer_.Current(execution), ToJson(ToMessage(trainer_.Summary()))}, {}};
   version.file.model.columns = std::move(columns_);
+  // Too few rows to rank against have also hardly moved the model.
+  std::vector<float>& quantiles = version.file.model.energy_quantiles;
+  if (quantiles.empty()) quantiles = std::move(inherited_quantiles_);
   version.origin.set_source(v1::Version::SOURCE_ONLINE);
   version.origin.set_parent(parent_);
   version.trainer = ToRecord(std::move(trainer_).TakeState());
@@ -83,6 +87,8 @@ void CheckSameColumns(const v1::TrainingOptions& options, const Columns& columns
     Reject("the model has the scale {}; only training from scratch can change that", columns.scale);
   }
   bool same = columns.absent_is_missing || !options.absent_is_missing();
+  for (const std::string& marker : options.missing_markers())
+    same &= std::ranges::count(columns.missing_markers, marker) != 0;
   for (const v1::ColumnChoice& choice : options.column_types()) {
     const auto type = static_cast<ColumnType>(choice.type());
     bool found = columns.list.empty() && type == ColumnType::kBinary;

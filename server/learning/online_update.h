@@ -26,6 +26,7 @@ class OnlineUpdate {
   Columns columns_;
   Layer visible_;
   int64_t parent_ = 0;
+  std::vector<float> inherited_quantiles_;
   OnlineTrainer trainer_;
 };
 

@@ -179,7 +179,7 @@ void Answer(const Model& model, const v1::ImputeRequest& request, v1::ImputeResp
     const Cells decoded = DecodeRows(model.columns, filled.view());
     const Matrix known = ToMatrix(visible);
     Cells cells(input.ReadCells(first_row - request.first_row(), known.rows()),
-                model.columns.absent_is_missing ? NAN : 0);
+                model.columns.absent());
     for (size_t r = 0; r < known.rows(); ++r) {
       for (size_t v = 0; v < variables.size(); ++v) {
         if (!std::isnan(known(r, variables[v].first))) continue;

@@ -67,6 +67,16 @@ TEST(ColumnInference, KeepsStatisticsAccurateFarFromZero) {
   EXPECT_EQ(column.deviation, 2);
 }
 
+TEST(ColumnInference, RarelyRatedItemsShareTheScaleOfTheOthers) {
+  const Columns columns =
+      InferFrom({}, CellsOf({{"5", "1", ""}, {"2", "", ""}, {"4", "", ""}}).view(),
+                {.base = {.absent_is_missing = true}});
+  EXPECT_EQ(columns.list[1].type, ColumnType::kGaussian);
+  EXPECT_EQ(columns.list[1].mean, 2.5);
+  EXPECT_GT(columns.list[1].deviation, 1);
+  EXPECT_EQ(columns.list[2].mean, 3);
+}
+
 TEST(ColumnInference, OptionsOverrideIt) {
   const Words codes{"10", "9", "9.0", "007"};
   EXPECT_EQ(ColumnOf("x", codes, {.types = {{"x", ColumnType::kCategorical}}}).categories,
@@ -154,6 +164,15 @@ TEST_F(Encoding, MissingAndUnseenCellsAreNeverZero) {
   EXPECT_REJECTED("row 11, column 3: \"z\" was no category", Encode({3}, {{"1", "1", "z"}}));
   EXPECT_REJECTED("row 11, column 1: 5 is outside [0, 4]", Encode({3}, {{"5", "1", "a"}}));
   EXPECT_REJECTED("too far", Encode({3}, {{"1", "1e30", "a"}}));
+}
+
+TEST_F(Encoding, YesIsCertainOnAnyScale) { EXPECT_EQ(Encode({3}, {{"yes", "13", "b"}})(0, 0), 1); }
+
+TEST(GaussianEncoding, KeepsTheDigitsThatAFloatLacks) {
+  const Columns columns{{{"time", ColumnType::kGaussian, {}, 1'700'000'030, 16}}};
+  const Matrix units =
+      ToMatrix(RowEncoder(columns, 1, {1}).Encode(CellsOf({{"1700000007"}}).view(), 0));
+  EXPECT_EQ(DecodeRows(columns, units.view()).view().At(0, 0).Label(), "1700000007");
 }
 
 TEST(BinaryEncoding, ScalesPackedRowsToo) {

@@ -46,6 +46,8 @@ TEST_F(LineFiles, FastaAsPeopleSaveIt) {
   }
   EXPECT_REJECTED("line 3: the sequence has 2 sites, but the first has 3",
                   Text(">a\nACD\n>b\nAC\n"));
+  EXPECT_REJECTED("has 3 sites, but the model has 2",
+                  ReadText(folder.Write("table", ">a\nACD\n"), {.expected_columns = 3}));
   EXPECT_REJECTED("line 2, column 2: \"1\" is no residue", Text(">a\nA1\n"));
 }
 

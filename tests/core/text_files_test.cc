@@ -163,6 +163,37 @@ TEST_F(TextFiles, TheModelsNamesShowWhichLineIsTheHeader) {
             (TextTable{{"Shape", "colour"}, {"shape", "red"}}));
 }
 
+TEST_F(TextFiles, NoRowIsTakenForATitleOrAHeader) {
+  const auto rows = [&](const char* text, const ReadOptions& options = {}) {
+    return TableReader(folder.Write("table.csv", text), options).Read(100).rows();
+  };
+  EXPECT_EQ(rows("Oslo,,\nOslo,,\nRome,30,1\n"), 3U);
+  EXPECT_EQ(rows("Oslo,,\nRome,red,big\n", {.header = false}), 2U);
+  EXPECT_EQ(rows("red,big\nblue,small\n", {.known_categories = {"red", "big"}}), 2U);
+  EXPECT_EQ(rows("Survey,,\na,b,c\nx,y,z\nx,y,z\n"), 2U);
+  EXPECT_EQ(rows("smoker,sex,town,job\nsmoker,f,a,b\nnever,f,a,b\nsmoker,m,a,b\n"), 3U);
+}
+
+TEST_F(TextFiles, AHeaderOfYearsIsNoRow) {
+  std::string text = "region,2020,2021\n";
+  for (int row = 0; row < 12; ++row) text += fmt::format("north,{},{}\n", row % 3, row % 5);
+  const std::string path = folder.Write("table.csv", text);
+  EXPECT_REJECTED("--header", ReadText(path));
+  EXPECT_EQ(TableReader(path, {.expected_names = {"region", "2020", "2021"}}).Read(100).rows(),
+            12U);
+}
+
+TEST_F(TextFiles, AnAddressDoesNotChangeTheDecimalMark) {
+  EXPECT_EQ(ReadText(folder.Write("table.csv", "ip,delay\n192.168.100.100,1.100\n"))[1],
+            (Names{"192.168.100.100", "1.1"}));
+}
+
+TEST_F(TextFiles, StrayQuotesDoNotSwallowRows) {
+  EXPECT_REJECTED(
+      "line 2, column 2: a quote opens",
+      ReadText(folder.Write("table.csv", "a,b,c\n1,\"big tv,2\n3,lamp,4\n5,tv 32\",6\n7,x,8\n")));
+}
+
 TEST_F(TextFiles, EachRowKnowsItsLine) {
   TableReader reader(folder.Write("table.csv", "a,b\n1,2\n\n3,\"x\ny\"\n4,5\n6,7\n\n\n8,9\n"));
   ASSERT_EQ(reader.Read(100).rows(), 5U);

@@ -78,6 +78,27 @@ TEST_F(Tables, ImputingFillsTheHolesAndLeavesTheRestAsItWas) {
   EXPECT_EQ(typed.filled_cells(), 1U);
 }
 
+TEST_F(Tables, CellsThatAreOnlyCarriedAlongKeepTheirSpelling) {
+  TrainCustomers();
+  const std::string rows =
+      "id,note,age,city,member\n20240001,N/"
+      "A,30.5,Oslo,no\n192.168.100.200,\"1,250\",31.5,Oslo,no\n";
+  Run({"impute", "m"}, rows);
+  EXPECT_EQ(folder.Read("out.csv"), rows);
+  Run({"score", "m", "--keep", "id", "--keep", "note"}, rows);
+  EXPECT_CONTAINS(folder.Read("out.csv"), "\n20240001,N/A,");
+  EXPECT_CONTAINS(
+      RbmError({"score", "m", folder.Path("in.csv"), "--keep", "id", "-o", folder.Path("out.npy")}),
+      "more digits");
+}
+
+TEST_F(Tables, AMarkerForMissingCellsStaysWithTheVersion) {
+  Rbm({"train", "m", WriteTable(folder.Path("rows.npy"), MatrixOf({{10}, {-999}, {14}})),
+       "--missing", "-999", "--epochs", "1"});
+  EXPECT_EQ(Export("m").columns.list[0].mean, 12);
+  EXPECT_NEAR(std::stod(Run({"impute", "m"}, "-999.0\n")[0][0]), 12, 1);
+}
+
 TEST_F(Tables, AnomaliesAreRankedAndNameTheirCause) {
   TrainCustomers();
   const TextTable ranked =
@@ -85,6 +106,8 @@ TEST_F(Tables, AnomaliesAreRankedAndNameTheirCause) {
   EXPECT_LT(std::stod(ranked[1][1]), 70);
   EXPECT_GT(std::stod(ranked[2][1]), 98);
   EXPECT_EQ(ranked[2][2], "city");
+  Rbm({"update", "m", folder.Write("few.csv", Customers(3))});
+  EXPECT_GT(std::stod(Run({"anomalies", "m"}, "age,city,member\n30,=Rome,no\n")[1][0]), 98);
   Import("bare", {RandomRbm(2, 2, 1)});
   EXPECT_CONTAINS(RbmError({"anomalies", "bare", folder.Write("in.csv", "0,1\n"), "-o",
                             folder.Path("out.csv")}),
