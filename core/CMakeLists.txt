@@ -7,37 +7,17 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 rbm_library(rbm_base
-  SOURCES base/bits.cc base/cpu_quota.cc base/error.cc base/random.cc base/rows.cc
+  SOURCES base/bits.cc base/machine.cc base/error.cc base/random.cc base/rows.cc
           base/thread_pool.cc
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE Eigen3::Eigen)
 
 rbm_library(rbm_kernels
-  SOURCES kernels/activation.cc kernels/bit_product.cc kernels/dense_product.cc
-          kernels/instruction_set.cc kernels/packing.cc kernels/product.cc kernels/weight_update.cc
+  SOURCES kernels/activation.cc kernels/dense_product.cc kernels/instruction_set.cc
+          kernels/packing.cc kernels/product.cc kernels/row_sums.cc kernels/table_sums.cc
+          kernels/weight_update.cc
   PUBLIC rbm_base
   PRIVATE hwy::hwy)
-
-# Each level gets its own Eigen namespace and is always optimized, outside LTO. Otherwise the
-# linker would keep one level's copy of each shared inline function for all of them.
-function(rbm_add_eigen_level level)
-  set(target rbm_eigen_${level})
-  add_library(${target} OBJECT kernels/eigen_product.cc)
-  rbm_configure(${target})
-  target_link_libraries(${target} PRIVATE Eigen3::Eigen)
-  target_compile_definitions(${target} PRIVATE
-    Eigen=Eigen${level} RBM_EIGEN_PRODUCT=AddEigenProduct${level} NDEBUG)
-  # GCC 12 warns about the deliberately undefined vectors in its own AVX-512 headers.
-  target_compile_options(${target} PRIVATE -O3 -fno-lto ${ARGN}
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-  target_sources(rbm_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
-endfunction()
-
-rbm_add_eigen_level(Baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  rbm_add_eigen_level(Avx2 -mavx2 -mfma)
-  rbm_add_eigen_level(Avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
-endif()
 
 rbm_library(rbm_model
   SOURCES model/cell_text.cc model/cells.cc model/column_inference.cc model/column_survey.cc
@@ -66,7 +46,8 @@ rbm_library(rbm_train
 
 rbm_library(rbm_io
   SOURCES io/array_format.cc io/byte_source.cc io/checksum.cc io/csv_escape.cc io/element_type.cc
-          io/fasta_format.cc io/file.cc io/libsvm_format.cc io/model_file.cc io/picture.cc
+          io/fasta_format.cc io/file.cc io/file_system.cc io/libsvm_format.cc io/model_file.cc
+          io/picture.cc
           io/record_parser.cc io/safetensors.cc io/table_reader.cc io/table_writer.cc
           io/text_format.cc io/text_layout.cc io/text_source.cc
   PUBLIC rbm_model

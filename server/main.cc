@@ -4,8 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "core/base/cpu_quota.h"
 #include "core/base/error.h"
+#include "core/base/machine.h"
 #include "core/kernels/instruction_set.h"
 #include "server/server.h"
 

@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(benchmark REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
@@ -21,11 +20,9 @@ rbm_test(core_tests
           core/unit_types_test.cc
   PRIVATE rbm_io rbm_train)
 
-rbm_program(rbm-kernel-bench SOURCES bench/kernel_bench.cc PRIVATE rbm_model benchmark::benchmark)
+add_subdirectory(bench)
 
 if(RBM_BUILD_SERVICE)
-  rbm_program(rbm-online-bench SOURCES bench/online_bench.cc PRIVATE rbm_client rbm_io)
-
   rbm_test(e2e_tests
     SOURCES e2e/bad_input_test.cc e2e/cli_test.cc e2e/harness.cc e2e/inference_test.cc
             e2e/models_test.cc e2e/tables_test.cc e2e/training_test.cc

@@ -18,6 +18,8 @@ enum class ErrorKind {
   kCancelled,
   kDataLoss,
   kUnavailable,
+  kUnauthenticated,
+  kPermissionDenied,
   kInternal,
 };
 

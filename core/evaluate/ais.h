@@ -19,6 +19,7 @@ class Schedule {
   explicit Schedule(const PerPiece& difficulty) : difficulty_(difficulty) {}
 
   size_t StepsIn(size_t piece, size_t total_steps) const;
+  const PerPiece& difficulty() const { return difficulty_; }
 
  private:
   PerPiece difficulty_{};

@@ -11,6 +11,7 @@
 
 #include "core/base/error.h"
 #include "core/base/random.h"
+#include "core/io/file_system.h"
 
 namespace rbm {
 namespace {
@@ -25,15 +26,15 @@ fs::path DraftIn(const fs::path& folder) {
   return folder / fmt::format(".rbm-{:x}.draft", FreshSeed());
 }
 
-File CreateDraft(const fs::path& draft, const fs::path& path) {
+File CreateDraft(const fs::path& draft, const fs::path& path, mode_t mode) {
   if (access(FolderOf(path).c_str(), W_OK) != 0) FailWithErrno("write", path.native());
-  return {draft, O_RDWR | O_CREAT | O_EXCL};
+  return {draft, O_RDWR | O_CREAT | O_EXCL, mode};
 }
 
 }  // namespace
 
-File::File(const fs::path& path, int flags)
-    : name_(path), descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(const fs::path& path, int flags, mode_t mode)
+    : name_(path), descriptor_(FileSystem::Current().Open(path.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) FailWithErrno("open", name_);
 }
 
@@ -73,7 +74,8 @@ void File::Write(std::string_view bytes) {
 
 void File::WriteAt(uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    const ssize_t written =
+        FileSystem::Current().Write(descriptor_, bytes.data(), bytes.size(), offset);
     if (written < 0 && errno == EINTR) continue;
     if (written < 0) FailWithErrno("write", name_);
     bytes.remove_prefix(written);
@@ -82,7 +84,7 @@ void File::WriteAt(uint64_t offset, std::string_view bytes) {
 }
 
 void File::Sync() const {
-  if (fsync(descriptor_) != 0) FailWithErrno("sync", name_);
+  if (FileSystem::Current().Sync(descriptor_) != 0) FailWithErrno("sync", name_);
 }
 
 MappedFile::MappedFile(const File& file) : size_(file.Size()) {
@@ -97,21 +99,34 @@ MappedFile::~MappedFile() {
   if (size_ != 0) munmap(address_, size_);
 }
 
-AtomicFile::AtomicFile(const fs::path& path)
-    : path_(path), draft_path_(DraftIn(FolderOf(path))), file_(CreateDraft(draft_path_, path)) {}
+AtomicFile::AtomicFile(const fs::path& path, mode_t mode)
+    : path_(path),
+      draft_path_(DraftIn(FolderOf(path))),
+      file_(CreateDraft(draft_path_, path, mode)) {}
 
 AtomicFile::~AtomicFile() { unlink(draft_path_.c_str()); }
 
 void AtomicFile::Commit() {
   file_.Sync();
-  if (rename(draft_path_.c_str(), path_.c_str()) != 0) FailWithErrno("write", path_.native());
+  if (FileSystem::Current().Rename(draft_path_.c_str(), path_.c_str()) != 0)
+    FailWithErrno("write", path_.native());
   SyncFolder(FolderOf(path_));
 }
 
-void WriteAtomically(const fs::path& path, std::string_view bytes) {
-  AtomicFile out(path);
+void WriteAtomically(const fs::path& path, std::string_view bytes, mode_t mode) {
+  AtomicFile out(path, mode);
   out.file().Write(bytes);
   out.Commit();
+}
+
+void Rename(const fs::path& from, const fs::path& to) {
+  if (FileSystem::Current().Rename(from.c_str(), to.c_str()) != 0)
+    FailWithErrno("rename", from.native());
+}
+
+void Remove(const fs::path& path) {
+  if (FileSystem::Current().Remove(path.c_str()) != 0 && errno != ENOENT)
+    FailWithErrno("delete", path.native());
 }
 
 void SyncFolder(const fs::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).Sync(); }
@@ -119,7 +134,8 @@ void SyncFolder(const fs::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).S
 void MakeFolder(const fs::path& folder) {
   if (access(folder.c_str(), F_OK) == 0) return;
   MakeFolder(FolderOf(folder));
-  if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) FailWithErrno("make", folder.native());
+  if (FileSystem::Current().MakeFolder(folder.c_str()) != 0 && errno != EEXIST)
+    FailWithErrno("make", folder.native());
   SyncFolder(FolderOf(folder));
 }
 

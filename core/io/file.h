@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -11,7 +13,7 @@ namespace rbm {
 class File {
  public:
   // `flags` are those of open(2).
-  File(const std::filesystem::path& path, int flags);
+  File(const std::filesystem::path& path, int flags, mode_t mode = 0666);
   // A file in `folder` that has no name, and so is gone when it is closed.
   static File Scratch(const std::filesystem::path& folder);
 
@@ -52,7 +54,7 @@ class MappedFile {
 // A file that appears at its path whole and durable, or not at all.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::filesystem::path& path);
+  explicit AtomicFile(const std::filesystem::path& path, mode_t mode = 0666);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -68,7 +70,11 @@ class AtomicFile {
   File file_;
 };
 
-void WriteAtomically(const std::filesystem::path& path, std::string_view bytes);
+void WriteAtomically(const std::filesystem::path& path, std::string_view bytes, mode_t mode = 0666);
+
+// Neither is durable until the folder is synced. Removing what is not there succeeds.
+void Rename(const std::filesystem::path& from, const std::filesystem::path& to);
+void Remove(const std::filesystem::path& path);
 
 // Makes the folder's entries durable.
 void SyncFolder(const std::filesystem::path& folder);

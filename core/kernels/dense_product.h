@@ -1,10 +1,12 @@
 #pragma once
 
-#include "core/base/matrix.h"
+#include "core/kernels/panel.h"
 
 namespace rbm {
 
-// sums += left * right, by Eigen on the current instruction set and the calling thread.
-void AddDenseProduct(ConstMatrixView left, ConstMatrixView right, MatrixView sums);
+// From rows of floats. The weights are read where they lie,
+// and a row's sums do not depend on the other rows.
+void SumProducts(ConstMatrixView rows, const Matrix& weights, size_t column, const float* bias,
+                 float* sums);
 
 }  // namespace rbm

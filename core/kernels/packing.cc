@@ -18,23 +18,32 @@ HWY_INLINE hn::Mask<FloatTag> MaskAt(std::span<const uint64_t> bits, size_t colu
   return hn::LoadMaskBits(kF, reinterpret_cast<const uint8_t*>(&word));
 }
 
+// `strays` gains the lanes that held neither 0 nor `one`.
+HWY_INLINE uint64_t PackWord(const float* values, size_t count, float one,
+                             hn::Mask<FloatTag>& strays) {
+  uint64_t word = 0;
+#pragma GCC unroll 8
+  for (size_t c = 0; c < count; c += kLanes) {
+    const Floats value = LoadUpTo(values + c, count - c);
+    const auto is_one = hn::Eq(value, Splat(one));
+    word |= MaskBits(is_one) << c;
+    strays = hn::Or(strays, hn::Not(hn::Or(is_one, hn::Eq(value, Splat(0)))));
+  }
+  return word;
+}
+
 }  // namespace
 
-bool PackBits(ConstMatrixView values, float one, BitsView bits) {
+bool PackBits(const ConstMatrixView values, float one, const BitsView bits) {
   for (size_t r = 0; r < values.rows; ++r) {
     const float* row = values.row(r).data();
-    for (size_t begin = 0; begin < values.cols; begin += kWordBits) {
-      const size_t end = std::min(values.cols, begin + kWordBits);
-      uint64_t ones = 0;
-      uint64_t zeros = 0;
-      for (size_t c = begin; c < end; c += kLanes) {
-        const Floats value = LoadUpTo(row + c, end - c);
-        ones |= MaskBits(hn::Eq(value, Splat(one))) << (c - begin);
-        zeros |= MaskBits(hn::Eq(value, Splat(0))) << (c - begin);
-      }
-      if ((~(ones | zeros) & LowBits(end - begin)) != 0) return false;
-      bits.row(r)[begin / kWordBits] = ones;
-    }
+    uint64_t* word = bits.row(r).data();
+    auto strays = hn::FirstN(kF, 0);
+    size_t c = 0;
+    for (; c + kWordBits <= values.cols; c += kWordBits)
+      *word++ = PackWord(row + c, kWordBits, one, strays);
+    if (c < values.cols) *word = PackWord(row + c, values.cols - c, one, strays);
+    if (!hn::AllFalse(kF, strays)) return false;
   }
   return true;
 }

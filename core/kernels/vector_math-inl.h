@@ -35,18 +35,27 @@ HWY_INLINE float SumLanes(Floats v) { return hn::GetLane(hn::SumOfLanes(kF, v));
 // Loads the `left` floats that remain in a row, or a whole vector if there are more.
 HWY_INLINE Floats LoadUpTo(const float* from, size_t left, float fill = 0) {
   if (HWY_LIKELY(left >= kLanes)) return hn::LoadU(kF, from);
+#if !HWY_MEM_OPS_MIGHT_FAULT
+  const auto wanted = hn::FirstN(kF, left);
+  return hn::IfThenElse(wanted, hn::MaskedLoad(wanted, kF, from), Splat(fill));
+#else
   HWY_ALIGN float padded[kLanes];
   for (size_t i = 0; i < kLanes; ++i) padded[i] = i < left ? from[i] : fill;
   return hn::Load(kF, padded);
+#endif
 }
 
 HWY_INLINE void StoreUpTo(Floats v, float* to, size_t left) {
   if (HWY_LIKELY(left >= kLanes)) return hn::StoreU(v, kF, to);
+#if !HWY_MEM_OPS_MIGHT_FAULT
+  hn::BlendedStore(v, hn::FirstN(kF, left), kF, to);
+#else
   HWY_ALIGN float lanes[kLanes];
   hn::Store(v, kF, lanes);
   for (size_t i = 0; i < kLanes; ++i) {
     if (i < left) to[i] = lanes[i];
   }
+#endif
 }
 
 HWY_INLINE uint64_t MaskBits(hn::Mask<FloatTag> mask) {

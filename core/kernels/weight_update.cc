@@ -71,6 +71,7 @@ float UpdateRow(const WeightUpdate& shared, size_t row, const float* gradient, f
   const WeightUpdate update = shared;  // A copy cannot alias the stores below.
   const Floats row_offset = Splat(update.row_offset[row]);
   const Floats row_gradient = Splat(update.row_gradient[row]);
+  const bool remembers = update.rule.adaptive || update.rule.retention != 0;
   Floats row_shift = Splat(0);
   for (size_t c = 0; c < update.column_offset.size(); c += kLanes) {
     const Floats weight = hn::Load(kF, weights + c);
@@ -83,9 +84,9 @@ float UpdateRow(const WeightUpdate& shared, size_t row, const float* gradient, f
       const Floats pull = hn::CopySignToAbs(Splat(update.l1), weight);
       slope = hn::Sub(slope, hn::IfThenZeroElse(hn::Eq(weight, Splat(0)), pull));
     }
-    Floats remembered = hn::Load(kF, memory + c);
+    Floats remembered = remembers ? hn::Load(kF, memory + c) : Splat(0);
     const Floats step = Step(update.rule, slope, remembered);
-    hn::Store(remembered, kF, memory + c);
+    if (remembers) hn::Store(remembered, kF, memory + c);
     hn::Store(hn::Add(weight, step), kF, weights + c);
     hn::Store(hn::MulAdd(step, row_offset, hn::Load(kF, column_shift + c)), kF, column_shift + c);
     row_shift = hn::MulAdd(step, column_offset, row_shift);

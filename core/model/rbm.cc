@@ -78,6 +78,9 @@ void InferFromSparse(const Rbm& rbm, const SparseView& given, std::span<const fl
           ConstMatrixView{background.data(), 1, background.size(), background.size()},
           {.fields = offset.view()}, execution);
   }
+  if (rbm.hidden.Fuses(outputs))
+    return MultiplyAndActivate(given, rbm.weights, offset.row(0), Layer::AsActivation(outputs),
+                               execution);
   Matrix fields(given.rows(), rbm.hidden.size());
   MultiplyAndActivate(given, rbm.weights, offset.row(0), {.fields = fields.view()}, execution);
   rbm.hidden.Activate(fields.view(), outputs);

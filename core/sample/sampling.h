@@ -13,7 +13,7 @@ inline constexpr size_t kMaxTemperatures = 256;
 
 // Chains run in blocks of this many. Callers that cut a run at its multiples get the same result,
 // bit for bit, as from one call.
-inline constexpr size_t kSampleBlock = 128;
+inline constexpr size_t kSampleBlock = 256;
 
 // The independent units that tempering starts from: the training data's means, or a guess at them.
 Layer BaseLayer(const Model& model);

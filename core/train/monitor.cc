@@ -1,7 +1,6 @@
 #include "core/train/monitor.h"
 
 #include <cmath>
-#include <utility>
 
 #include "core/evaluate/exact.h"
 #include "core/sample/clamping.h"
@@ -86,15 +85,18 @@ double Monitor::MeanFreeEnergy(const Rbm& rbm, const States& rows, States* fille
 
 // A checkpoint may spend what the updates since the last one have earned, so the share holds in a
 // run that stops early too. Early models are the easy ones to anneal.
-Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, const Execution& execution) {
-  const double earned = allowance_ * (updates - std::exchange(scored_updates_, updates));
+Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, Schedule& schedule,
+                          const Execution& execution) {
+  const auto own = std::ranges::lower_bound(checkpoints_, updates);
+  const double earned = allowance_ * (updates - (own == checkpoints_.begin() ? 0 : own[-1]));
   const size_t steps = std::max<double>(kFewestSteps, (earned - CostOfRows()) / kCostOfStep);
   const double states = StatesToEnumerate(rbm);
   const bool enumerate = CanEnumerate(rbm) && states * kCostOfFreeEnergy <= steps * kCostOfStep;
   Checkpoint scored{.updates = updates};
   const double train_energy = MeanFreeEnergy(rbm, train_, &filled_, execution);
-  const double log_partition = enumerate ? ExactLogPartition(rbm, execution)
-                                         : EstimateLogPartition(rbm, steps, scored, execution);
+  const double log_partition = enumerate
+                                   ? ExactLogPartition(rbm, execution)
+                                   : EstimateLogPartition(rbm, steps, schedule, scored, execution);
   scored.train_log_likelihood = -train_energy - log_partition;
   if (valid_.rows() != 0) {
     scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, nullptr, execution) - log_partition;
@@ -105,12 +107,12 @@ Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, const Execution& execu
 // Short runs err in opposite directions, by about as much, so their midpoint is far better than
 // either. But a forward run that finds more mass than that is believed: it has met a mode that the
 // data does not reach.
-double Monitor::EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
-                                     const Execution& execution) {
+double Monitor::EstimateLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule,
+                                     Checkpoint& scored, const Execution& execution) {
   const auto [forward_run, reverse_run] =
       TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_sample(), kChainsEachWay).view(), steps,
-                schedule_, key_, execution);
-  schedule_ = forward_run.improved;
+                schedule, key_, execution);
+  schedule = forward_run.improved;
   const Estimate forward = Mean(forward_run.estimates);
   const Estimate reverse = Mean(reverse_run.estimates);
   const double log_partition =

@@ -21,15 +21,15 @@ class Monitor {
   // Without holes, once a checkpoint has been scored.
   RowsView train_sample() const { return (filled_.rows() != 0 ? filled_ : train_).view(); }
 
-  // Fills in all but the epochs.
-  Checkpoint Score(const Rbm& rbm, size_t updates, const Execution& execution);
+  // Fills in all but the epochs. `schedule` is handed from one checkpoint to the next.
+  Checkpoint Score(const Rbm& rbm, size_t updates, Schedule& schedule, const Execution& execution);
 
  private:
   double CostOfRows() const;
   double MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
                         const Execution& execution) const;
   // Also fills in how far the estimate can be trusted.
-  double EstimateLogPartition(const Rbm& rbm, size_t steps, Checkpoint& scored,
+  double EstimateLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule, Checkpoint& scored,
                               const Execution& execution);
 
   RandomKey key_;
@@ -40,8 +40,6 @@ class Monitor {
   std::vector<size_t> checkpoints_;
   // The Gibbs steps of one chain that each update earns for scoring.
   double allowance_ = 0;
-  size_t scored_updates_ = 0;
-  Schedule schedule_;
 };
 
 // Whether the validation likelihood fell from `earlier` to `later` while the training one rose.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/evaluate/anomaly.h"
-#include "core/train/recipe.h"
 
 namespace rbm {
 namespace {

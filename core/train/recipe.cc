@@ -142,6 +142,17 @@ double UpdateCost(const Settings& settings, const Layer& visible, const Layer& h
          StepCost(visible, hidden);
 }
 
+size_t TrainingBytes(const Settings& settings, const Layer& visible, const Layer& hidden) {
+  // The weights both ways, their gradient, memory and mean, two checkpoints, and all that again on
+  // its way to the disk.
+  constexpr size_t kCopiesOfWeights = 18;
+  const size_t rows = settings.batch_size + settings.chains * settings.temperatures;
+  return sizeof(float) *
+         (kCopiesOfWeights * RoundUp(visible.size(), kCacheLineFloats) *
+              RoundUp(hidden.size(), kCacheLineFloats) +
+          3 * rows * (hidden.size() + visible.size() / (visible.binary() ? 16 : 1)));
+}
+
 TrainingOptions AsOptions(const Settings& settings, const Layer& hidden) {
   TrainingOptions options{.hidden_units = hidden.size(),
                           .batch_size = settings.batch_size,

@@ -35,6 +35,9 @@ Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visib
 // The work of one update, in the units of StepCost().
 double UpdateCost(const Settings& settings, const Layer& visible, const Layer& hidden);
 
+// The most memory that training with these settings takes, besides its rows.
+size_t TrainingBytes(const Settings& settings, const Layer& visible, const Layer& hidden);
+
 // Options that ask for exactly these settings.
 TrainingOptions AsOptions(const Settings& settings, const Layer& hidden);
 

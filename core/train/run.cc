@@ -2,9 +2,10 @@
 
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "core/train/divergence.h"
-#include "core/train/learner.h"
+
 #include "core/train/monitor.h"
 
 namespace rbm {
@@ -14,19 +15,21 @@ namespace {
 // noisy gradient would weigh as much as a full one.
 class Batches {
  public:
-  Batches(RowSet rows, const Settings& settings)
-      : rows_(std::move(rows)),
+  Batches(const RowSet& rows, const Settings& settings)
+      : unshuffled_(rows),
         key_(settings.seed),
-        per_epoch_(BatchesInEpoch(settings, rows_.size())),
-        batch_(rows_.MakeStates(CeilDiv(rows_.size(), per_epoch_))) {}
+        per_epoch_(BatchesInEpoch(settings, rows.size())),
+        batch_(rows.MakeStates(CeilDiv(rows.size(), per_epoch_))) {}
 
   double EpochsAfter(size_t updates) const { return static_cast<double>(updates) / per_epoch_; }
 
-  // To be called with 0, 1, 2 and so on.
   RowsView Draw(size_t update) {
     const size_t epoch = update / per_epoch_;
     const size_t index = update % per_epoch_;
-    if (index == 0) rows_.Shuffle(key_.With(Purpose::kShuffle).With(epoch));
+    if (std::exchange(epoch_, epoch) != epoch) {
+      rows_ = unshuffled_;
+      rows_.Shuffle(key_.With(Purpose::kShuffle).With(epoch));
+    }
     const size_t first = rows_.size() * index / per_epoch_;
     const StatesView batch =
         batch_.view().Slice(0, rows_.size() * (index + 1) / per_epoch_ - first);
@@ -35,7 +38,9 @@ class Batches {
   }
 
  private:
+  const RowSet& unshuffled_;
   RowSet rows_;
+  size_t epoch_ = SIZE_MAX;
   RandomKey key_;
   size_t per_epoch_;
   States batch_;
@@ -68,53 +73,61 @@ class Judge {
   size_t rejected_in_a_row_ = 0;
 };
 
+// The others are of the chosen checkpoint's units.
+bool IsOfTheRun(const Diagnosis& diagnosis) {
+  return diagnosis.kind == Diagnosis::Kind::kOverfitting ||
+         diagnosis.kind == Diagnosis::Kind::kPoorMixing;
+}
+
 }  // namespace
 
-RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
-                    const RunObserver& observer, const Execution& execution) {
-  const DivergenceGuard guard(start, recipe.settings);
-  Learner learner(recipe.settings, LearnerState(std::move(start), data.base_means));
-  Batches batches(data.train, recipe.settings);
-  Monitor monitor(recipe, data.train, data.valid, data.base_means);
-  Judge judge;
-  std::vector<Diagnosis> unit_diagnoses;
-
-  RunResult result;
-  TrainingSummary& summary = result.summary;
+void RunRecipe(const Recipe& recipe, const TrainingData& data, RunState& run,
+               LearnerState learner_state, const RunObserver& observer,
+               const Execution& execution) {
+  TrainingSummary& summary = run.summary;
   summary.options = AsOptions(recipe.settings, recipe.hidden);
   summary.train_rows = data.train.size();
   summary.valid_rows = data.valid.size();
   summary.binarized = data.train.has_probabilities() || data.valid.has_probabilities();
+  if (run.ended) return;
 
-  for (const size_t checkpoint_at : monitor.checkpoints()) {
-    while (summary.updates < checkpoint_at) {
+  const DivergenceGuard guard(learner_state.rbm, recipe.settings);
+  Learner learner(recipe.settings, std::move(learner_state));
+  Batches batches(data.train, recipe.settings);
+  Monitor monitor(recipe, data.train, data.valid, data.base_means);
+  Judge judge;
+  for (const Checkpoint& earlier : summary.curve) judge.Accepts(earlier);
+
+  while (!run.ended) {
+    while (summary.updates < monitor.checkpoints().at(summary.curve.size())) {
       const double done = static_cast<double>(summary.updates) / recipe.updates;
       learner.Step(batches.Draw(summary.updates), std::lerp(1.0, recipe.last_rate_factor, done),
                    execution);
       if (++summary.updates % 256 == 0) guard.CheckParameters(learner.state().rbm, summary.updates);
-      observer(result);
+      observer(learner.state());
     }
 
     const auto began = std::chrono::steady_clock::now();
     guard.CheckParameters(learner.state().rbm, summary.updates);
     Rbm rbm = learner.Result();
-    Checkpoint checkpoint = monitor.Score(rbm, summary.updates, execution);
+    Checkpoint checkpoint = monitor.Score(rbm, summary.updates, run.schedule, execution);
     checkpoint.epochs = batches.EpochsAfter(summary.updates);
     summary.curve.push_back(checkpoint);
+    std::erase_if(summary.diagnoses, IsOfTheRun);
     if (judge.Accepts(checkpoint) || (!recipe.stops_early && data.valid.size() == 0)) {
-      unit_diagnoses = DiagnoseUnits(rbm, monitor.train_sample(), execution);
-      result.rbm = std::move(rbm);
+      summary.diagnoses = DiagnoseUnits(rbm, monitor.train_sample(), execution);
+      run.rbm = std::move(rbm);
       summary.chosen = checkpoint;
     }
     summary.swap_rates = learner.state().negative_phase.ladders.SwapRates();
-    summary.diagnoses = DiagnoseRun(summary);
-    summary.diagnoses.insert(summary.diagnoses.end(), unit_diagnoses.begin(), unit_diagnoses.end());
-    result.monitoring_seconds +=
+    const std::vector<Diagnosis> of_the_run = DiagnoseRun(summary);
+    summary.diagnoses.insert(summary.diagnoses.begin(), of_the_run.begin(), of_the_run.end());
+    run.monitoring_seconds +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-    if (recipe.stops_early && judge.HasSeenEnough(summary.chosen.value(), checkpoint)) break;
+    run.ended = summary.curve.size() == monitor.checkpoints().size() ||
+                (recipe.stops_early && judge.HasSeenEnough(summary.chosen.value(), checkpoint));
   }
-  guard.CheckLikelihood(result.rbm, summary.chosen.value().train_log_likelihood);
-  return result;
+  guard.CheckLikelihood(run.rbm, summary.chosen.value().train_log_likelihood);
 }
 
 }  // namespace rbm

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "core/evaluate/ais.h"
+#include "core/train/learner.h"
 #include "core/train/recipe.h"
 #include "core/train/row_set.h"
 #include "core/train/summary.h"
@@ -15,19 +17,23 @@ struct TrainingData {
   std::vector<float> base_means;
 };
 
-struct RunResult {
+// A run as it stands, but for its learner.
+struct RunState {
   // The chosen checkpoint.
   Rbm rbm;
   TrainingSummary summary;
   double monitoring_seconds = 0;
+  Schedule schedule;
+  bool ended = false;
 };
 
-// Called after every update, with the run as it stands.
-using RunObserver = std::function<void(const RunResult&)>;
+// Called after every update.
+using RunObserver = std::function<void(const LearnerState&)>;
 
-// The training loop. Keeps the best checkpoint, or the last of a run that has a fixed length and no
+// The training loop. Goes on from `run` and `learner_state`, which an observer may have seen in an
+// earlier call. Keeps the best checkpoint, or the last of a run that has a fixed length and no
 // validation. Throws if the run diverges.
-RunResult RunRecipe(const Recipe& recipe, Rbm start, const TrainingData& data,
-                    const RunObserver& observer, const Execution& execution);
+void RunRecipe(const Recipe& recipe, const TrainingData& data, RunState& run,
+               LearnerState learner_state, const RunObserver& observer, const Execution& execution);
 
 }  // namespace rbm

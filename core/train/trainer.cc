@@ -1,5 +1,8 @@
 #include "core/train/trainer.h"
 
+#include <cmath>
+#include <utility>
+
 #include "core/evaluate/anomaly.h"
 #include "core/evaluate/missing.h"
 #include "core/train/learner.h"
@@ -8,7 +11,7 @@
 namespace rbm {
 namespace {
 
-double ScoreOf(const RunResult& run) {
+double ScoreOf(const RunState& run) {
   return run.summary.chosen.value().valid_log_likelihood.value();
 }
 
@@ -37,6 +40,8 @@ class Search {
       : data_(Prepare(task)),
         start_(task.start),
         options_(task.options),
+        runs_(std::move(task.runs)),
+        learner_(std::move(task.learner)),
         observer_(observer),
         execution_(execution) {
     if (start_ != nullptr) Inherit(start_->hidden, options_);
@@ -44,7 +49,7 @@ class Search {
 
   TrainedModel Finish() && {
     if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
-    RunResult best = RunWithEnoughDecay(Plan(options_), 1);
+    RunState& best = RunWithEnoughDecay(Plan(options_), 1);
     best.summary.options.epochs = options_.epochs;
     best.summary.options.effort = options_.effort;
     if (trials_.size() > 1) best.summary.trials = trials_;
@@ -71,19 +76,25 @@ class Search {
   }
 
   // The run fills the progress bar from where it stands up to `until`.
-  RunResult Run(const Recipe& recipe, double until) {
-    const double from = fraction_;
-    RunResult run = RunRecipe(
-        recipe,
-        start_ != nullptr
-            ? *start_
-            : InitialRbm(data_.train.layer(), data_.base_means, recipe.hidden, options_.seed),
-        data_,
-        [&](const RunResult& now) {
-          fraction_ = from + (until - from) * now.summary.updates / recipe.updates;
-          observer_({fraction_, now.summary, monitoring_seconds_ + now.monitoring_seconds});
-        },
-        execution_);
+  RunState& Run(const Recipe& recipe, double until) {
+    if (begun_ == runs_.size()) {
+      runs_.emplace_back();
+      learner_ = {start_ != nullptr ? *start_
+                                    : InitialRbm(data_.train.layer(), data_.base_means,
+                                                 recipe.hidden, options_.seed),
+                  data_.base_means};
+    }
+    RunState& run = runs_[begun_++];
+    const auto fraction = [&] {
+      return std::lerp(fraction_, until, static_cast<double>(run.summary.updates) / recipe.updates);
+    };
+    const auto observe = [&](const LearnerState& learner) {
+      observer_({fraction(), run.summary, monitoring_seconds_ + run.monitoring_seconds, &runs_,
+                 &learner});
+    };
+    RunRecipe(recipe, data_, run, run.ended ? LearnerState() : std::exchange(learner_, {}), observe,
+              execution_);
+    fraction_ = fraction();
     monitoring_seconds_ += run.monitoring_seconds;
     if (data_.valid.size() != 0) {
       trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run)});
@@ -92,20 +103,21 @@ class Search {
   }
 
   // A run that overfits stops early. The updates that it leaves go to one with stronger decay.
-  RunResult RunWithEnoughDecay(Recipe recipe, double until) {
+  RunState& RunWithEnoughDecay(Recipe recipe, double until) {
     constexpr float kGrowth = 5;
     const size_t least_updates = recipe.updates / 5;
-    RunResult best = Run(recipe, until);
+    RunState* best = &Run(recipe, until);
     while (recipe.stops_early && !options_.weight_decay &&
-           Overfits(best.summary.chosen.value(), best.summary.curve.back()) &&
-           recipe.updates - best.summary.updates > least_updates) {
-      recipe.updates -= best.summary.updates;
+           Overfits(best->summary.chosen.value(), best->summary.curve.back()) &&
+           recipe.updates - best->summary.updates > least_updates) {
+      recipe.updates -= best->summary.updates;
       recipe.settings.weight_decay *= kGrowth;
-      RunResult run = Run(recipe, until);
-      if (ScoreOf(run) <= ScoreOf(best)) break;
-      best = std::move(run);
+      RunState& run = Run(recipe, until);
+      if (ScoreOf(run) <= ScoreOf(*best)) break;
+      best->rbm = {};
+      best = &run;
     }
-    return best;
+    return *best;
   }
 
   // Doubles the size, in shorter runs, until that no longer pays.
@@ -125,6 +137,7 @@ class Search {
       options.hidden_units = units;
       const double score =
           ScoreOf(RunWithEnoughDecay(Plan(options), kShareOfBar * (size + 1) / kSizes));
+      for (size_t trial = 0; trial < begun_; ++trial) runs_[trial].rbm = {};
       if (size == 0 || score > best_score + kWorthwhile * std::abs(best_score)) {
         best_units = units;
         best_score = score;
@@ -136,6 +149,9 @@ class Search {
   TrainingData data_;
   const Rbm* start_;
   TrainingOptions options_;
+  std::deque<RunState> runs_;
+  size_t begun_ = 0;
+  LearnerState learner_;
   const std::function<void(const TrainingProgress&)>& observer_;
   const Execution& execution_;
   std::vector<Trial> trials_;
@@ -145,8 +161,8 @@ class Search {
 
 }  // namespace
 
-void CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows, size_t valid_rows,
-               const Rbm* start) {
+Recipe CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows,
+                 size_t valid_rows, const Rbm* start) {
   CheckOptions(options);
   if (start != nullptr) Inherit(start->hidden, options);
   if (valid_rows != 0 && options.valid_fraction)
@@ -154,7 +170,7 @@ void CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows,
   if (options.auto_hidden && valid_rows + HeldOutRows(options, train_rows) == 0) {
     Reject("choosing the hidden size needs validation rows; give some, or a valid_fraction");
   }
-  ChooseRecipe(options, train_rows, visible, false);
+  return ChooseRecipe(options, train_rows, visible, false);
 }
 
 TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,

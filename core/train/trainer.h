@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "core/model/model.h"
 #include "core/train/run.h"
 
@@ -12,6 +14,9 @@ struct TrainingTask {
   // The parameters to go on from, if any.
   const Rbm* start = nullptr;
   TrainingOptions options{};
+  // To go on where an earlier call with the same task stood: as in its TrainingProgress.
+  std::deque<RunState> runs{};
+  LearnerState learner{};
 };
 
 struct TrainingProgress {
@@ -19,6 +24,9 @@ struct TrainingProgress {
   double fraction;
   const TrainingSummary& summary;
   double monitoring_seconds;
+  // The runs so far, and the learner of the last. Null where there is nothing to go on from.
+  const std::deque<RunState>* runs = nullptr;
+  const LearnerState* learner = nullptr;
 };
 
 struct TrainedModel {
@@ -28,9 +36,9 @@ struct TrainedModel {
   double monitoring_seconds = 0;
 };
 
-// Throws what Train() would throw before its first update.
-void CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows, size_t valid_rows,
-               const Rbm* start);
+// Throws what Train() would throw before its first update. Returns the recipe of its first run.
+Recipe CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows,
+                 size_t valid_rows, const Rbm* start);
 
 // Fills in the defaults and trains. Where the options allow, it compares several runs by their
 // validation likelihood: more hidden units while they help, and more weight decay while a run

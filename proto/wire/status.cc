@@ -14,6 +14,8 @@ constexpr std::pair<ErrorKind, grpc::StatusCode> kCodes[] = {
     {ErrorKind::kCancelled, grpc::CANCELLED},
     {ErrorKind::kDataLoss, grpc::DATA_LOSS},
     {ErrorKind::kUnavailable, grpc::UNAVAILABLE},
+    {ErrorKind::kUnauthenticated, grpc::UNAUTHENTICATED},
+    {ErrorKind::kPermissionDenied, grpc::PERMISSION_DENIED},
 };
 
 }  // namespace

@@ -3,10 +3,10 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/kernels/dense_product.h"
 #include "core/kernels/instruction_set.h"
 #include "core/kernels/packing.h"
 #include "core/model/rbm.h"
+#include "tests/bench/eigen_product.h"
 
 namespace rbm {
 namespace {
@@ -24,6 +24,14 @@ Matrix Filled(size_t rows, size_t cols, Draw draw) {
   return matrix;
 }
 
+auto EigenProductFor([[maybe_unused]] std::string_view instruction_set) {
+#ifdef __x86_64__
+  if (instruction_set.starts_with("avx512")) return AddEigenProductAvx512;
+  if (instruction_set == "avx2") return AddEigenProductAvx2;
+#endif
+  return AddEigenProductBaseline;
+}
+
 void Features(benchmark::State& state, const std::string& instruction_set, bool dense) {
   UseInstructionSet(instruction_set);
   const Rbm rbm(Filled(kVisible, kHidden, [](RandomKey key) { return 0.1 * key.Normal(); }),
@@ -34,7 +42,9 @@ void Features(benchmark::State& state, const std::string& instruction_set, bool 
   Matrix features(kRows, kHidden);
   for ([[maybe_unused]] const auto iteration : state) {
     if (dense) {
-      AddDenseProduct(rows.view(), rbm.weights.view(), features.view());
+      EigenProductFor(instruction_set)({kRows, kVisible, kHidden, rows.row(0).data(), rows.stride(),
+                                        rbm.weights.row(0).data(), rbm.weights.stride(),
+                                        features.row(0).data(), features.stride()});
     } else {
       PackBits(rows.view(), 1, bits.view());
       Infer(rbm, Side::kHidden, bits.view(), {.means = features.view()});

@@ -1,9 +1,10 @@
 #include <numeric>
 
-#include "core/kernels/bit_product.h"
 #include "core/kernels/instruction_set.h"
 #include "core/kernels/packing.h"
 #include "core/kernels/product.h"
+#include "core/kernels/row_sums.h"
+#include "core/kernels/table_sums.h"
 #include "core/kernels/weight_update.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
@@ -38,19 +39,30 @@ double FeatureError(const Rbm& rbm, RowsView rows) {
 }
 
 TEST_P(Kernels, FeaturesMatchTheReferenceAtOddSizes) {
-  const size_t shapes[][3] = {{1, 1, 1},      {3, 5, 7},      {2, 64, 64},  {70, 33, 65},
-                              {257, 129, 17}, {300, 95, 273}, {9, 784, 500}};
+  const size_t shapes[][3] = {{1, 1, 1},      {3, 5, 7},      {2, 64, 64},   {70, 33, 65},
+                              {257, 129, 17}, {300, 95, 273}, {9, 784, 500}, {256, 260, 70}};
   for (const auto& [rows, visible, hidden] : shapes) {
     SCOPED_TRACE(fmt::format("{} rows, {} by {}", rows, visible, hidden));
     const Rbm rbm = RandomRbm(visible, hidden, 0.3);
-    for (const double density : {0.0, 0.05, 0.5, 1.0}) {
+    for (const double density : {0.0, 0.05, 0.2, 0.5, 1.0}) {
       EXPECT_LT(FeatureError(rbm, RandomBits(rows, visible, density).view()), 1e-5) << density;
     }
     EXPECT_LT(FeatureError(rbm, RandomFloats(rows, visible).view()), 1e-5);
   }
 }
 
-TEST_P(Kernels, BothBitProductsMatchTheReference) {
+TEST_P(Kernels, LongSumsThatCancelStayAccurate) {
+  // As in a trained picture model: the sum climbs to about 50, and falls back.
+  Rbm rbm = RandomRbm(784, 20, 0.2);
+  for (size_t i = 0; i < 784; ++i) {
+    for (float& weight : rbm.weights.row(i)) weight += i < 392 ? 0.25F : -0.25F;
+  }
+  EXPECT_LT(FeatureError(rbm, RandomFloats(200, 784).view()), 1e-5);
+  for (const size_t rows : {1, 20, 200})
+    EXPECT_LT(FeatureError(rbm, RandomBits(rows, 784, 0.5).view()), 1e-5) << rows;
+}
+
+TEST_P(Kernels, AllBitProductsMatchTheReference) {
   for (const size_t inputs : kWidths) {
     for (const size_t outputs : {1, 9, 24, 47, 64}) {
       const Rbm rbm = RandomRbm(inputs, outputs, 0.3);
@@ -61,11 +73,15 @@ TEST_P(Kernels, BothBitProductsMatchTheReference) {
       Matrix by_tables(5, kPanelColumns);
       SumWeightRows(IndexOnes(bits.view(), 5 * inputs).view(), rbm.weights, 0, &bias(0, 0),
                     &by_rows(0, 0));
-      SumFromTables(bits.view(), rbm.weights, 0, &bias(0, 0), &by_tables(0, 0));
+      SumFromTables(PickEntries(bits.view()), rbm.weights, 0, &bias(0, 0), &by_tables(0, 0));
+      Matrix by_tiles(5, kPanelColumns);
+      SumTiles(TileOnes(bits.view(), 5 * inputs), rbm.weights, 0, &bias(0, 0), &by_tiles(0, 0));
+
       for (size_t r = 0; r < 5; ++r) {
         for (size_t j = 0; j < outputs; ++j) {
           const double expected = Field(rbm.weights, rbm.hidden.bias, bits.view(), r, j);
           ASSERT_NEAR(by_rows(r, j), expected, 2e-5) << inputs << " by " << outputs;
+          ASSERT_NEAR(by_tiles(r, j), expected, 2e-5) << inputs << " by " << outputs;
           ASSERT_NEAR(by_tables(r, j), expected, 2e-5) << inputs << " by " << outputs;
         }
       }

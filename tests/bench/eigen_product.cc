@@ -1,4 +1,4 @@
-#include "core/kernels/eigen_product.h"
+#include "tests/bench/eigen_product.h"
 
 #include <Eigen/Core>
 

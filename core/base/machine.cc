@@ -1,6 +1,7 @@
-#include "core/base/cpu_quota.h"
+#include "core/base/machine.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,12 +26,18 @@ std::optional<double> QuotaOf(const fs::path& group) {
   return quota / period;
 }
 
-}  // namespace
+std::optional<double> MemoryLimitOf(const fs::path& group) {
+  double bytes = 0;
+  if (!(std::ifstream(group / "memory.max") >> bytes))
+    std::ifstream(group / "memory.limit_in_bytes") >> bytes;
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
+}
 
-std::optional<double> CgroupCpuQuota(const fs::path& root) {
+std::optional<double> Tightest(const fs::path& root, const std::string& controller,
+                               std::optional<double> (*limit_of)(const fs::path&)) {
   std::optional<double> tightest;
   const auto consider = [&](const fs::path& group) {
-    const std::optional<double> quota = QuotaOf(group);
+    const std::optional<double> quota = limit_of(group);
     if (quota && (!tightest || *quota < *tightest)) tightest = quota;
   };
   std::ifstream memberships(root / "proc/self/cgroup");
@@ -40,15 +47,30 @@ std::optional<double> CgroupCpuQuota(const fs::path& root) {
     const size_t second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
-    const bool has_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
-    if (!controllers.empty() && !has_cpu) continue;
-    fs::path group = root / "sys/fs/cgroup" / (has_cpu ? "cpu" : "");
+    const bool listed = ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    if (!controllers.empty() && !listed) continue;
+    fs::path group = root / "sys/fs/cgroup" / (listed ? controller : "");
     consider(group);
     for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path()) {
       consider(group /= part);
     }
   }
   return tightest;
+}
+
+}  // namespace
+
+std::optional<double> CgroupCpuQuota(const fs::path& root) {
+  return Tightest(root, "cpu", QuotaOf);
+}
+
+std::optional<double> CgroupMemoryLimit(const fs::path& root) {
+  return Tightest(root, "memory", MemoryLimitOf);
+}
+
+size_t UsableMemory() {
+  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return std::min(installed, CgroupMemoryLimit("/").value_or(installed));
 }
 
 size_t UsableCores() {

@@ -1,0 +1,199 @@
+#include "core/kernels/row_sums.h"
+
+#include <cstring>
+#include <numeric>
+
+#include "core/kernels/highway_config.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/row_sums.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/strip-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rbm::HWY_NAMESPACE {
+namespace {
+
+struct OnesOfBytes {
+  // A byte for each.
+  uint64_t places[256] = {};
+  uint8_t counts[256] = {};
+
+  constexpr OnesOfBytes() {
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      for (uint64_t place = 0; place < 8; ++place) {
+        if (((byte >> place) & 1) != 0) places[byte] |= place << (8 * counts[byte]++);
+      }
+    }
+  }
+};
+constexpr OnesOfBytes kOnesOf;
+
+// Writing eight candidates for every byte avoids a mispredicted branch at each one.
+HWY_INLINE uint8_t* ListPlaces(uint64_t word, uint8_t first_place, uint8_t* places) {
+  constexpr uint64_t kEveryByte = 0x0101010101010101;
+#pragma GCC unroll 8
+  for (size_t shift = 0; shift < kWordBits; shift += 8) {
+    const auto byte = static_cast<uint8_t>(word >> shift);
+    const uint64_t eight = kOnesOf.places[byte] + kEveryByte * (first_place + shift);
+    std::memcpy(places, &eight, sizeof(eight));
+    places += kOnesOf.counts[byte];
+  }
+  return places;
+}
+
+struct ListedRows {
+  SparseView view;
+
+  template <size_t kVectors>
+  HWY_NOINLINE void Sum(const Strip strip) const {
+    const SparseView rows = view;
+    constexpr size_t kEntriesInTile = 32;
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      float* out = strip.sums + r * kPanelColumns;
+      Sums<kVectors>(strip.bias).Store(out);
+      for (size_t e = rows.offsets[r]; e < rows.offsets[r + 1];) {
+        const size_t end = std::min<size_t>(rows.offsets[r + 1], e + kEntriesInTile);
+        Sums<kVectors> sums;
+        if (rows.values.empty()) {
+          for (; e < end; ++e) sums.Add(strip.weights + rows.indices[e] * strip.stride);
+        } else {
+          for (; e < end; ++e)
+            sums.AddTimes(strip.weights + rows.indices[e] * strip.stride, rows.values[e]);
+        }
+        sums.Add(out);
+        sums.Store(out);
+      }
+    }
+  }
+};
+
+// Loads are the bottleneck, and that of a place costs as much as that of a vector. So places are
+// loaded eight at a time.
+template <size_t kVectors>
+HWY_INLINE void AddPlaces(const uint8_t* places, size_t count, const float* weights, size_t stride,
+                          Sums<kVectors>& sums) {
+  uint64_t eight = 0;
+  for (; count >= 8; count -= 8, places += 8) {
+    std::memcpy(&eight, places, sizeof(eight));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; ++i) sums.Add(weights + ((eight >> (8 * i)) & 0xff) * stride);
+  }
+  std::memcpy(&eight, places, sizeof(eight));
+  for (; count != 0; --count, eight >>= 8) sums.Add(weights + (eight & 0xff) * stride);
+}
+
+struct TiledRows {
+  const TiledOnes& ones;
+
+  template <size_t kVectors>
+  HWY_NOINLINE void Sum(const Strip strip) const {
+    const size_t rows = ones.rows;
+    const size_t ahead = CeilDiv(kTileInputs, rows);
+    const uint16_t* run = ones.runs.data();
+    const uint8_t* places = ones.places.data();
+    for (size_t tile = 0; tile < strip.inputs; tile += kTileInputs) {
+      for (size_t r = 0; r < rows; ++r, ++run) {
+        strip.Prefetch<kVectors>(tile + kTileInputs + r * ahead, ahead, tile + 2 * kTileInputs);
+        const size_t count = *run / kPanelRows;
+        if (count == 0 && tile != 0) continue;
+        float* out = strip.sums + *run % kPanelRows * kPanelColumns;
+        Sums<kVectors> sums;
+        AddPlaces(places, count, strip.weights + tile * strip.stride, strip.stride, sums);
+        sums.Add(tile == 0 ? strip.bias : out);
+        sums.Store(out);
+        places += count;
+      }
+    }
+  }
+};
+
+}  // namespace
+
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
+                   float* sums) {
+  SumPanel<kStripVectors>(ListedRows{rows}, weights, column, bias, sums);
+}
+
+void SumTiles(const TiledOnes& ones, const Matrix& weights, size_t column, const float* bias,
+              float* sums) {
+  SumPanel<kStripVectors>(TiledRows{ones}, weights, column, bias, sums);
+}
+
+void IndexOnes(const ConstBitsView bits, uint32_t* columns, uint32_t* row_ends) {
+  constexpr hn::Rebind<uint8_t, UintTag> kBytes;
+  uint8_t places[kWordBits + kLanes] = {};
+  size_t count = 0;
+  for (size_t r = 0; r < bits.rows; ++r) {
+    for (size_t w = 0; w < bits.words(); ++w) {
+      const uint64_t word = bits.row(r)[w];
+      if (word == 0) continue;
+      const size_t ones = ListPlaces(word, 0, places) - places;
+      for (size_t i = 0; i < ones; i += kLanes) {
+        const Uints wide = hn::PromoteTo(kU, hn::LoadU(kBytes, places + i));
+        hn::StoreU(hn::Add(wide, hn::Set(kU, w * kWordBits)), kU, columns + count + i);
+      }
+      count += ones;
+    }
+    row_ends[r] = count;
+  }
+}
+
+void TileOnes(const ConstBitsView bits, uint16_t* runs, uint8_t* places) {
+  for (size_t w = 0; w < bits.words(); w += 2, runs += bits.rows) {
+    const bool two_words = w + 1 < bits.words();
+    uint8_t ones[kPanelRows];
+    uint16_t starts[kTileInputs + 2] = {};
+    for (size_t r = 0; r < bits.rows; ++r) {
+      const uint64_t* words = &bits.row(r)[w];
+      ones[r] = __builtin_popcountll(words[0]) + (two_words ? __builtin_popcountll(words[1]) : 0);
+      ++starts[ones[r] + 1];
+    }
+    std::partial_sum(std::begin(starts), std::end(starts), starts);
+    for (size_t r = 0; r < bits.rows; ++r) runs[starts[ones[r]]++] = ones[r] * kPanelRows + r;
+    for (size_t run = starts[0]; run < bits.rows; ++run) {
+      const uint64_t* words = &bits.row(runs[run] % kPanelRows)[w];
+      places = ListPlaces(words[0], 0, places);
+      if (two_words) places = ListPlaces(words[1], kWordBits, places);
+    }
+  }
+}
+
+}  // namespace rbm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rbm {
+
+HWY_EXPORT(IndexOnes);
+HWY_EXPORT(TileOnes);
+HWY_EXPORT(SumWeightRows);
+HWY_EXPORT(SumTiles);
+
+// In both, the last store writes past the last one.
+OnesIndex IndexOnes(ConstBitsView bits, size_t ones) {
+  OnesIndex index{bits.cols, std::vector<uint32_t>(bits.rows + 1),
+                  std::vector<uint32_t>(ones + kCacheLineFloats)};
+  HWY_DYNAMIC_DISPATCH(IndexOnes)(bits, index.indices.data(), index.offsets.data() + 1);
+  return index;
+}
+
+TiledOnes TileOnes(ConstBitsView bits, size_t ones) {
+  TiledOnes tiled{bits.rows, std::vector<uint16_t>(bits.rows * CeilDiv(bits.cols, kTileInputs)),
+                  std::vector<uint8_t>(ones + sizeof(uint64_t))};
+  HWY_DYNAMIC_DISPATCH(TileOnes)(bits, tiled.runs.data(), tiled.places.data());
+  return tiled;
+}
+
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
+                   float* sums) {
+  HWY_DYNAMIC_DISPATCH(SumWeightRows)(rows, weights, column, bias, sums);
+}
+
+void SumTiles(const TiledOnes& ones, const Matrix& weights, size_t column, const float* bias,
+              float* sums) {
+  HWY_DYNAMIC_DISPATCH(SumTiles)(ones, weights, column, bias, sums);
+}
+
+}  // namespace rbm
+#endif

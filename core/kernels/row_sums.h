@@ -1,0 +1,43 @@
+#pragma once
+
+// Products that add one weight row for each entry of the input.
+
+#include <cstdint>
+#include <vector>
+
+#include "core/kernels/panel.h"
+
+namespace rbm {
+
+// Where the set bits of each row are.
+struct OnesIndex {
+  size_t cols = 0;
+  std::vector<uint32_t> offsets;
+  std::vector<uint32_t> indices;
+
+  SparseView view() const { return {cols, offsets, indices}; }
+};
+
+OnesIndex IndexOnes(ConstBitsView bits, size_t ones);
+
+// Best where few rows share a weight row.
+void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
+                   float* sums);
+
+// Where the set bits are, a tile of inputs at a time. Within a tile the rows are ordered by their
+// number of ones, so that the processor can foresee where each row ends.
+struct TiledOnes {
+  size_t rows = 0;
+  // Tile by tile, one for each row: its number, and above that byte its number of ones.
+  std::vector<uint16_t> runs;
+  // Run by run, counted from the tile's first input.
+  std::vector<uint8_t> places;
+};
+
+TiledOnes TileOnes(ConstBitsView bits, size_t ones);
+
+// The same sums, from a faster cache.
+void SumTiles(const TiledOnes& ones, const Matrix& weights, size_t column, const float* bias,
+              float* sums);
+
+}  // namespace rbm

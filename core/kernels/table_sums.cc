@@ -1,0 +1,172 @@
+#include "core/kernels/table_sums.h"
+
+#include <numeric>
+
+#include "core/kernels/highway_config.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/table_sums.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/strip-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rbm::HWY_NAMESPACE {
+namespace {
+
+constexpr size_t kGroupBits = 4;
+constexpr size_t kEntries = 1 << kGroupBits;
+constexpr size_t kPickBits = 7;
+
+// For each byte of a set's inputs: the picks of its two groups, and the bits that those take.
+struct PicksOfBytes {
+  uint16_t picks[kTableInputs / 8][256] = {};
+  uint8_t widths[256] = {};
+
+  constexpr PicksOfBytes() {
+    for (size_t place = 0; place < kTableInputs / 8; ++place) {
+      for (size_t byte = 0; byte < 256; ++byte) {
+        widths[byte] = 0;
+        for (size_t half = 0; half < 2; ++half) {
+          const size_t entry = (byte >> (half * kGroupBits)) % kEntries;
+          if (entry == 0) continue;
+          picks[place][byte] |= ((2 * place + half) * kEntries + entry) << widths[byte];
+          widths[byte] += kPickBits;
+        }
+      }
+    }
+  }
+};
+constexpr PicksOfBytes kPicksOf;
+
+HWY_INLINE size_t GroupsWithOnes(uint64_t word) {
+  word |= word >> 2;
+  return __builtin_popcountll((word | word >> 1) & 0x1111111111111111);
+}
+
+// Entry e of a group's table is the sum of the weight rows that e's bits pick.
+template <size_t kVectors>
+HWY_INLINE void BuildTable(const Strip& strip, size_t first_input, float* table) {
+  for (size_t v = 0; v < kVectors; ++v) {
+    Floats entries[kEntries];
+#pragma GCC unroll 4
+    for (size_t bit = 0; bit < kGroupBits; ++bit) {
+      // Bits past the last input are zero, so what stands in for their weights is never read.
+      const size_t input = std::min(first_input + bit, strip.inputs - 1);
+      const Floats weight = hn::Load(kF, strip.weights + input * strip.stride + v * kLanes);
+      const size_t known = size_t{1} << bit;
+      entries[known] = weight;
+#pragma GCC unroll 8
+      for (size_t e = 1; e < known; ++e) entries[known + e] = hn::Add(entries[e], weight);
+    }
+#pragma GCC unroll 16
+    for (size_t e = 1; e < kEntries; ++e)
+      hn::Store(entries[e], kF, table + (e * kVectors + v) * kLanes);
+  }
+}
+
+// Serves the rows with `kCount` entries, and then those with more.
+template <size_t kVectors, size_t kCount>
+HWY_INLINE void AddEntries(const uint64_t* picks, const uint16_t* ends, const float* tables,
+                           float* all_sums) {
+  for (const uint64_t row : std::span(picks + ends[kCount - 1], picks + ends[kCount])) {
+    float* out = all_sums + row % kPanelRows * kPanelColumns;
+    Sums<kVectors> sums(tables + (row >> 8) % (1 << kPickBits) * kVectors * kLanes);
+#pragma GCC unroll 8
+    for (size_t i = 1; i < kCount; ++i)
+      sums.Add(tables + (row >> (8 + i * kPickBits)) % (1 << kPickBits) * kVectors * kLanes);
+    sums.Add(out);
+    sums.Store(out);
+  }
+  if constexpr (kCount < kTableGroups)
+    AddEntries<kVectors, kCount + 1>(picks, ends, tables, all_sums);
+}
+
+struct TabulatedRows {
+  const TablePicks& input;
+
+  template <size_t kVectors>
+  HWY_NOINLINE void Sum(const Strip strip) const {
+    constexpr size_t kTableFloats = kEntries * kVectors * kLanes;
+    alignas(kCacheLineBytes) float tables[kTableGroups * kTableFloats];
+    const Sums<kVectors> bias(strip.bias);
+    for (size_t r = 0; r < input.rows; ++r) bias.Store(strip.sums + r * kPanelColumns);
+    for (size_t set = 0; set < input.ends.size(); ++set) {
+      if (input.ends[set][0] == input.rows) continue;
+      for (size_t g = 0; g < kTableGroups; ++g) {
+        const size_t first = set * kTableInputs + g * kGroupBits;
+        strip.Prefetch<kVectors>(first + kTableInputs, kGroupBits, strip.inputs);
+        BuildTable<kVectors>(strip, first, tables + g * kTableFloats);
+      }
+      AddEntries<kVectors, 1>(&input.picks[set * input.rows], input.ends[set].data(), tables,
+                              strip.sums);
+    }
+  }
+};
+
+}  // namespace
+
+void SumFromTables(const TablePicks& picks, const Matrix& weights, size_t column, const float* bias,
+                   float* sums) {
+  SumPanel<kStripVectors>(TabulatedRows{picks}, weights, column, bias, sums);
+}
+
+size_t CountEntries(std::span<const uint64_t> words) {
+  size_t entries = 0;
+  for (const uint64_t word : words) entries += GroupsWithOnes(word);
+  return entries;
+}
+
+void PickEntries(const ConstBitsView bits, TablePicks& out) {
+  for (size_t set = 0; set < out.ends.size(); ++set) {
+    uint64_t picks[kPanelRows];
+    uint8_t counts[kPanelRows];
+    uint16_t starts[kTableGroups + 2] = {};
+    for (size_t r = 0; r < bits.rows; ++r) {
+      const auto inputs = static_cast<uint32_t>(bits.row(r)[set / 2] >> (set % 2 * kTableInputs));
+      uint64_t row = 0;
+#pragma GCC unroll 4
+      for (size_t left = 0; left < kTableInputs / 8; ++left) {
+        const size_t place = kTableInputs / 8 - 1 - left;
+        const auto byte = static_cast<uint8_t>(inputs >> (8 * place));
+        row = row << kPicksOf.widths[byte] | kPicksOf.picks[place][byte];
+      }
+      picks[r] = row * kPanelRows + r;
+      counts[r] = GroupsWithOnes(inputs);
+      ++starts[counts[r] + 1];
+    }
+    std::partial_sum(std::begin(starts), std::end(starts), starts);
+    uint64_t* sorted = &out.picks[set * bits.rows];
+    for (size_t r = 0; r < bits.rows; ++r) sorted[starts[counts[r]]++] = picks[r];
+    std::copy_n(starts, kTableGroups + 1, out.ends[set].begin());
+  }
+}
+
+}  // namespace rbm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rbm {
+
+HWY_EXPORT(PickEntries);
+HWY_EXPORT(CountEntries);
+HWY_EXPORT(SumFromTables);
+
+TablePicks PickEntries(ConstBitsView bits) {
+  TablePicks picks{.rows = bits.rows, .ends = {}, .picks = {}};
+  picks.ends.resize(CeilDiv(bits.cols, kTableInputs));
+  picks.picks.resize(picks.ends.size() * bits.rows);
+  HWY_DYNAMIC_DISPATCH(PickEntries)(bits, picks);
+  return picks;
+}
+
+size_t CountEntries(std::span<const uint64_t> words) {
+  return HWY_DYNAMIC_DISPATCH(CountEntries)(words);
+}
+
+void SumFromTables(const TablePicks& picks, const Matrix& weights, size_t column, const float* bias,
+                   float* sums) {
+  HWY_DYNAMIC_DISPATCH(SumFromTables)(picks, weights, column, bias, sums);
+}
+
+}  // namespace rbm
+#endif

@@ -1,0 +1,120 @@
+// Our side of scripts/bench, in process. Prints rows or chain steps a second, and writes the result
+// of the first pass to OUT.npy. Rows arrive as float32, so packing them is part of the time.
+// Usage: rbm-speed-bench features|gibbs|train MODEL ROWS OUT.npy BATCH THREADS INSTRUCTION_SET
+// SECONDS
+
+#include <chrono>
+
+#include "core/io/model_file.h"
+#include "core/io/table_reader.h"
+#include "core/io/table_writer.h"
+#include "core/kernels/instruction_set.h"
+#include "core/model/row_encoder.h"
+#include "core/sample/gibbs.h"
+#include "core/train/learner.h"
+#include "core/train/recipe.h"
+
+namespace rbm {
+namespace {
+
+constexpr size_t kGibbsSteps = 10;
+
+struct Bench {
+  const Model& model;
+  CellsView rows;
+  size_t batch;
+  double seconds;
+  Execution execution;
+  RowEncoder encoder{model.columns, model.rbm.visible.size(), {rows.cols()}};
+
+  // `run(first, cells)` does `units` of work for each row. `result()` is taken after one pass.
+  template <typename Run, typename Result>
+  Matrix Time(size_t units, Run run, Result result) const {
+    const size_t batches = rows.rows() / batch;
+    const auto step = [&](size_t n) {
+      run(n % batches * batch, rows.Slice(n % batches * batch, batch));
+    };
+    for (size_t n = 0; n < batches; ++n) step(n);
+    Matrix first_pass = result();
+    const auto began = std::chrono::steady_clock::now();
+    std::chrono::duration<double> spent{};
+    size_t done = 0;
+    for (; spent.count() < seconds; spent = std::chrono::steady_clock::now() - began) step(done++);
+    fmt::print("{}\n", static_cast<double>(done * batch * units) / spent.count());
+    return first_pass;
+  }
+
+  Matrix Features() {
+    Matrix all(rows.rows(), model.rbm.hidden.size());
+    std::vector<float> reply(batch * all.cols());
+    const MatrixView means{reply.data(), batch, all.cols(), all.cols()};
+    bool timing = false;
+    const auto run = [&](size_t first, const CellsView& cells) {
+      if (const SparseView sparse = encoder.EncodeSparse(cells, 0); !sparse.empty()) {
+        InferFromSparse(model.rbm, sparse, {}, {.means = means}, execution);
+      } else {
+        Infer(model.rbm, Side::kHidden, encoder.Encode(cells, 0), {.means = means}, execution);
+      }
+      if (!timing) CopyRows(means, all.view().Slice(first, batch));
+    };
+    return Time(1, run, [&] {
+      timing = true;
+      return all;
+    });
+  }
+
+  Matrix Gibbs() {
+    States chains = model.rbm.visible.MakeStates(batch);
+    const auto run = [&](size_t first, const CellsView& cells) {
+      RunGibbs(model.rbm, encoder.Encode(cells, 0), kGibbsSteps, {RandomKey(first)}, chains.view(),
+               {}, execution);
+    };
+    return Time(kGibbsSteps, run, [&] { return ToMatrix(chains.view()); });
+  }
+
+  Matrix Train() {
+    const TrainingOptions options{.hidden_units = model.rbm.hidden.size(),
+                                  .batch_size = batch,
+                                  .learning_rate = 0.01F,
+                                  .gibbs_steps = 1,
+                                  .optimizer = Optimizer::kSgd,
+                                  .momentum = 0.0F,
+                                  .weight_decay = 0.0F};
+    Learner learner(ChooseRecipe(options, rows.rows(), model.rbm.visible, false).settings,
+                    {model.rbm, NeutralMeans(model.rbm.visible)});
+    return Time(
+        1,
+        [&](size_t, const CellsView& cells) {
+          learner.Step(encoder.Encode(cells, 0), 1, execution);
+        },
+        [&] { return learner.Result().weights; });
+  }
+};
+
+void Main(const std::vector<std::string>& words) {
+  if (words.size() != 9) Reject("the usage is at the top of tests/bench/speed_bench.cc");
+  const Model model = ParseModel(MappedFile(std::filesystem::path(words[2])).bytes()).model;
+  TableReader reader(words[3], {.zero_based = true, .expected_columns = model.rbm.visible.size()});
+  ThreadPool pool(std::stoul(words[6]));
+  UseInstructionSet(words[7] == "best" ? CurrentInstructionSet() : words[7]);
+  Bench bench{model, reader.Read(10'000), std::stoul(words[5]), std::stod(words[8]),
+              Execution(&pool)};
+  const Matrix result = words[1] == "features" ? bench.Features()
+                        : words[1] == "gibbs"  ? bench.Gibbs()
+                                               : bench.Train();
+  AtomicFile out(words[4]);
+  const auto writer = MakeTableWriter(words[4], out.file(), {});
+  writer->Write({result.view()});
+  writer->Finish();
+  out.Commit();
+}
+
+}  // namespace
+}  // namespace rbm
+
+int main(int argc, char** argv) try {
+  rbm::Main({argv, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
