@@ -5,6 +5,7 @@ option(RBM_BUILD_SERVICE "Build the server and the client, not only the core" ON
 option(RBM_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RBM_FUZZ "Build the fuzzers, with Clang and its sanitizers" OFF)
 option(RBM_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+set(RBM_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,9 +19,16 @@ endif()
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 if(RBM_FUZZ)
-  add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
-  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION _GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=address,undefined)
+  set(RBM_SANITIZE address,undefined)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang takes minutes to instrument each vector width, and bad input does not reach them.
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION HWY_COMPILE_ONLY_SCALAR)
+endif()
+if(RBM_SANITIZE)
+  string(REPLACE "-O2" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  add_compile_options(-g1 -fsanitize=${RBM_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${RBM_SANITIZE})
 endif()
 
 find_package(Threads REQUIRED)
