@@ -3,11 +3,14 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <future>
+
 #include "proto/wire/limits.h"
+#include "proto/wire/secrets.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
 #include "proto/wire/status.h"
-#include "rpc/health_service.grpc.pb.h"
+#include "health/health_service.grpc.pb.h"
 
 namespace rbm {
 namespace {
@@ -15,18 +18,29 @@ namespace {
 // Long enough for a server that was started a moment ago.
 constexpr auto kPatience = std::chrono::seconds(2);
 
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
+bool UsesTls(const Credentials& credentials) {
+  return credentials.tls || !credentials.ca_file.empty() || !credentials.cert_file.empty() || !credentials.key_file.empty();
+}
+
+std::shared_ptr<grpc::ChannelCredentials> ForChannel(const Credentials& credentials) {
+  if (!UsesTls(credentials)) return grpc::InsecureChannelCredentials();
+  if (credentials.cert_file.empty() != credentials.key_file.empty()) Reject("mutual TLS needs both a certificate and its key");
+  const auto read = [](const std::string& path) { return path.empty() ? "" : wire::ReadSecret(path); };
+  return grpc::SslCredentials({read(credentials.ca_file), read(credentials.key_file), read(credentials.cert_file)});
+}
+
+std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credentials& credentials) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   for (const char* local : {"127.", "localhost:", "[::1]", "0.0.0.0:"}) {
     if (address.starts_with(local)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
-  auto channel = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  auto channel = grpc::CreateCustomChannel(address, ForChannel(credentials), arguments);
   if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience)) {
     Fail(ErrorKind::kUnavailable,
-         "no server answers at {}; start one with `rbm-server`, or name another with --server",
-         Quote(address));
+         "no server answers at {} {}; start one with `rbm-server`, name another with --server, or check --tls, --ca and --cert",
+         Quote(address), UsesTls(credentials) ? "with TLS and these certificates" : "without TLS");
   }
   return channel;
 }
@@ -55,11 +69,13 @@ grpc::Status FinishOrCancel(grpc::ClientContext& context, Stream& stream, Body b
 
 }  // namespace
 
-Client::Client(std::string address)
-    : address_(std::move(address)),
-      channel_(Connect(address_)),
+Client::Client(std::string address, const Credentials& credentials) : address_(std::move(address)), token_(credentials.token.empty() ? "" : wire::TokensIn(credentials.token, "the token")[0]), channel_(Connect(address_, credentials)),
       stubs_(v1::ModelService::NewStub(channel_), v1::TrainingService::NewStub(channel_),
              v1::InferenceService::NewStub(channel_)) {}
+
+void Client::Authorize(grpc::ClientContext& context) const {
+  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+}
 
 void Client::Check(const grpc::Status& status) const {
   if (status.ok()) return;
@@ -73,6 +89,7 @@ void Client::Check(const grpc::Status& status) const {
 void Client::CheckHealth() const {
   using Response = grpc::health::v1::HealthCheckResponse;
   grpc::ClientContext context;
+  Authorize(context);
   context.set_deadline(std::chrono::system_clock::now() + kPatience);
   Response response;
   Check(grpc::health::v1::Health::NewStub(channel_)->Check(&context, {}, &response));
@@ -108,6 +125,7 @@ v1::Job Client::Start(const v1::JobSpec& spec) const {
 void Client::Discard(const std::string& dataset) const {
   if (dataset.empty()) return;
   grpc::ClientContext context;
+  Authorize(context);
   v1::DeleteDatasetRequest request;
   v1::DeleteDatasetResponse response;
   request.set_name(dataset);
@@ -135,6 +153,7 @@ Matrix Client::Features(const std::string& model, ConstMatrixView rows) const {
 
 v1::Dataset Client::Upload(v1::UploadDatasetRequest first, const ChunkSource& chunks) const {
   grpc::ClientContext context;
+  Authorize(context);
   v1::UploadDatasetResponse response;
   const auto stream = StubOf<Training>().UploadDataset(&context, &response);
   Check(FinishOrCancel(context, *stream, [&] {
@@ -146,6 +165,7 @@ v1::Dataset Client::Upload(v1::UploadDatasetRequest first, const ChunkSource& ch
 
 v1::Job Client::Await(const std::string& job_id, const JobObserver& observer) const {
   grpc::ClientContext context;
+  Authorize(context);
   v1::WatchJobRequest request;
   request.set_id(job_id);
   const auto stream = StubOf<Training>().WatchJob(&context, request);
@@ -159,7 +179,7 @@ v1::Job Client::Await(const std::string& job_id, const JobObserver& observer) co
   if (status.error_code() == grpc::UNAVAILABLE) {
     Fail(
         ErrorKind::kUnavailable,
-        "lost the server at {}; when it is back the job starts over, and `rbm watch {}` follows it",
+        "lost the server at {}; when it is back the job goes on, and `rbm watch {}` follows it",
         address_, job_id);
   }
   Check(status);
@@ -174,22 +194,38 @@ void Client::StreamFeatures(
     v1::StreamFeaturesRequest first, const ChunkSource& chunks,
     const std::function<void(const v1::StreamFeaturesResponse&)>& on_reply) const {
   grpc::ClientContext context;
+  Authorize(context);
   const auto stream = StubOf<Inference>().StreamFeatures(&context);
-  Check(FinishOrCancel(context, *stream, [&] {
-    v1::StreamFeaturesResponse response;
-    while (chunks(*first.mutable_rows()) && stream->Write(first) && stream->Read(&response)) {
-      on_reply(response);
+  std::future<void> sending = std::async(std::launch::async, [&] {
+    try {
+      while (chunks(*first.mutable_rows()) && stream->Write(first)) {
+      }
+    } catch (...) {
+      context.TryCancel();
+      throw;
     }
     stream->WritesDone();
+  });
+  Check(FinishOrCancel(context, *stream, [&] {
+    try {
+      for (v1::StreamFeaturesResponse response; stream->Read(&response);) on_reply(response);
+    } catch (...) {
+      context.TryCancel();
+      sending.wait();
+      throw;
+    }
+    sending.get();
   }));
 }
 
 int64_t Client::Export(const std::string& model,
-                       const std::function<void(std::string_view)>& sink) const {
+                       const std::function<void(std::string_view)>& sink, v1::ExportModelRequest::Format format) const {
   grpc::ClientContext context;
+  Authorize(context);
   v1::ExportModelRequest request;
   request.set_model(model);
-  const auto stream = StubOf<Models>().ExportModel(&context, request);
+request.set_format(format);
+const auto stream = StubOf<Models>().ExportModel(&context, request);
   int64_t version = 0;
   Check(FinishOrCancel(context, *stream, [&] {
     for (v1::ExportModelResponse piece; stream->Read(&piece); version = piece.version()) {
@@ -202,6 +238,7 @@ int64_t Client::Export(const std::string& model,
 int64_t Client::Import(const std::string& name,
                        const std::function<std::string_view()>& source) const {
   grpc::ClientContext context;
+  Authorize(context);
   v1::ImportModelResponse response;
   const auto stream = StubOf<Models>().ImportModel(&context, &response);
   Check(FinishOrCancel(context, *stream, [&] {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "client/credentials.h"
 #include "core/base/error.h"
 #include "core/model/cells.h"
 #include "rbm/v1/inference_service.grpc.pb.h"
@@ -24,14 +25,15 @@ class Client {
   using JobObserver = std::function<void(const v1::Job&)>;
 
   // Throws if no server answers within a few seconds.
-  explicit Client(std::string address = "127.0.0.1:50051");
+  explicit Client(std::string address = "127.0.0.1:50051", const Credentials& credentials = {});
 
   // Any unary method, as in Call(&Client::Models::GetModel, request).
   template <typename Stub, typename Request, typename Response>
   Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                 const Request& request) const {
     grpc::ClientContext context;
-    Response response;
+Authorize(context);
+Response response;
     Check((StubOf<Stub>().*method)(&context, request, &response));
     return response;
   }
@@ -53,16 +55,21 @@ class Client {
   v1::Job Start(const v1::JobSpec& spec) const;
   // Returns the job once it has succeeded, and throws if it fails or is cancelled.
   v1::Job Await(const std::string& job_id, const JobObserver& observer = nullptr) const;
-  // `first` has all but the rows. There is one reply for each chunk.
+  // `first` has all but the rows. There is one reply for each chunk. `chunks` is called on another thread, so that reading, computing and writing overlap.
   void StreamFeatures(v1::StreamFeaturesRequest first, const ChunkSource& chunks,
                       const std::function<void(const v1::StreamFeaturesResponse&)>& on_reply) const;
 
-  // These two move a safetensors file, and return the version's number.
-  int64_t Export(const std::string& model, const std::function<void(std::string_view)>& sink) const;
+  // These two move a file, and return the version's number.
+  int64_t Export(const std::string& model, const std::function<void(std::string_view)>& sink, v1::ExportModelRequest::Format format = v1::ExportModelRequest::FORMAT_SAFETENSORS) const;
   int64_t Import(const std::string& name, const std::function<std::string_view()>& source) const;
 
- private:
+ // For calls of your own.
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+  void Authorize(grpc::ClientContext& context) const;
+  // Throws unless the status is OK.
   void Check(const grpc::Status& status) const;
+
+ private:
 
   template <typename Stub>
   Stub& StubOf() const {
@@ -70,6 +77,7 @@ class Client {
   }
 
   std::string address_;
+std::string token_;
   std::shared_ptr<grpc::Channel> channel_;
   std::tuple<std::unique_ptr<Models>, std::unique_ptr<Training>, std::unique_ptr<Inference>> stubs_;
 };

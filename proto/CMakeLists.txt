@@ -1,7 +1,10 @@
-# Compiles .proto files, named relative to the calling folder, into a library. Its headers count
-# as system headers, so that our warnings and lint leave generated code alone.
+# Compiles .proto files, named relative to ROOT or the calling folder, into a library. Its headers
+# count as system headers, so that our warnings and lint leave generated code alone.
 function(rbm_proto_library target)
-  cmake_parse_arguments(ARG "" "" "PROTOS;PUBLIC" ${ARGN})
+  cmake_parse_arguments(ARG "" "ROOT" "PROTOS;PUBLIC" ${ARGN})
+  if(NOT ARG_ROOT)
+    set(ARG_ROOT ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
   set(out ${PROJECT_BINARY_DIR}/generated)
   file(MAKE_DIRECTORY ${out})
   file(GLOB imports ${PROJECT_SOURCE_DIR}/proto/rbm/v1/*.proto)
@@ -17,9 +20,9 @@ function(rbm_proto_library target)
     endif()
     add_custom_command(
       OUTPUT ${files}
-      COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/proto
-              --cpp_out=${out} ${grpc_flags} ${CMAKE_CURRENT_SOURCE_DIR}/${proto}
-      DEPENDS ${proto} ${imports}
+      COMMAND protobuf::protoc -I${ARG_ROOT} -I${PROJECT_SOURCE_DIR}/proto
+              --cpp_out=${out} ${grpc_flags} ${ARG_ROOT}/${proto}
+      DEPENDS ${ARG_ROOT}/${proto} ${imports}
       VERBATIM)
     target_sources(${target} PRIVATE ${files})
   endforeach()
@@ -33,8 +36,11 @@ rbm_proto_library(rbm_api
          rbm/v1/training_service.proto
   PUBLIC gRPC::grpc++)
 
+rbm_proto_library(rbm_health_api PROTOS health/health_service.proto PUBLIC gRPC::grpc++)
+
 # What the server and the client both need to speak the API.
 rbm_library(rbm_wire
-  SOURCES wire/columns.cc wire/matrix_reader.cc wire/matrix_writer.cc wire/status.cc
+  SOURCES wire/bytes.cc wire/columns.cc wire/json.cc wire/matrix_reader.cc wire/matrix_writer.cc
+          wire/secrets.cc wire/status.cc
   PUBLIC rbm_api rbm_model
-  PRIVATE Eigen3::Eigen)
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)

@@ -1,15 +1,41 @@
+find_package(OpenSSL REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_package(spdlog REQUIRED)
+find_path(ONNX_PROTO_DIR onnx/onnx.proto REQUIRED)
+
+# Debian builds cpp-httplib as a library; elsewhere it is one header.
+pkg_check_modules(HTTPLIB QUIET IMPORTED_TARGET cpp-httplib)
+if(HTTPLIB_FOUND)
+  set(httplib PkgConfig::HTTPLIB)
+else()
+  find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+  add_library(rbm_httplib INTERFACE)
+  target_include_directories(rbm_httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+  target_compile_definitions(rbm_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT)
+  set(httplib rbm_httplib)
+endif()
 
 rbm_proto_library(rbm_records PROTOS store/records.proto PUBLIC rbm_api)
-rbm_proto_library(rbm_health_api PROTOS rpc/health_service.proto PUBLIC gRPC::grpc++)
+rbm_proto_library(rbm_open_inference PROTOS oip/open_inference.proto)
+rbm_proto_library(rbm_onnx ROOT ${ONNX_PROTO_DIR} PROTOS onnx/onnx.proto)
 
 rbm_library(rbm_server
-  SOURCES convert/messages.cc convert/trainer_record.cc host.cc jobs/job_table.cc jobs/jobs.cc
+  SOURCES convert/messages.cc convert/onnx.cc convert/trainer_record.cc host.cc server.cc
+          jobs/checkpointer.cc jobs/job_table.cc jobs/jobs.cc
           learning/dataset_training.cc learning/online_update.cc learning/partitions.cc
-          learning/scratch_rows.cc rpc/call.cc rpc/inference.cc rpc/inference_service.cc
-          rpc/model_service.cc rpc/reply_rows.cc rpc/scoring.cc rpc/training_service.cc server.cc
-          store/datasets.cc store/manifest.cc store/names.cc store/record_file.cc store/registry.cc
-  PUBLIC rbm_records rbm_wire rbm_train rbm_io spdlog::spdlog
-  PRIVATE rbm_health_api gRPC::grpc++_reflection)
+          learning/scratch_rows.cc
+          oip/json.cc oip/service.cc oip/tensors.cc
+          ops/access.cc ops/budget.cc ops/log.cc ops/metrics.cc
+          rpc/call.cc rpc/feature_queue.cc rpc/gate.cc rpc/inference.cc rpc/inference_service.cc
+          rpc/model_service.cc rpc/page.cc rpc/reply_rows.cc rpc/scoring.cc rpc/training_service.cc
+          store/backup.cc store/datasets.cc store/editor.cc store/manifest.cc store/names.cc
+          store/record_file.cc store/registry.cc
+          transport/grpc_server.cc transport/http_server.cc
+  PUBLIC rbm_records rbm_open_inference rbm_wire rbm_train rbm_io
+  PRIVATE rbm_health_api rbm_onnx ${httplib} absl::strings gRPC::grpc++_reflection
+          nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core spdlog::spdlog)
+target_compile_definitions(rbm_server PRIVATE RBM_VERSION="${PROJECT_VERSION}")
 
-rbm_program(rbm-server SOURCES main.cc PRIVATE rbm_server CLI11::CLI11)
+rbm_program(rbm-server SOURCES command_line.cc main.cc
+  PRIVATE rbm_server CLI11::CLI11 nlohmann_json::nlohmann_json)

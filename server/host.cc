@@ -5,6 +5,10 @@
 
 #include <cerrno>
 
+#include "core/io/checksum.h"
+#include "server/ops/log.h"
+#include "server/store/layout.h"
+
 namespace rbm::server {
 namespace {
 
@@ -17,14 +21,46 @@ File Lock(const std::filesystem::path& data_dir) {
        "another server is using {}; stop it, or pass another --data-dir", data_dir.string());
 }
 
+// The rest is for the program itself, its threads' stacks, and what the allocator holds on to.
+size_t MemoryToShare(const Options& options) {
+  constexpr size_t kProgram = size_t{32} << 20;
+  return (options.memory - kProgram) / 5 * 3;
+}
+
+void Load(const Preload& preload, Registry& registry) {
+  if (!preload.file.empty()) {
+    const MappedFile file{std::filesystem::path(preload.file)};
+    Registry::Editor editor(registry, preload.model);
+    const uint64_t checksum = Checksum(file.bytes());
+    if (!editor.exists() || editor.Manifest().preloaded_checksum() != checksum) {
+      NewVersion version{ParseModel(file.bytes()), {}};
+      version.origin.set_source(v1::Version::SOURCE_IMPORT);
+      version.preloaded_checksum = checksum;
+      editor.Publish(std::move(version));
+    }
+  }
+  registry.KeepLoaded(Reference(preload.model));
+}
+
 }  // namespace
 
-Host::Host(const std::filesystem::path& data_dir, size_t threads)
-    : lock(Lock(data_dir)),
-      pool(threads),
-      registry(data_dir / "models"),
+Host::Host(const Options& options)
+    : lock(Lock(options.data_dir)),
+      memory(MemoryToShare(options), "memory", "--memory"),
+      pool(options.threads),
+      registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory),
       partitions(registry),
-      datasets(data_dir / "datasets"),
-      jobs(data_dir / "jobs", registry, datasets, pool) {}
+      datasets(std::filesystem::path(options.data_dir) / kDatasetsFolder, options.max_dataset_disk),
+      jobs(options, {registry, datasets, memory, pool, priority}) {
+  for (const Preload& preload : options.preload) {
+    try {
+      WithContext("cannot preload " + Quote(preload.model), [&] { Load(preload, registry); });
+    } catch (const Error& error) {
+      // A mistake in the configuration stops the server. Damage to one model does not.
+      if (error.kind() != ErrorKind::kDataLoss) throw;
+      Log(Level::kError, error.what());
+    }
+  }
+}
 
 }  // namespace rbm::server

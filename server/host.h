@@ -3,20 +3,28 @@
 #include "core/io/file.h"
 #include "server/jobs/jobs.h"
 #include "server/learning/partitions.h"
+#include "server/options.h"
 
 namespace rbm::server {
 
-// All that the handlers work on: one data directory, and the threads that compute.
+// Of --memory, what gRPC may fill with messages on their way in and out.
+constexpr size_t MemoryForTransport(const Options& options) { return options.memory / 5; }
+
+// All that the handlers work on: one data directory, and the memory and threads to compute with.
 struct Host {
   // Throws if another server has the directory.
-  Host(const std::filesystem::path& data_dir, size_t threads);
+  explicit Host(const Options& options);
 
   File lock;
+  Budget memory;
+  Priority priority;
   ThreadPool pool;
   Registry registry;
   Partitions partitions;
   Datasets datasets;
   Jobs jobs;
+  // Set when the calls that are still in flight must end.
+  std::atomic<bool> aborting = false;
 };
 
 }  // namespace rbm::server

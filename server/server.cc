@@ -1,58 +1,52 @@
 #include "server/server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
+#include <malloc.h>
 
-#include "proto/wire/limits.h"
-#include "rpc/health_service.pb.h"
-#include "server/host.h"
-#include "server/rpc/services.h"
+#include "server/ops/log.h"
+#include "server/transport/grpc_server.h"
+#include "server/transport/http_server.h"
 
 namespace rbm::server {
 namespace {
 
-constexpr auto kGraceForCalls = std::chrono::seconds(5);
+std::string WithPort(const std::string& address, int port) {
+  return address.ends_with(":0") ? address.substr(0, address.size() - 1) + std::to_string(port) : address;
+}
 
 }  // namespace
 
-Server::Server(const ServerOptions& options)
-    : host_(std::make_unique<Host>(options.data_dir, options.threads)) {
-  grpc::EnableDefaultHealthCheckService(true);
-  // Naming a message keeps its file in the program, where reflection finds it.
-  grpc::health::v1::HealthCheckRequest::descriptor();
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
-  // Otherwise a second server would share the port in silence.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
-  // gRPC checks the size limit only after it has inflated a message.
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
-  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-  for (const auto make : {MakeModelService, MakeTrainingService, MakeInferenceService}) {
-    builder.RegisterService(services_.emplace_back(make(*host_)).get());
+struct Server::Parts {
+  explicit Parts(const Options& options) : host(options), gate(options, host), grpc(options, gate) {
+    if (!options.http_listen.empty()) http.emplace(options, gate);
   }
-  server_ = builder.BuildAndStart();
-  if (!server_) {
-    Fail(ErrorKind::kUnavailable,
-         "cannot listen on {}: the address is in use or not valid; pass another --listen",
-         Quote(options.listen));
-  }
-  for (const char* service : {"ModelService", "TrainingService", "InferenceService"}) {
-    server_->GetHealthCheckService()->SetServingStatus(fmt::format("rbm.v1.{}", service), true);
-  }
-  address_ = options.listen;
-  if (address_.ends_with(":0")) address_.replace(address_.size() - 1, 1, std::to_string(port));
-}
+
+  Host host;
+  Gate gate;
+  GrpcServer grpc;
+  std::optional<HttpServer> http;
+};
+
+Server::Server(const Options& options) : options_(options), parts_(std::make_unique<Parts>(options)) {}
 
 Server::~Server() {
-  server_->GetHealthCheckService()->Shutdown();
-  host_->jobs.Stop();
-  server_->Shutdown(std::chrono::system_clock::now() + kGraceForCalls);
+  parts_->gate.Close();
+  parts_->grpc.TurnUnready();
+  parts_->host.jobs.Stop();
+  if (!parts_->gate.AwaitIdle(std::chrono::duration<double>(options_.grace_seconds)))
+    Log(Level::kWarning, "cancelling the calls that are still in flight");
+  parts_->host.aborting = true;
+}
+
+std::string Server::address() const { return WithPort(options_.listen, parts_->grpc.port()); }
+
+std::string Server::http_address() const { return parts_->http ? WithPort(options_.http_listen, parts_->http->port()) : ""; }
+
+void Server::Tidy() {
+  parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
+#ifdef __GLIBC__
+  // Otherwise the allocator keeps what a job or a burst of calls has freed.
+  if (!parts_->host.priority.InferenceIsBusy()) malloc_trim(0);
+#endif
 }
 
 }  // namespace rbm::server

@@ -1,38 +1,29 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
-namespace grpc {
-class Server;
-class Service;
-}  // namespace grpc
+#include "server/options.h"
 
 namespace rbm::server {
-
-struct Host;
-
-struct ServerOptions {
-  std::string listen = "127.0.0.1:50051";
-  std::string data_dir = "rbm-data";
-  size_t threads = 1;
-};
 
 // Serves from construction to destruction.
 class Server {
  public:
-  explicit Server(const ServerOptions& options);
+  explicit Server(const Options& options);
+  // Turns unready, checkpoints the jobs, gives the calls in flight their grace, and cancels the rest.
   ~Server();
 
-  // With the port filled in, if it was 0.
-  const std::string& address() const { return address_; }
+  // With the ports filled in, if they were 0.
+  std::string address() const;
+  std::string http_address() const;
+
+  // To be called about once a second.
+  void Tidy();
 
  private:
-  std::unique_ptr<Host> host_;
-  std::vector<std::unique_ptr<grpc::Service>> services_;
-  std::unique_ptr<grpc::Server> server_;
-  std::string address_;
+  struct Parts;
+  Options options_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace rbm::server

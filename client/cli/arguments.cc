@@ -2,21 +2,25 @@
 
 #include "client/cli/command_options.h"
 #include "client/cli/commands.h"
+#include "proto/wire/secrets.h"
 
 namespace rbm::cli {
 namespace {
 
-void DeclareCommands(CLI::App& app, Arguments& to) {
-  const char* group = "";
-  const auto add = [&](const char* name, Outcome (*run)(const Session&), const char* help,
-                       const char* example) {
+// Adds commands under one heading.
+struct Group {
+  CLI::App& app;
+  Arguments& to;
+  const char* group;
+
+  Command operator()(const char* name, Outcome (*run)(const Session&), const char* help, const char* example) const {
     CLI::App* command = app.add_subcommand(name, help)->group(group)->fallthrough();
     command->footer(fmt::format("Example: rbm {} {}", name, example));
-    command->callback([&to, run] { to.command = run; });
-    return Command(*command, to);
-  };
+    command->callback([&chosen = to.command, run] { chosen = run; }); return {*command, to}; }
+};
 
-  group = "Training";
+void DeclareTraining(CLI::App& app, Arguments& to) {
+const Group add{app, to, "Training"};
   add("train", Train, "Trains a new version on a file", "digits images.npy --hidden 500")
       .Name()
       .Input(false)
@@ -43,7 +47,10 @@ void DeclareCommands(CLI::App& app, Arguments& to) {
       .Positional("JOB", to.name, "Its id, or its model");
   add("cancel", Cancel, "Stops a job", "digits").Positional("JOB", to.name, "Its id, or its model");
 
-  group = "Using a model";
+  }
+
+void DeclareInference(CLI::App& app, Arguments& to) {
+const Group add{app, to, "Using a model"};
   add("features", Features, "Writes p(h|v)", "digits images.npy -o features.npy")
       .Model()
       .Input()
@@ -106,7 +113,17 @@ void DeclareCommands(CLI::App& app, Arguments& to) {
       .Output("The HTML file to write")
       .Seed();
 
-  group = "Managing models";
+  add("bench", Bench, "Loads the server with feature calls", "digits --callers 16 --rows 1")
+      .Model().Input(false)
+      .Number<uint32_t>("--callers", to.callers, "Calls at once; 16 by default")
+      .Number<uint32_t>("--rows", to.count, "In each call, from FILE or sampled; 1 by default")
+      .Number<double>("--seconds", to.seconds, "5 by default")
+      .Choice<v1::Encoding>("--reply", "float32|float16|uint8", {{"float32", v1::ENCODING_FLOAT32}, {"float16", v1::ENCODING_FLOAT16}, {"uint8", v1::ENCODING_UINT8}},
+          [&to](v1::Encoding reply) { to.reply = reply; }, "float32 by default");
+}
+
+void DeclareManagement(CLI::App& app, Arguments& to) {
+const Group add{app, to, "Managing models"};
   add("health", Health, "Succeeds if the server is ready", "");
   add("list", List, "Lists the models", "");
   add("show", Show, "Describes a version", "digits@2").Model();
@@ -125,7 +142,7 @@ void DeclareCommands(CLI::App& app, Arguments& to) {
   add("delete", Delete, "Deletes a model, or one version", "digits@1").Model();
   add("export", Export, "Writes a version's file", "digits -o digits.safetensors")
       .Model()
-      .Output("The .safetensors file to write");
+      .Output("The file to write: .safetensors, or .onnx for the features alone");
   add("import", Import, "Adds a version from a file", "digits digits.safetensors")
       .Name()
       .Positional("FILE", to.file, "A .safetensors file");
@@ -142,7 +159,15 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
       ->capture_default_str();
   app.add_flag("--json", arguments.json, "Prints one JSON object");
   app.require_subcommand(0, 1);
-  DeclareCommands(app, arguments);
+  Credentials& credentials = arguments.credentials;
+  std::string token_file;
+  app.add_option("--token-file", token_file, "Holds the token")->envname("RBM_TOKEN_FILE");
+  app.add_option("--token", credentials.token, "As an option it shows in `ps`")->envname("RBM_TOKEN");
+  app.add_flag("--tls", credentials.tls, "Connects with TLS")->envname("RBM_TLS");
+  app.add_option("--ca", credentials.ca_file, "PEM file of who signed the server's certificate")->envname("RBM_CA");
+  app.add_option("--cert", credentials.cert_file, "PEM file of our certificate, for mutual TLS")->envname("RBM_CERT");
+  app.add_option("--key", credentials.key_file, "PEM file of its key")->envname("RBM_KEY");
+  for (const auto declare : {DeclareTraining, DeclareInference, DeclareManagement}) declare(app, arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -154,7 +179,9 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
            commands.empty() ? "" : commands[0]->get_name() + " ");
   }
   if (arguments.command == nullptr) Reject("name a command; see `rbm --help`");
-  return arguments;
+  // A server that is starting may be yet to write the file, and health needs no token.
+  if (!token_file.empty() && credentials.token.empty() && arguments.command != Health) credentials.token = wire::TokensIn(wire::ReadSecret(token_file), token_file)[0];
+return arguments;
 }
 
 }  // namespace rbm::cli

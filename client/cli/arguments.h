@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "client/credentials.h"
 #include "core/io/table_reader.h"
 #include "rbm/v1/model.pb.h"
 
@@ -16,6 +17,7 @@ struct Arguments {
   Outcome (*command)(const Session&) = nullptr;
   std::string server = "127.0.0.1:50051";
   bool json = false;
+Credentials credentials;
 
   // A model, a reference to a version, or a job.
   std::string name;
@@ -43,7 +45,11 @@ struct Arguments {
   bool normalized = false;
   v1::Method method = v1::METHOD_UNSPECIFIED;
 
-  std::string tag;
+  uint32_t callers = 16;
+double seconds = 5;
+v1::Encoding reply = v1::ENCODING_FLOAT32;
+
+std::string tag;
   bool remove = false;
 };
 

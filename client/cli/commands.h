@@ -39,6 +39,9 @@ Outcome Export(const Session& session);
 Outcome Import(const Session& session);
 Outcome Filters(const Session& session);
 
+// bench.cc
+Outcome Bench(const Session& session);
+
 // report.cc
 Outcome Report(const Session& session);
 

@@ -3,11 +3,11 @@
 // The API's messages as JSON and as text.
 
 #include "client/cli/session.h"
+#include "proto/wire/json.h"
 
 namespace rbm::cli {
 
-// Unlike protobuf's own JSON, it keeps 64-bit numbers as numbers, and enums as plain words.
-Json ToJson(const google::protobuf::Message& message);
+using wire::ToJson;
 
 // Every item of a list, page after page. `field` holds them in a reply.
 template <typename Method, typename Request>

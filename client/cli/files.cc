@@ -15,6 +15,13 @@ const std::string& WithExtension(const std::string& path, std::string_view exten
   return path;
 }
 
+// Even one that stands for a missing value.
+Cell AsSpelled(const CellsView& cells, size_t row, size_t column) {
+  Cell cell = cells.At(row, column);
+  if (!cells.text.empty()) cell.text = cells.text[row * cells.cols() + column];
+  return cell;
+}
+
 }  // namespace
 
 ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
@@ -41,15 +48,32 @@ InputFile::InputFile(const Arguments& arguments, const std::string& path,
     : reader_(path, options), unseen_as_missing_(arguments.unseen_as_missing) {}
 
 bool InputFile::Next(v1::Matrix& chunk, size_t at_most_rows) {
-  cells_ = reader_.Read(at_most_rows);
-  if (cells_.rows() == 0) return false;
+  const CellsView cells = reader_.Read(at_most_rows);
+  if (cells.rows() == 0) return false;
   progress_.Show(reader_.Progress(), fmt::format("{} rows", rows_));
   first_row_ = rows_;
-  rows_ += cells_.rows();
-  chunk = wire::Pack(cells_);
+  rows_ += cells.rows();
+  if (!kept_columns_.empty()) SetAside(cells);
+  chunk = wire::Pack(cells);
   chunk.mutable_column_names()->Add(shape().names.begin(), shape().names.end());
   chunk.set_unseen_as_missing(unseen_as_missing_);
   return true;
+}
+
+void InputFile::SetAside(const CellsView& cells) {
+  Cells kept(cells.rows(), kept_columns_.size());
+  for (size_t r = 0; r < kept.rows(); ++r) {
+    for (size_t k = 0; const size_t column : kept_columns_) kept.Set(r, k++, AsSpelled(cells, r, column));
+  }
+  const std::lock_guard lock(kept_mutex_);
+  kept_.push_back(std::move(kept));
+}
+
+Cells InputFile::TakeKept() {
+  const std::lock_guard lock(kept_mutex_);
+  Cells oldest = std::move(kept_.front());
+  kept_.pop_front();
+  return oldest;
 }
 
 Client::ChunkSource InputFile::Chunks(size_t reply_width) {
@@ -84,15 +108,14 @@ OutputFile::OutputFile(const std::string& path, std::string_view extension)
 OutputTable::OutputTable(const std::string& path, const OutputShape& shape)
     : path_(path), output_(path), writer_(MakeTableWriter(path, output_.file(), shape)) {}
 
-OutputTable::OutputTable(const Arguments& arguments, const InputFile& input,
-                         const OutputShape& shape, size_t width, std::string_view stem)
-    : path_(arguments.output), output_(path_), input_(&input) {
+OutputTable::OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape, size_t width, std::string_view stem) : path_(arguments.output), output_(path_), input_(arguments.keep.empty() ? nullptr : &input) {
+std::vector<size_t> kept;
   const TableShape& table = input.shape();
   OutputShape whole;
   for (const std::string& which : arguments.keep) {
     if (table.sparse) Reject("a LIBSVM file has no columns to keep");
-    kept_.push_back(FindColumn({table.columns, table.names}, which));
-    if (!table.names.empty()) whole.names.push_back(table.names[kept_.back()]);
+    kept.push_back(FindColumn({table.columns, table.names}, which));
+    if (!table.names.empty()) whole.names.push_back(table.names[kept.back()]);
   }
   if (!whole.names.empty()) {
     for (size_t c = 0; c < width; ++c) {
@@ -100,18 +123,17 @@ OutputTable::OutputTable(const Arguments& arguments, const InputFile& input,
                             : shape.scalar       ? std::string(stem)
                                                  : fmt::format("{}{}", stem, c + 1));
     }
-  } else if (!kept_.empty() && !shape.names.empty()) {
-    for (const size_t column : kept_) whole.names.push_back(fmt::format("column {}", column + 1));
+  } else if (!kept.empty() && !shape.names.empty()) {
+    for (const size_t column : kept) whole.names.push_back(fmt::format("column {}", column + 1));
     whole.names.insert(whole.names.end(), shape.names.begin(), shape.names.end());
   }
-  writer_ = MakeTableWriter(path_, output_.file(), kept_.empty() ? shape : whole);
+  writer_ = MakeTableWriter(path_, output_.file(), kept.empty() ? shape : whole);
+input.Keep(std::move(kept));
 }
 
-Cell OutputTable::Kept(size_t row, size_t column) const {
-  const CellsView& cells = input_->cells();
-  Cell cell = cells.At(row, column);
-  if (!cells.text.empty()) cell.text = cells.text[row * cells.cols() + column];
-  if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
+Cell OutputTable::Kept(const CellsView& kept, size_t row, size_t column) const {
+Cell cell = AsSpelled(kept, row, column);
+if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
       LowerExtension(path_) != ".csv") {
     Reject("the kept value {} has more digits than {} can hold; write a .csv file", cell.Key(),
            path_);
@@ -121,12 +143,13 @@ Cell OutputTable::Kept(size_t row, size_t column) const {
 
 void OutputTable::Write(const CellsView& rows) {
   rows_ += rows.rows();
-  cols_ = kept_.size() + rows.cols();
-  if (kept_.empty()) return writer_->Write(rows);
+  const Cells kept = input_ != nullptr ? input_->TakeKept() : Cells();
+cols_ = kept.cols() + rows.cols();
+if (input_ == nullptr) return writer_->Write(rows);
   Cells joined(rows.rows(), cols_);
   for (size_t r = 0; r < rows.rows(); ++r) {
     for (size_t c = 0; c < cols_; ++c) {
-      joined.Set(r, c, c < kept_.size() ? Kept(r, kept_[c]) : rows.At(r, c - kept_.size()));
+      joined.Set(r, c, c < kept.cols() ? Kept(kept.view(), r, c) : rows.At(r, c - kept.cols()));
     }
   }
   writer_->Write(joined.view());

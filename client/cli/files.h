@@ -2,6 +2,10 @@
 
 // The files that a command reads and writes.
 
+#include <deque>
+#include <future>
+#include <mutex>
+
 #include "client/cli/session.h"
 #include "client/cli/terminal.h"
 #include "core/io/table_writer.h"
@@ -24,8 +28,11 @@ class InputFile {
   // Before the latest chunk, and with it.
   size_t first_row() const { return first_row_; }
   size_t rows() const { return rows_; }
-  // Of the latest chunk.
-  const CellsView& cells() const { return cells_; }
+  
+// From now on these columns of each chunk are set aside. TakeKept() returns those of the oldest
+  // chunk, and may be called while another thread reads.
+  void Keep(std::vector<size_t> columns) { kept_columns_ = std::move(columns); }
+  Cells TakeKept();
 
   // False at the end of the file.
   bool Next(v1::Matrix& chunk, size_t at_most_rows);
@@ -44,13 +51,34 @@ class InputFile {
   }
 
  private:
-  TableReader reader_;
+  void SetAside(const CellsView& cells);
+
+TableReader reader_;
   bool unseen_as_missing_;
   ProgressBar progress_{"reading"};
-  CellsView cells_;
+  std::vector<size_t> kept_columns_;
+std::mutex kept_mutex_;
+std::deque<Cells> kept_;
   size_t first_row_ = 0;
   size_t rows_ = 0;
 };
+
+// Sends each chunk in `rows`, a field of `request`, and calls `take(reply)` in order. While one call
+// is in flight, the reply before it is taken and the chunk after it is read. `take` may change the
+// request for the chunks that are still to be sent.
+template <typename Method, typename Request, typename Take>
+void CallForEachChunk(const Client& client, Method method, Request& request, v1::Matrix& rows, InputFile& input, size_t reply_width, Take take) {
+  input.WithLines([&] {
+    std::future<decltype(client.Call(method, request))> in_flight;
+    for (const auto next = input.Chunks(reply_width); next(rows);) {
+      request.set_first_row(input.first_row());
+      const auto earlier = in_flight.valid() ? std::optional(in_flight.get()) : std::nullopt;
+      in_flight = std::async(std::launch::async, [&client, method, request] { return client.Call(method, request); });
+      if (earlier) take(*earlier);
+    }
+    take(in_flight.get());
+  });
+}
 
 // Appears whole on Commit(), or not at all.
 class OutputFile {
@@ -70,9 +98,9 @@ class OutputFile {
 class OutputTable {
  public:
   OutputTable(const std::string& path, const OutputShape& shape);
-  // Each row begins with the input's columns that --keep names, so Write() takes the results of the
-  // input's latest chunk. If the `width` results have no names, `stem` and a number stand in.
-  OutputTable(const Arguments& arguments, const InputFile& input, const OutputShape& shape,
+  // Each row begins with the input's columns that --keep names, so Write() takes the results of
+  // one chunk after another. If the `width` results have no names, `stem` and a number stand in.
+  OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape,
               size_t width, std::string_view stem);
 
   size_t rows() const { return rows_; }
@@ -81,12 +109,12 @@ class OutputTable {
   Outcome Finish(const Pinned& pinned, std::string_view what, std::optional<uint64_t> seed = {});
 
  private:
-  Cell Kept(size_t row, size_t column) const;
+  Cell Kept(const CellsView& kept, size_t row, size_t column) const;
 
   std::string path_;
   OutputFile output_;
-  const InputFile* input_ = nullptr;
-  std::vector<size_t> kept_;
+  // Null if nothing is kept.
+InputFile* input_ = nullptr;
   std::unique_ptr<TableWriter> writer_;
   size_t rows_ = 0;
   size_t cols_ = 0;

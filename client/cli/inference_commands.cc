@@ -4,6 +4,7 @@
 #include "client/cli/files.h"
 #include "core/base/random.h"
 #include "core/model/row_encoder.h"
+#include "proto/wire/matrix_reader.h"
 
 namespace rbm::cli {
 namespace {
@@ -56,6 +57,12 @@ v1::SampleRequest SampleRequestOf(const Arguments& arguments, const Pinned& pinn
   return request;
 }
 
+void WriteRows(const v1::Matrix& rows, OutputTable& output) {
+  wire::MatrixReader reader(rows);
+  const CellsView cells = reader.Read(0, reader.rows());
+  cells.numbers.packed() ? output.Write(Cells(cells).view()) : output.Write(cells);
+}
+
 // Sends each chunk of the input in `rows`, a field of `request`, and writes the reply's rows.
 template <typename Method, typename Request>
 void Relay(const Session& session, const Pinned& pinned, Method method, Request& request,
@@ -64,12 +71,7 @@ void Relay(const Session& session, const Pinned& pinned, Method method, Request&
   // Labels take more room than floats.
   const size_t reply_width =
       std::max(pinned.width(), input.shape().columns) * (pinned.columns.has_labels() ? 8 : 1);
-  input.WithLines([&] {
-    for (const auto next = input.Chunks(reply_width); next(rows);) {
-      request.set_first_row(input.first_row());
-      output.Write(UnpackCells(session.client.Call(method, request).rows()).view());
-    }
-  });
+  CallForEachChunk(session.client, method, request, rows, input, reply_width, [&](const auto& reply) { WriteRows(reply.rows(), output); });
 }
 
 }  // namespace
@@ -89,7 +91,7 @@ Outcome Features(const Session& session) {
   input.WithLines([&] {
     session.client.StreamFeatures(first, input.Chunks(pinned.hidden_units()),
                                   [&](const auto& reply) {
-                                    output.Write({Unpack(reply.features()).view()});
+                                    WriteRows(reply.features(), output);
                                     if (reply.has_seed()) seed = reply.seed();
                                   });
   });
@@ -159,7 +161,7 @@ Outcome Sample(const Session& session) {
     request.set_first_row(output.rows());
     const auto call = [&] { return session.client.Call(&Inference::Sample, request); };
     reply = start ? start->input().WithLines(call) : call();
-    output.Write(UnpackCells(reply.rows()).view());
+    WriteRows(reply.rows(), output);
   }
   Outcome outcome = output.Finish(pinned, "samples", request.seed());
   if (!reply.swap_rates().empty()) {

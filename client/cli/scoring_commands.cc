@@ -14,12 +14,7 @@ template <typename Take>
 void ScoreChunks(const Session& session, const Pinned& pinned, v1::ScoreRequest& request,
                  InputFile& input, Take take) {
   request.set_model(pinned.reference);
-  input.WithLines([&] {
-    for (const auto next = input.Chunks(); next(*request.mutable_rows());) {
-      request.set_first_row(input.first_row());
-      take(session.client.Call(&Client::Inference::Score, request));
-    }
-  });
+  CallForEachChunk(session.client, &Client::Inference::Score, request, *request.mutable_rows(), input, 0, take);
 }
 
 }  // namespace

@@ -189,6 +189,14 @@ std::string SerializeModel(const Model& model, const std::string& training) {
   return SerializeSafetensors(contents);
 }
 
+// JSON takes some 40 times its size. Weights are kept both ways, and may widen from 16 bits; the
+// rows of a narrow layer are padded.
+size_t MemoryToParseModel(std::string_view file) {
+  const size_t header = std::min(file.size(), SafetensorsHeaderBytes(file));
+  const size_t weights = (file.size() - header) / (file.substr(0, header).find("F16") == file.npos ? 4 : 2);
+  return 40 * header + 9 * weights + 160 * std::min(weights / 2, kMaxUnits / 16);
+}
+
 ModelFile ParseModel(std::string_view file) {
   const Safetensors contents = ParseSafetensors(file);
   const std::string format = MetadataOr(contents, kFormatKey);

@@ -21,4 +21,7 @@ std::string SerializeModel(const Model& model, const std::string& training);
 // Takes our own files, and any safetensors file with just the three tensors.
 ModelFile ParseModel(std::string_view file);
 
+// The most memory that ParseModel() takes for a file, its result included.
+size_t MemoryToParseModel(std::string_view file);
+
 }  // namespace rbm

@@ -1,7 +1,7 @@
 #include "core/io/safetensors.h"
 
 #include <array>
-#include <cstring>
+
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
@@ -43,12 +43,18 @@ Tensor ParseTensor(const std::string& name, const json& entry, std::string_view 
 
 }  // namespace
 
+size_t SafetensorsHeaderBytes(std::string_view file) {
+  uint64_t bytes = 0;
+  file.copy(reinterpret_cast<char*>(&bytes), sizeof(bytes));
+  return bytes;
+}
+
 Safetensors ParseSafetensors(std::string_view file) {
-  uint64_t header_bytes = 0;
+  const uint64_t header_bytes = SafetensorsHeaderBytes(file);
   if (file.size() <= sizeof(header_bytes) || file[sizeof(header_bytes)] != '{') {
     Reject("this is not a safetensors file");
   }
-  std::memcpy(&header_bytes, file.data(), sizeof(header_bytes));
+  
   file.remove_prefix(sizeof(header_bytes));
   if (header_bytes > std::min(file.size(), kMaxHeaderBytes)) {
     Reject("the file is cut short, or is not a safetensors file");

@@ -26,6 +26,9 @@ struct Safetensors {
 // Takes tensors of floats only. They borrow from `file`, and their bytes agree with their shapes.
 Safetensors ParseSafetensors(std::string_view file);
 
+// As the file claims.
+size_t SafetensorsHeaderBytes(std::string_view file);
+
 // All tensors are float32.
 std::string SerializeSafetensors(const Safetensors& contents);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/evaluate/anomaly.h"
+#include "core/train/recipe.h"
 
 namespace rbm {
 namespace {

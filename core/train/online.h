@@ -3,7 +3,7 @@
 #include "core/model/model.h"
 #include "core/train/divergence.h"
 #include "core/train/learner.h"
-#include "core/train/recipe.h"
+
 #include "core/train/row_set.h"
 #include "core/train/summary.h"
 
@@ -46,9 +46,8 @@ class OnlineTrainer {
   Model Current(const Execution& execution = {}) const;
 
   TrainingSummary Summary() const;
-  size_t MostBytes() const {
-    return TrainingBytes(settings_, learner_.state().rbm.visible, learner_.state().rbm.hidden);
-  }
+  const Rbm& rbm() const { return learner_.state().rbm; }
+const Settings& settings() const { return settings_; }
   OnlineState TakeState() &&;
 
  private:

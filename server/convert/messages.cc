@@ -21,6 +21,8 @@ static_assert(static_cast<int>(UnitType::kGaussian) == v1::HIDDEN_TYPE_GAUSSIAN 
               static_cast<int>(UnitType::kRectified) == v1::HIDDEN_TYPE_RECTIFIED);
 static_assert(static_cast<int>(Diagnosis::Kind::kPoorMixing) == v1::Diagnosis::KIND_POOR_MIXING);
 
+}  // namespace
+
 v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset) {
   v1::Checkpoint message;
   message.set_updates(checkpoint.updates);
@@ -31,8 +33,6 @@ v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset) {
   }
   return message;
 }
-
-}  // namespace
 
 TrainingOptions FromMessage(const v1::TrainingOptions& message) {
   if (!v1::Sampler_IsValid(message.sampler())) Reject("the sampler is not known");

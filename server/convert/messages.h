@@ -14,6 +14,7 @@ TrainingOptions FromMessage(const v1::TrainingOptions& message);
 v1::TrainingOptions ToMessage(const TrainingOptions& options);
 
 // `offset` is added to every likelihood.
+v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset = 0);
 v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset = 0);
 v1::LogPartition ToMessage(const LogPartition& partition, uint64_t seed);
 

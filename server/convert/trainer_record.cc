@@ -7,32 +7,27 @@ namespace {
 
 using google::protobuf::RepeatedField;
 
-// Every array of the state, with its field in the record. One list serves both directions.
-#define RBM_ARRAYS(X)                                      \
-  X(pending, pending)                                      \
-  X(recent, recent)                                        \
-  X(means.sums, sums)                                      \
-  X(means.holes, holes)                                    \
-  X(learner.rbm.weights, weights)                          \
-  X(learner.rbm.visible.bias, visible_bias)                \
-  X(learner.rbm.hidden.bias, hidden_bias)                  \
-  X(learner.rbm.visible.precision, precision)              \
-  X(learner.visible_means, visible_means)                  \
-  X(learner.hidden_means, hidden_means)                    \
-  X(learner.weight_memory, weight_memory)                  \
-  X(learner.visible_memory, visible_memory)                \
-  X(learner.hidden_memory, hidden_memory)                  \
-  X(learner.precision_memory, precision_memory)            \
-  X(learner.mean_weights, mean_weights)                    \
-  X(learner.mean_visible_bias, mean_visible_bias)          \
-  X(learner.mean_hidden_bias, mean_hidden_bias)            \
-  X(learner.mean_precision, mean_precision)                \
-  X(learner.negative_phase.chains, chains)                 \
-  X(learner.negative_phase.ladders.betas, betas)           \
-  X(learner.negative_phase.ladders.visible, ladder_states) \
-  X(learner.negative_phase.ladders.occupants, occupants)   \
-  X(learner.negative_phase.ladders.accepted, accepted)     \
-  X(learner.negative_phase.ladders.attempted, attempted)
+// Every array of a state, with its field in the record. One list serves both directions.
+// clang-format off
+#define RBM_PARAMETER_ARRAYS(X)                                                     \
+  X(weights, weights) X(visible.bias, visible_bias) X(hidden.bias, hidden_bias)     \
+  X(visible.precision, precision)
+#define RBM_LEARNER_ARRAYS(X)                                                       \
+  X(visible_means, visible_means) X(hidden_means, hidden_means)                     \
+  X(weight_memory, weight_memory) X(visible_memory, visible_memory)                 \
+  X(hidden_memory, hidden_memory) X(precision_memory, precision_memory)             \
+  X(mean_weights, mean_weights) X(mean_visible_bias, mean_visible_bias)             \
+  X(mean_hidden_bias, mean_hidden_bias) X(mean_precision, mean_precision)           \
+  X(negative_phase.chains, chains) X(negative_phase.ladders.betas, betas)           \
+  X(negative_phase.ladders.visible, ladder_states)                                  \
+  X(negative_phase.ladders.occupants, occupants)                                    \
+  X(negative_phase.ladders.accepted, accepted)                                      \
+  X(negative_phase.ladders.attempted, attempted)
+#define RBM_ONLINE_ARRAYS(X)                                                        \
+  X(pending, pending) X(recent, recent) X(means.sums, sums) X(means.holes, holes)
+// clang-format on
+#define RBM_STORE(member, field) Store(state.member, *record.mutable_##field());
+#define RBM_LOAD(member, field) Load(record.field(), state.member);
 
 template <typename Value>
 void Store(const std::vector<Value>& values, RepeatedField<Value>& field) {
@@ -66,6 +61,79 @@ RowsView ViewOf(const store::Rows& field) {
 void Load(const store::Rows& field, States& states) { states = States(ViewOf(field)); }
 void Load(const store::Rows& field, Matrix& matrix) { matrix = ToMatrix(ViewOf(field)); }
 
+struct Kinds {
+  const Layer& visible;
+  UnitType hidden;
+};
+
+void Store(const Rbm& state, store::Parameters& record) { RBM_PARAMETER_ARRAYS(RBM_STORE) }
+
+Rbm Load(const store::Parameters& record, Kinds kinds) {
+  Rbm state;
+  state.visible = kinds.visible;
+  state.hidden = UniformLayer(kinds.hidden, record.hidden_bias_size());
+  RBM_PARAMETER_ARRAYS(RBM_LOAD)
+  return {std::move(state.weights), std::move(state.visible), std::move(state.hidden)};
+}
+
+void Store(const LearnerState& state, store::Learner& record) {
+  record.set_steps(state.steps);
+  Store(state.rbm, *record.mutable_rbm());
+  RBM_LEARNER_ARRAYS(RBM_STORE)
+}
+
+LearnerState Load(const store::Learner& record, Kinds kinds) {
+  LearnerState state;
+  state.steps = record.steps();
+  state.rbm = Load(record.rbm(), kinds);
+  RBM_LEARNER_ARRAYS(RBM_LOAD)
+  return state;
+}
+
+void Store(const Checkpoint& point, store::Run::Point& record) {
+  *record.mutable_scores() = ToMessage(point);
+  record.set_uncertainty(point.uncertainty);
+  record.set_mode_error(point.mode_error);
+}
+
+Checkpoint Load(const store::Run::Point& record) {
+  const v1::Checkpoint& scores = record.scores();
+  return {scores.updates(), scores.epochs(), scores.train_log_likelihood(),
+          scores.has_valid_log_likelihood() ? std::optional(scores.valid_log_likelihood()) : std::nullopt,
+          record.uncertainty(), record.mode_error()};
+}
+
+void Store(const RunState& run, store::Run& record) {
+  const TrainingSummary& summary = run.summary;
+  record.set_updates(summary.updates);
+  for (const Checkpoint& point : summary.curve) Store(point, *record.add_curve());
+  if (summary.chosen) Store(*summary.chosen, *record.mutable_chosen());
+  if (run.rbm.weights.rows() != 0) Store(run.rbm, *record.mutable_rbm());
+  *record.mutable_diagnoses() = ToMessage(summary).diagnoses();
+  Store(summary.swap_rates, *record.mutable_swap_rates());
+  record.set_monitoring_seconds(run.monitoring_seconds);
+  record.mutable_schedule()->Add(run.schedule.difficulty().begin(), run.schedule.difficulty().end());
+  record.set_ended(run.ended);
+}
+
+RunState Load(const store::Run& record, Kinds kinds) {
+  RunState run;
+  TrainingSummary& summary = run.summary;
+  summary.updates = record.updates();
+  for (const store::Run::Point& point : record.curve()) summary.curve.push_back(Load(point));
+  if (record.has_chosen()) summary.chosen = Load(record.chosen());
+  if (record.has_rbm()) run.rbm = Load(record.rbm(), kinds);
+  for (const v1::Diagnosis& diagnosis : record.diagnoses())
+    summary.diagnoses.push_back({static_cast<Diagnosis::Kind>(diagnosis.kind()), diagnosis.message()});
+  Load(record.swap_rates(), summary.swap_rates);
+  run.monitoring_seconds = record.monitoring_seconds();
+  Schedule::PerPiece difficulty{};
+  std::copy_n(record.schedule().begin(), std::min<size_t>(record.schedule_size(), difficulty.size()), difficulty.begin());
+  run.schedule = Schedule(difficulty);
+  run.ended = record.ended();
+  return run;
+}
+
 }  // namespace
 
 store::Trainer ToRecord(const OnlineState& state) {
@@ -75,9 +143,8 @@ store::Trainer ToRecord(const OnlineState& state) {
   record.set_counted_rows(state.means.rows);
   record.set_mature(state.mature);
   record.set_untrained(state.untrained);
-  record.set_steps(state.learner.steps);
-#define RBM_STORE(member, field) Store(state.member, *record.mutable_##field());
-  RBM_ARRAYS(RBM_STORE)
+  Store(state.learner, *record.mutable_learner());
+  RBM_ONLINE_ARRAYS(RBM_STORE)
   return record;
 }
 
@@ -88,14 +155,21 @@ OnlineState FromRecord(const store::Trainer& record, const Rbm& kinds) {
   state.means.rows = record.counted_rows();
   state.mature = record.mature();
   state.untrained = record.untrained();
-  state.learner.steps = record.steps();
-  Rbm& rbm = state.learner.rbm;
-  rbm.visible = kinds.visible;
-  rbm.hidden = kinds.hidden;
-#define RBM_LOAD(member, field) Load(record.field(), state.member);
-  RBM_ARRAYS(RBM_LOAD)
-  rbm.transposed = Transposed(rbm.weights);
+  state.learner = Load(record.learner(), {kinds.visible, kinds.hidden.AllGroups()[0].type});
+  RBM_ONLINE_ARRAYS(RBM_LOAD)
   return state;
+}
+
+void Store(const TrainingProgress& progress, store::JobCheckpoint& record) {
+  for (const RunState& run : *progress.runs) Store(run, *record.add_runs());
+  Store(*progress.learner, *record.mutable_learner());
+}
+
+void Load(const store::JobCheckpoint& record, TrainingTask& task) {
+  const Kinds kinds{task.train.layer(), task.start != nullptr ? task.start->hidden.AllGroups()[0].type
+                                                              : task.options.hidden_type.value_or(UnitType::kBinary)};
+  for (const store::Run& run : record.runs()) task.runs.push_back(Load(run, kinds));
+  task.learner = Load(record.learner(), kinds);
 }
 
 }  // namespace rbm::server

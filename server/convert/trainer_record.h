@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/train/online.h"
+#include "core/train/trainer.h"
 #include "store/records.pb.h"
 
 namespace rbm::server {
@@ -9,5 +10,9 @@ namespace rbm::server {
 store::Trainer ToRecord(const OnlineState& state);
 // `kinds` has the types of the units.
 OnlineState FromRecord(const store::Trainer& record, const Rbm& kinds);
+
+void Store(const TrainingProgress& progress, store::JobCheckpoint& record);
+// Makes the task go on from the record.
+void Load(const store::JobCheckpoint& record, TrainingTask& task);
 
 }  // namespace rbm::server

@@ -1,9 +1,11 @@
 #include "server/jobs/job_table.h"
 
-#include <spdlog/spdlog.h>
+
 
 #include "core/base/error.h"
 #include "core/io/file.h"
+#include "server/ops/log.h"
+#include "server/store/layout.h"
 #include "server/store/names.h"
 #include "server/store/record_file.h"
 
@@ -17,6 +19,7 @@ bool HasEnded(const v1::Job& job) {
 
 JobTable::JobTable(fs::path folder) : folder_(std::move(folder)) {
   MakeFolder(folder_);
+SyncFolder(folder_);
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     if (IsDraft(path)) Discard(path);
     if (!IsName(path.filename().native())) continue;
@@ -24,9 +27,10 @@ JobTable::JobTable(fs::path folder) : folder_(std::move(folder)) {
       store::JobRecord record;
       ReadRecord(path, record);
       last_sequence_ = std::max(last_sequence_, record.sequence());
-      Show(record);
-    } catch (const Error& error) {
-      spdlog::error("a job is left out: {}", error.what());
+      Show(record, true);
+if (HasEnded(record.job())) Discard(CheckpointPath(record.job().id()));
+} catch (const Error& error) {
+      Log(Level::kError, fmt::format("a job is left out: {}", error.what()));
     }
   }
 }
@@ -36,21 +40,37 @@ store::JobRecord JobTable::Add(store::JobRecord record) {
     const std::lock_guard lock(mutex_);
     record.set_sequence(++last_sequence_);
   }
-  Save(record);
-  ForgetOldest();
+  AddRecord(folder_ / record.job().id(), record);
+Show(record, true);
+ForgetOldest();
   return record;
 }
 
 void JobTable::Save(const store::JobRecord& record) {
   WriteRecord(folder_ / record.job().id(), record);
-  Show(record);
+  Show(record, true);
 }
 
-void JobTable::Show(const store::JobRecord& record) {
+void JobTable::EnsureSaved(const std::string& id) {
+  std::unique_lock lock(mutex_);
+  const Entry entry = EntryOf(id);
+  lock.unlock();
+  if (!entry.saved) Save(entry.record);
+}
+
+fs::path JobTable::CheckpointPath(const std::string& id) const { return folder_ / CheckpointFile(id); }
+
+size_t JobTable::Count(v1::Job::State state) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::count(by_sequence_, state, [](const auto& item) { return item.second.record.job().state(); });
+}
+
+void JobTable::Show(const store::JobRecord& record, bool saved) {
   const std::lock_guard lock(mutex_);
   sequences_[record.job().id()] = record.sequence();
   Entry& entry = by_sequence_[record.sequence()];
   entry.record = record;
+entry.saved = saved;
   ++entry.revision;
   changed_.notify_all();
 }

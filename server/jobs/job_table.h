@@ -25,7 +25,12 @@ class JobTable {
   // Durable.
   void Save(const store::JobRecord& record);
   // In memory only.
-  void Show(const store::JobRecord& record);
+  void Show(const store::JobRecord& record) { Show(record, false); }
+  // Saves what has only been shown. For jobs that have ended.
+  void EnsureSaved(const std::string& id);
+
+  std::filesystem::path CheckpointPath(const std::string& id) const;
+  size_t Count(v1::Job::State state) const;
 
   // Throws kNotFound if there is none.
   v1::Job Get(const std::string& id) const;
@@ -42,11 +47,13 @@ class JobTable {
   struct Entry {
     store::JobRecord record;
     uint64_t revision = 1;
+bool saved = false;
   };
 
   // Needs `mutex_`.
   const Entry& EntryOf(const std::string& id) const;
-  void ForgetOldest();
+  void Show(const store::JobRecord& record, bool saved);
+void ForgetOldest();
 
   const std::filesystem::path folder_;
   mutable std::mutex mutex_;

@@ -1,10 +1,13 @@
 #include "server/jobs/jobs.h"
 
-#include <spdlog/spdlog.h>
+
 
 #include "proto/wire/status.h"
 #include "server/convert/messages.h"
+#include "server/jobs/checkpointer.h"
 #include "server/learning/dataset_training.h"
+#include "server/ops/log.h"
+#include "server/store/record_file.h"
 
 namespace rbm::server {
 namespace {
@@ -12,12 +15,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // A job that keeps taking the server down with it must not do so for ever.
-constexpr uint32_t kMostAttempts = 3;
+constexpr uint32_t kMostAttempts = 10;
+constexpr auto kTimeToCheckpoint = std::chrono::seconds(10);
 constexpr auto kReportInterval = std::chrono::milliseconds(100);
-
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // A server may stop between publishing a job's version and recording that.
 int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
@@ -31,9 +31,10 @@ int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
 
 }  // namespace
 
-Jobs::Jobs(const std::filesystem::path& folder, Registry& registry, Datasets& datasets,
-           ThreadPool& pool)
-    : registry_(registry), datasets_(datasets), pool_(pool), table_(folder) {
+Jobs::Jobs(const Options& options, const Resources& resources)
+    : registry_(resources.registry), datasets_(resources.datasets), memory_(resources.memory), pool_(resources.pool),
+      priority_(resources.priority), max_jobs_(options.max_jobs), checkpoint_interval_(options.checkpoint_seconds),
+      table_(std::filesystem::path(options.data_dir) / kJobsFolder) {
   auto unfinished = table_.Find([](const auto& record) { return !HasEnded(record.job()); });
   for (auto record = unfinished.rbegin(); record != unfinished.rend(); ++record) {
     record->mutable_job()->set_state(v1::Job::STATE_QUEUED);
@@ -41,7 +42,7 @@ Jobs::Jobs(const std::filesystem::path& folder, Registry& registry, Datasets& da
     Enqueue(*record);
   }
   // With more runners than cores, a brief job does not wait for long ones to end.
-  const size_t runners = pool.threads() + 2;
+  const size_t runners = pool_.threads() + 2;
   for (size_t i = 0; i < runners; ++i) runners_.emplace_back([this] { Serve(); });
 }
 
@@ -52,7 +53,8 @@ Jobs::~Jobs() {
 
 void Jobs::Stop() {
   const std::lock_guard lock(mutex_);
-  stopping_ = true;
+  if (!stopping_) stop_deadline_ = Clock::now() + kTimeToCheckpoint;
+stopping_ = true;
   queued_.notify_all();
 }
 
@@ -73,12 +75,17 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
     return earlier[0].job();
   }
   RequireIdle(editor);
+  if (table_.Count(v1::Job::STATE_QUEUED) + table_.Count(v1::Job::STATE_RUNNING) >= max_jobs_) {
+    Fail(ErrorKind::kResourceExhausted, "{} jobs have not ended yet; wait for one, or raise --max-jobs", max_jobs_);
+  }
   // An online run has its own seed, which a fresh one would replace.
   if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !editor.exists())) {
     spec.mutable_options()->set_seed(FreshSeed());
   }
   const std::shared_lock datasets_stay(dataset_use_);
-  DatasetTraining(spec, editor, datasets_, execution).CheckRows(execution);
+  const DatasetTraining training(spec, editor, datasets_, memory_, execution);
+  memory_.RequireRoomEver(training.most_bytes(), "the job");
+  training.CheckRows(execution);
 
   store::JobRecord record;
   record.set_request_id(request_id);
@@ -118,7 +125,8 @@ v1::Job Jobs::Cancel(const std::string& id, const Execution& execution) {
     if (dequeued) End(dequeued->record, v1::Job::STATE_CANCELLED);
     const std::optional<v1::Job> job = table_.AwaitChange(id, revision, kReportInterval);
     if (!job || !HasEnded(*job)) continue;
-    if (job->state() == v1::Job::STATE_CANCELLED) return *job;
+    table_.EnsureSaved(id);
+if (job->state() == v1::Job::STATE_CANCELLED) return *job;
     Fail(ErrorKind::kFailedPrecondition, "the job {} has already {}", id,
          job->state() == v1::Job::STATE_FAILED ? "failed" : "succeeded");
   }
@@ -171,7 +179,6 @@ void Jobs::Serve() {
 
 void Jobs::Run(Work& work) {
   v1::Job& job = *work.record.mutable_job();
-  const Clock::time_point began = Clock::now();
   v1::Job::State outcome = v1::Job::STATE_SUCCEEDED;
   try {
     job.set_version(TrainAndPublish(work));
@@ -191,42 +198,61 @@ void Jobs::Run(Work& work) {
       job.set_error_message(error.what());
     }
   }
-  job.set_seconds(SecondsSince(began));
   End(work.record, outcome);
+}
+
+bool Jobs::MustEnd(const Work& work) const { return work.cancelled || (stopping_ && Clock::now() > stop_deadline_); }
+
+void Jobs::AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const {
+  memory_.RequireRoomEver(bytes, "the job");
+  while (!memory.TryToAdd(bytes)) {
+    execution.ThrowIfCancelled();
+    if (stopping_) Fail(ErrorKind::kCancelled, "the server is stopping");
+    std::this_thread::sleep_for(kReportInterval);
+  }
 }
 
 int64_t Jobs::TrainAndPublish(Work& work) {
   v1::Job& job = *work.record.mutable_job();
-  const Execution execution(&pool_, [&] { return work.cancelled || stopping_; });
+  const Execution execution(&pool_, [&] { return MustEnd(work); }, [this] { return priority_.InferenceIsBusy(); });
+  Budget::Share memory(memory_);
   std::optional<DatasetTraining> training;
   {
     const Registry::Editor editor(registry_, job.spec().name());
     if (const int64_t version = VersionMadeBy(job.id(), editor)) return version;
     if (work.record.attempts() == kMostAttempts) {
       Fail(ErrorKind::kResourceExhausted,
-           "the server died {} times during this job; does it have enough memory?", kMostAttempts);
+           "the server died {} times before this job's next checkpoint; does it have enough memory?", kMostAttempts);
     }
     work.record.set_attempts(work.record.attempts() + 1);
-    job.set_state(v1::Job::STATE_RUNNING);
-    job.clear_progress();
-    job.clear_training();
     table_.Save(work.record);
-    training.emplace(job.spec(), editor, datasets_, execution);
+    training.emplace(job.spec(), editor, datasets_, memory_, execution);
   }
+  AwaitMemory(memory, training->most_bytes(), execution);
+  job.set_state(v1::Job::STATE_RUNNING);
+  table_.Show(work.record);
 
-  const Clock::time_point began = Clock::now();
+  Checkpointer checkpointer(table_.CheckpointPath(job.id()), training->parent(), checkpoint_interval_);
   Clock::time_point reported;
-  const auto report = [&](const TrainingProgress& progress) {
-    if (progress.fraction < 1 && Clock::now() - reported < kReportInterval) return;
+  const auto observe = [&](const TrainingProgress& progress, const DatasetTraining::Save& save) {
+    const bool stopping = stopping_;
+    const bool saves = save && (stopping || checkpointer.IsDue());
+    if (!saves && progress.fraction < 1 && Clock::now() - reported < kReportInterval) return;
     reported = Clock::now();
     job.set_progress(static_cast<float>(progress.fraction));
     *job.mutable_training() = ToMessage(progress.summary, training->likelihood_offset());
-    job.set_seconds(SecondsSince(began));
+    job.set_seconds(checkpointer.seconds());
     job.set_monitoring_seconds(progress.monitoring_seconds);
     table_.Show(work.record);
+    if (saves && checkpointer.Write(save)) {
+      work.record.set_attempts(0);
+      SaveOrLog(work.record);
+    }
+    if (saves && stopping) Fail(ErrorKind::kCancelled, "the server is stopping");
   };
 
-  NewVersion version = training->Run(report, execution);
+  NewVersion version = training->Run(checkpointer.Read(), observe, execution);
+  job.set_seconds(checkpointer.seconds());
   version.origin.set_job(job.id());
   Registry::Editor editor(registry_, job.spec().name());
   if (work.cancelled) execution.ThrowIfCancelled();
@@ -245,12 +271,14 @@ void Jobs::End(store::JobRecord& record, v1::Job::State state) {
     try {
       datasets_.Delete(dataset);
     } catch (const Error& error) {
-      spdlog::warn("{} leaves its dataset: {}", job.id(), error.what());
+      Log(Level::kWarning, fmt::format("{} leaves its dataset: {}", job.id(), error.what()), {{"job", job.id()}});
     }
   }
   SaveOrLog(record);
-  spdlog::info("{} of {} ended as {} {}", job.id(), job.spec().name(), v1::Job::State_Name(state),
-               job.error_message());
+  Discard(table_.CheckpointPath(job.id()));
+  const std::string outcome = v1::Job::State_Name(state);
+  Log(Level::kInfo, fmt::format("{} of {} ended as {} {}", job.id(), job.spec().name(), outcome, job.error_message()),
+      {{"job", job.id()}, {"model", job.spec().name()}, {"state", outcome}});
 }
 
 // Those who wait for the job must hear of its end even if the disk is full.
@@ -258,7 +286,7 @@ void Jobs::SaveOrLog(const store::JobRecord& record) {
   try {
     table_.Save(record);
   } catch (const Error& error) {
-    spdlog::error("cannot record {}: {}", record.job().id(), error.what());
+    Log(Level::kError, fmt::format("cannot record {}: {}", record.job().id(), error.what()), {{"job", record.job().id()}});
     table_.Show(record);
   }
 }

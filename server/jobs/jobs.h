@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "server/jobs/job_table.h"
+#include "server/ops/priority.h"
+#include "server/options.h"
 #include "server/store/datasets.h"
 #include "server/store/registry.h"
 
@@ -14,12 +16,19 @@ namespace rbm::server {
 // Queues and runs jobs. Thread-safe.
 class Jobs {
  public:
+  struct Resources {
+    Registry& registry;
+    Datasets& datasets;
+    Budget& memory;
+    ThreadPool& pool;
+    const Priority& priority;
+  };
+
   // Queues again the jobs that had not ended when the server stopped.
-  Jobs(const std::filesystem::path& folder, Registry& registry, Datasets& datasets,
-       ThreadPool& pool);
+  Jobs(const Options& options, const Resources& resources);
   ~Jobs();
 
-  // Interrupts the running jobs. They start over with the next server.
+  // The running jobs write a checkpoint after their next update, and go on with the next server.
   void Stop();
   // Throws once Stop() has been called, for those who would otherwise wait for a job in vain.
   void RequireRunning() const;
@@ -46,7 +55,9 @@ class Jobs {
   void Enqueue(store::JobRecord record);
   void Serve();
   void Run(Work& work);
-  int64_t TrainAndPublish(Work& work);
+  bool MustEnd(const Work& work) const;
+void AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const;
+int64_t TrainAndPublish(Work& work);
   void End(store::JobRecord& record, v1::Job::State state);
   void SaveOrLog(const store::JobRecord& record);
   // Another job that needs the dataset, or "".
@@ -54,7 +65,11 @@ class Jobs {
 
   Registry& registry_;
   Datasets& datasets_;
+  Budget& memory_;
   ThreadPool& pool_;
+  const Priority& priority_;
+  const size_t max_jobs_;
+  const std::chrono::duration<double> checkpoint_interval_;
   JobTable table_;
   // Shared while a job takes up its datasets, and exclusive while one of them is deleted.
   std::shared_mutex dataset_use_;
@@ -64,6 +79,8 @@ class Jobs {
   std::deque<std::shared_ptr<Work>> queue_;
   std::map<std::string, std::shared_ptr<Work>> running_;
   std::atomic<bool> stopping_ = false;
+// Set before `stopping_`. A job that has reached no checkpoint by then falls back on its last.
+std::chrono::steady_clock::time_point stop_deadline_;
   std::vector<std::thread> runners_;
 };
 

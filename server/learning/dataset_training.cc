@@ -1,11 +1,12 @@
 #include "server/learning/dataset_training.h"
 
 #include "server/convert/messages.h"
+#include "server/convert/trainer_record.h"
 
 namespace rbm::server {
 
 DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
-                                 const Datasets& datasets, const Execution& execution)
+                                 const Datasets& datasets, Budget& memory, const Execution& execution)
     : scratch_folder_(datasets.folder()),
       options_(spec.options()),
       train_(datasets.Open(spec.dataset())) {
@@ -26,12 +27,16 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
     columns_ = Infer(execution);
     visible_ = LayerOf(columns_, train_->head().width);
   }
+  const size_t rows = train_->rows() + (valid_ ? valid_->rows() : 0);
+  // Several orders of the rows, the samples that are scored, and a block on its way in.
+  most_bytes_ = 16 * rows + std::min<size_t>(rows, 11'000) * visible_.size() * (visible_.discrete() ? 1 : 8) + (size_t{16} << 20);
   if (online) {
-    online_ = start_ ? OnlineUpdate(editor, options_) : OnlineUpdate(columns_, visible_, options_);
-  } else {
-    CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
-              start_ ? &start_->model.rbm : nullptr);
+    online_.emplace(start_ ? OnlineUpdate(editor, options_, memory) : OnlineUpdate(columns_, visible_, options_, memory));
+    return;
   }
+  const Recipe recipe = CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
+                                  start_ ? &start_->model.rbm : nullptr);
+  most_bytes_ += TrainingBytes(recipe.settings, visible_, recipe.hidden);
 }
 
 Columns DatasetTraining::Infer(const Execution& execution) const {
@@ -69,7 +74,7 @@ void DatasetTraining::CheckRows(const Execution& execution) const {
   if (valid_) ForEachEncoded(*valid_, execution, [](RowsView /*rows*/) {});
 }
 
-NewVersion DatasetTraining::Run(const Observer& observer, const Execution& execution) {
+NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint, const Observer& observer, const Execution& execution) {
   ScratchRows train(scratch_folder_, visible_.size());
   ForEachEncoded(*train_, execution, [&](RowsView rows) {
     train.Append(rows);
@@ -78,38 +83,49 @@ NewVersion DatasetTraining::Run(const Observer& observer, const Execution& execu
     }
   });
   train_.reset();
-  if (online_) return RunOnline(*std::move(online_), {train.Map(), visible_}, observer, execution);
-  ScratchRows valid(scratch_folder_, visible_.size());
+  if (online_) return RunOnline(*std::move(online_), {train.Map(), visible_}, checkpoint, observer, execution);
+ScratchRows valid(scratch_folder_, visible_.size());
   if (valid_) ForEachEncoded(*valid_, execution, [&](RowsView rows) { valid.Append(rows); });
 
-  TrainedModel trained = Train({{train.Map(), visible_},
-                                {valid.Map(), visible_},
-                                start_ ? &start_->model.rbm : nullptr,
-                                FromMessage(options_)},
-                               observer, execution);
-  observer({1, trained.summary, trained.monitoring_seconds});
+  TrainingTask task{{train.Map(), visible_}, {valid.Map(), visible_}, start_ ? &start_->model.rbm : nullptr, FromMessage(options_)};
+  if (checkpoint) Load(*std::exchange(checkpoint, std::nullopt), task);
+  const auto observe = [&](const TrainingProgress& progress) {
+    observer(progress, [&](store::JobCheckpoint& record) { Store(progress, record); });
+  };
+  TrainedModel trained = Train(std::move(task), observe, execution);
+  observer({1, trained.summary, trained.monitoring_seconds}, nullptr);
   trained.model.columns = columns_;
   NewVersion version{
       {std::move(trained.model), ToJson(ToMessage(trained.summary, likelihood_offset_))}, {}};
   version.origin.set_source(v1::Version::SOURCE_JOB);
-  version.origin.set_parent(start_ ? start_->number : 0);
+  version.origin.set_parent(parent());
   return version;
 }
 
 // Files are often sorted, and a pass in that order would end knowing only their last part.
-NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows, const Observer& observer,
+NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows, const std::optional<store::JobCheckpoint>& checkpoint, const Observer& observer,
                                       const Execution& execution) const {
   OnlineTrainer& trainer = update.trainer();
   const TrainingSummary before = trainer.Summary();
   const RandomKey key =
       RandomKey(before.options.seed).With(Purpose::kShuffle).With(before.train_rows);
   rows.Shuffle(key);
-  ForEachBlock(rows.size(), RowsPerBlock(visible_.size()), [&](size_t first, size_t count) {
-    States block = rows.MakeStates(count);
-    rows.Draw(first, key, block.view());
+  if (checkpoint) {
+    const OnlineState state = FromRecord(checkpoint->trainer(), trainer.rbm());
+    trainer = OnlineTrainer(state, state.options);
+  }
+  size_t done = checkpoint ? checkpoint->rows_done() : 0;
+  const Save save = [&](store::JobCheckpoint& record) {
+    *record.mutable_trainer() = ToRecord(OnlineTrainer(trainer).TakeState());
+    record.set_rows_done(done);
+  };
+  while (done < rows.size()) {
+    States block = rows.MakeStates(std::min(rows.size() - done, RowsPerBlock(visible_.size())));
+    rows.Draw(done, key, block.view());
     trainer.Add(block.view(), execution);
-    observer({static_cast<double>(first + count) / rows.size(), trainer.Summary(), 0});
-  });
+    done += block.rows();
+    observer({static_cast<double>(done) / rows.size(), trainer.Summary(), 0}, save);
+  }
   return std::move(update).Finish(execution);
 }
 

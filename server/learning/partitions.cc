@@ -1,11 +1,12 @@
 #include "server/learning/partitions.h"
 
-#include <spdlog/spdlog.h>
+
 
 #include "core/evaluate/exact.h"
 #include "core/evaluate/partition.h"
 #include "core/train/row_set.h"
 #include "server/convert/messages.h"
+#include "server/ops/log.h"
 
 namespace rbm::server {
 namespace {
@@ -60,7 +61,7 @@ void Partitions::Keep(const Snapshot& snapshot, const v1::LogPartition& partitio
     editor.Commit(std::move(manifest));
   } catch (const Error& error) {
     // The answer is still right, and a full disk is no reason to withhold it.
-    spdlog::warn("cannot keep log Z of {}@{}: {}", snapshot.name, snapshot.number, error.what());
+    Log(Level::kWarning, fmt::format("cannot keep log Z of {}@{}: {}", snapshot.name, snapshot.number, error.what()));
   }
 }
 

@@ -1,10 +1,6 @@
 #include "server/rpc/call.h"
 
-#include <spdlog/spdlog.h>
-
-#include <charconv>
-
-#include "proto/wire/status.h"
+#include "proto/wire/bytes.h"
 
 namespace rbm::server {
 namespace {
@@ -12,67 +8,54 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // Asking gRPC polls the connection, which costs more than a step of a small model.
-class CancellationCheck {
- public:
-  explicit CancellationCheck(grpc::ServerContext* context) : context_(context) {}
+constexpr auto kCheckInterval = std::chrono::milliseconds(5);
 
-  bool Cancelled() {
-    const Clock::time_point now = Clock::now();
-    Clock::time_point due = due_;
-    if (now >= due && due_.compare_exchange_strong(due, now + kInterval) &&
-        context_->IsCancelled()) {
-      cancelled_ = true;
-    }
-    return cancelled_;
-  }
-
- private:
-  static constexpr auto kInterval = std::chrono::milliseconds(5);
-
-  grpc::ServerContext* context_;
-  std::atomic<Clock::time_point> due_ = Clock::now() + kInterval;
-  std::atomic<bool> cancelled_ = false;
-};
-
-[[noreturn]] void RejectToken() { Reject("the page token is not one that this list gave"); }
+// An empty text cell takes two bytes of a message, and some 48 once it is parsed.
+constexpr size_t kWorstGrowth = 25;
+constexpr size_t kWorthMeasuring = 64 << 10;
 
 }  // namespace
 
-grpc::Status Handle(Host& host, grpc::ServerContext* context,
-                    const std::function<void(const Execution&)>& body) {
-  try {
-    CancellationCheck check(context);
-    body(Execution(&host.pool, [&check] { return check.Cancelled(); }));
-    return grpc::Status::OK;
-  } catch (...) {
-    const Error error = CurrentError();
-    if (error.kind() == ErrorKind::kInternal || error.kind() == ErrorKind::kDataLoss) {
-      spdlog::error("{}", error.what());
-    }
-    return {wire::CodeOf(error.kind()), error.what()};
+Call::Call(Host& host, Lane lane)
+    : host_(host),
+      lane_(lane),
+      execution_(&host.pool, [this] { return MustEnd(); },
+                 lane == Lane::kTraining ? std::function([this] { return host_.priority.InferenceIsBusy(); }) : nullptr),
+      memory_(host.memory),
+      next_check_(Clock::now() + kCheckInterval) {
+  if (lane >= Lane::kInference) host.priority.NoteInference();
+}
+
+bool Call::MustEnd() {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point due = next_check_;
+  if (now >= due && next_check_.compare_exchange_strong(due, now + kCheckInterval)) {
+    if (lane_ >= Lane::kInference) host_.priority.NoteInference();
+    if (host_.aborting || IsCancelled()) cancelled_ = true;
   }
+  return cancelled_;
 }
 
-void RequireWholeStream(grpc::ServerContext* context) {
-  if (context->IsCancelled()) Fail(ErrorKind::kCancelled, "the stream was cut off");
+bool Call::Read(google::protobuf::Message& message) {
+  memory_.ShrinkTo(0);
+  grpc::ByteBuffer bytes;
+  if (!Receive(bytes)) {
+    if (IsCancelled()) Fail(ErrorKind::kCancelled, "the stream was cut off");
+    return false;
+  }
+  const size_t size = bytes.Length();
+  memory_.Add(kWorstGrowth * size, "the request");
+  if (!wire::Parse(bytes, message)) Reject("the request is no valid {}", message.GetTypeName());
+  if (size > kWorthMeasuring) memory_.ShrinkTo(2 * message.SpaceUsedLong());
+  return true;
 }
 
-Page::Page(int size, const std::string& token) : size_(size == 0 ? 100 : std::min(size, 1000)) {
-  if (size < 0) Reject("page_size must not be negative");
-  if (token.empty()) return;
-  after_ = token.substr(token.find('.') + 1);
-  if (token != TokenFor(after_)) RejectToken();
+void Call::ReadFirst(google::protobuf::Message& message) {
+  if (!Read(message)) Reject("the call has no request");
 }
 
-std::string Page::TokenFor(const std::string& key) {
-  return fmt::format("{:08x}.{}", static_cast<uint32_t>(Checksum(key)), key);
-}
-
-uint64_t Page::after_number(uint64_t on_first_page) const {
-  uint64_t number = on_first_page;
-  const char* end = after_.data() + after_.size();
-  if (!after_.empty() && std::from_chars(after_.data(), end, number).ptr != end) RejectToken();
-  return number;
+void Call::Write(const google::protobuf::Message& message, bool last) {
+  if (!Send(wire::Serialize(message), last)) Fail(ErrorKind::kCancelled, "the caller has gone");
 }
 
 }  // namespace rbm::server

@@ -1,23 +1,84 @@
 #pragma once
 
-// What all handlers share.
+// What handlers see of a call, whichever way it came.
 
-#include <grpcpp/server_context.h>
+#include <google/protobuf/message.h>
 
 #include <functional>
 
 #include "core/io/checksum.h"
 #include "server/host.h"
+#include "server/ops/access.h"
+
+namespace grpc {
+class ByteBuffer;
+}  // namespace grpc
 
 namespace rbm::server {
 
-// Runs a handler's body, and turns whatever it throws into a status. The execution ends when the
-// call is cancelled or past its deadline.
-grpc::Status Handle(Host& host, grpc::ServerContext* context,
-                    const std::function<void(const Execution&)>& body);
+// Each lane has its own limit on calls at once, so that one kind cannot crowd out the others.
+enum class Lane { kHealth, kManagement, kTraining, kInference, kFeatureQueue };
 
-// At the end of a client's stream, throws unless the client closed it in good order.
-void RequireWholeStream(grpc::ServerContext* context);
+// One thread uses it at a time. Its share of the memory budget lasts until the next Read().
+class Call {
+ public:
+  Call(Host& host, Lane lane);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  virtual ~Call() = default;
+
+  Host& host() const { return host_; }
+  // Ends when the call is cancelled or past its deadline.
+  const Execution& execution() const { return execution_; }
+
+  // False at the end of the caller's messages. Throws if they were cut off instead.
+  bool Read(google::protobuf::Message& message);
+  // For the one message that must be there.
+  void ReadFirst(google::protobuf::Message& message);
+  // Throws if the caller has gone.
+  void Write(const google::protobuf::Message& message, bool last = false);
+
+  void Reserve(size_t bytes, std::string_view what) { memory_.Add(bytes, what); }
+  void CountRows(size_t rows) { rows_ += rows; }
+  size_t rows() const { return rows_; }
+
+ protected:
+  virtual bool Receive(grpc::ByteBuffer& bytes) = 0;
+  virtual bool Send(const grpc::ByteBuffer& bytes, bool last) = 0;
+  // May be called from any thread, and may be slow.
+  virtual bool IsCancelled() const = 0;
+
+ private:
+  bool MustEnd();
+
+  Host& host_;
+  Lane lane_;
+  Execution execution_;
+  Budget::Share memory_;
+  size_t rows_ = 0;
+  std::atomic<std::chrono::steady_clock::time_point> next_check_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+struct Method {
+  // Such as /rbm.v1.ModelService/GetModel.
+  std::string path;
+  Role role;
+  Lane lane;
+  std::function<void(Call&)> run;
+};
+
+// The body of a method with one request and one reply.
+template <typename Request, typename Response>
+std::function<void(Call&)> Unary(void (*handler)(Call&, const Request&, Response&)) {
+  return [handler](Call& call) {
+    Request request;
+    Response response;
+    call.ReadFirst(request);
+    handler(call, request, response);
+    call.Write(response, true);
+  };
+}
 
 // Of everything in the request. A request without an id needs none.
 template <typename Request>
@@ -27,33 +88,5 @@ store::Receipt ReceiptFor(const Request& request) {
   if (!request.request_id().empty()) receipt.set_fingerprint(Checksum(request.SerializeAsString()));
   return receipt;
 }
-
-// One page of a list.
-class Page {
- public:
-  template <typename Request>
-  explicit Page(const Request& request) : Page(request.page_size(), request.page_token()) {}
-
-  // The key of the last item on the page before, or "".
-  const std::string& after() const { return after_; }
-  uint64_t after_number(uint64_t on_first_page) const;
-  // One more than fits, which shows whether another page follows.
-  size_t items_to_fetch() const { return size_ + 1; }
-
-  // Drops that extra item, and returns the next page's token or "".
-  template <typename Item, typename KeyOf>
-  std::string Finish(std::vector<Item>& items, KeyOf key_of) const {
-    if (items.size() <= size_) return "";
-    items.resize(size_);
-    return TokenFor(fmt::format("{}", std::invoke(key_of, items.back())));
-  }
-
- private:
-  Page(int size, const std::string& token);
-  static std::string TokenFor(const std::string& key);
-
-  size_t size_;
-  std::string after_;
-};
 
 }  // namespace rbm::server

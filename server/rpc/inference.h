@@ -3,7 +3,8 @@
 // What the inference calls compute, once their version is pinned.
 
 #include "rbm/v1/inference_service.pb.h"
-#include "server/learning/partitions.h"
+#include "server/rpc/call.h"
+#include "server/rpc/reply_rows.h"
 
 namespace rbm::server {
 
@@ -14,23 +15,35 @@ struct FeatureQuery {
   size_t first_row;
 };
 
-void ComputeFeatures(const Model& model, const v1::Matrix& rows, const FeatureQuery& query,
-                     v1::Matrix& features, const Execution& execution);
+// Also reports the seed.
+template <typename Request, typename Response>
+FeatureQuery QueryOf(const Request& request, size_t first_row, Response& response) {
+  if (!request.sampled()) return {request.encoding(), std::nullopt, first_row};
+  response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+  return {request.encoding(), response.seed(), first_row};
+}
 
-void Answer(const Model& model, const v1::ReconstructRequest& request,
-            v1::ReconstructResponse& response, const Execution& execution);
-void Answer(const Model& model, const v1::DecodeRequest& request, v1::DecodeResponse& response,
-            const Execution& execution);
-void Answer(const Model& model, const v1::SampleRequest& request, v1::SampleResponse& response,
-            const Execution& execution);
+// Counts the rows, and reserves the memory to answer each with `reply_cells`, of text or of numbers.
+void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells, bool text = false);
+// The same for a reply like the given rows.
+void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given, v1::Encoding asked);
 
-void Answer(const Model& model, const v1::ImputeRequest& request, v1::ImputeResponse& response,
-            const Execution& execution);
+v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request);
+
+void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows, const FeatureQuery& query,
+                     v1::Matrix& features);
+
+void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
+            v1::ReconstructResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request, v1::DecodeResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& request, v1::SampleResponse& response);
+
+void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request, v1::ImputeResponse& response);
 
 // scoring.cc
-void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::ScoreRequest& request,
-            v1::ScoreResponse& response, const Execution& execution);
-void Answer(const Snapshot& snapshot, Partitions& partitions, const v1::EvaluateRequest& request,
-            v1::EvaluateResponse& response, const Execution& execution);
+void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& request,
+            v1::ScoreResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& request,
+            v1::EvaluateResponse& response);
 
 }  // namespace rbm::server

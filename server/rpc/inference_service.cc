@@ -1,112 +1,54 @@
-#include "core/base/random.h"
-#include "rbm/v1/inference_service.grpc.pb.h"
-#include "server/rpc/call.h"
 #include "server/rpc/inference.h"
 #include "server/rpc/services.h"
 
 namespace rbm::server {
 namespace {
 
-using grpc::ServerContext;
-using grpc::Status;
-
-// Also reports the seed.
 template <typename Request, typename Response>
-FeatureQuery QueryOf(const Request& request, size_t first_row, Response& response) {
-  if (!request.sampled()) return {request.encoding(), std::nullopt, first_row};
-  response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  return {request.encoding(), response.seed(), first_row};
+std::shared_ptr<const Snapshot> Pin(Call& call, const Request& request, Response& response) {
+  auto snapshot = call.host().registry.Pin(Reference(request.model()));
+  response.set_version(snapshot->number);
+  return snapshot;
 }
 
-class InferenceService final : public v1::InferenceService::Service {
- public:
-  explicit InferenceService(Host& host) : host_(host) {}
+void Features(Call& call, const v1::ComputeFeaturesRequest& request, v1::ComputeFeaturesResponse& response) {
+  ComputeFeatures(call, Pin(call, request, response)->model, request.rows(), QueryOf(request, request.first_row(), response), *response.mutable_features());
+}
 
-  Status ComputeFeatures(ServerContext* context, const v1::ComputeFeaturesRequest* request,
-                         v1::ComputeFeaturesResponse* response) override {
-    return Handle(host_, context, [&](const Execution& execution) {
-      server::ComputeFeatures(Pin(*request, *response)->model, request->rows(),
-                              QueryOf(*request, request->first_row(), *response),
-                              *response->mutable_features(), execution);
-    });
-  }
+void StreamFeatures(Call& call) {
+  v1::StreamFeaturesRequest request;
+  v1::StreamFeaturesResponse response;
+  if (!call.Read(request)) return;
+  const auto snapshot = Pin(call, request, response);
+  FeatureQuery query = QueryOf(request, 0, response);
+  do {
+    ComputeFeatures(call, snapshot->model, request.rows(), query, *response.mutable_features());
+    query.first_row += request.rows().rows();
+    call.Write(response);
+  } while (call.Read(request));
+}
 
-  Status StreamFeatures(ServerContext* context,
-                        grpc::ServerReaderWriter<v1::StreamFeaturesResponse,
-                                                 v1::StreamFeaturesRequest>* stream) override {
-    return Handle(host_, context, [&](const Execution& execution) {
-      v1::StreamFeaturesRequest request;
-      v1::StreamFeaturesResponse response;
-      if (!stream->Read(&request)) return;
-      const auto snapshot = Pin(request, response);
-      FeatureQuery query = QueryOf(request, 0, response);
-      do {
-        server::ComputeFeatures(snapshot->model, request.rows(), query,
-                                *response.mutable_features(), execution);
-        query.first_row += request.rows().rows();
-      } while (stream->Write(response) && stream->Read(&request));
-    });
-  }
-
-  Status Reconstruct(ServerContext* context, const v1::ReconstructRequest* request,
-                     v1::ReconstructResponse* response) override {
-    return FromModel(context, *request, *response);
-  }
-
-  Status Decode(ServerContext* context, const v1::DecodeRequest* request,
-                v1::DecodeResponse* response) override {
-    return FromModel(context, *request, *response);
-  }
-
-  Status Sample(ServerContext* context, const v1::SampleRequest* request,
-                v1::SampleResponse* response) override {
-    return FromModel(context, *request, *response);
-  }
-
-  Status Score(ServerContext* context, const v1::ScoreRequest* request,
-               v1::ScoreResponse* response) override {
-    return WithPartition(context, *request, *response);
-  }
-
-  Status Evaluate(ServerContext* context, const v1::EvaluateRequest* request,
-                  v1::EvaluateResponse* response) override {
-    return WithPartition(context, *request, *response);
-  }
-
-  Status Impute(ServerContext* context, const v1::ImputeRequest* request,
-                v1::ImputeResponse* response) override {
-    return FromModel(context, *request, *response);
-  }
-
- private:
-  template <typename Request, typename Response>
-  std::shared_ptr<const Snapshot> Pin(const Request& request, Response& response) {
-    auto snapshot = host_.registry.Pin(Reference(request.model()));
-    response.set_version(snapshot->number);
-    return snapshot;
-  }
-
-  template <typename Request, typename Response>
-  Status FromModel(ServerContext* context, const Request& request, Response& response) {
-    return Handle(host_, context, [&](const Execution& execution) {
-      Answer(Pin(request, response)->model, request, response, execution);
-    });
-  }
-
-  template <typename Request, typename Response>
-  Status WithPartition(ServerContext* context, const Request& request, Response& response) {
-    return Handle(host_, context, [&](const Execution& execution) {
-      Answer(*Pin(request, response), host_.partitions, request, response, execution);
-    });
-  }
-
-  Host& host_;
-};
+template <typename Request, typename Response>
+void FromVersion(Call& call, const Request& request, Response& response) {
+  Answer(call, *Pin(call, request, response), request, response);
+}
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeInferenceService(Host& host) {
-  return std::make_unique<InferenceService>(host);
+std::vector<Method> InferenceMethods(const Gate& /*gate*/) {
+  const auto method = [](const std::string& name, std::function<void(Call&)> run, Lane lane = Lane::kInference) {
+    return Method{"/rbm.v1.InferenceService/" + name, Role::kRead, lane, std::move(run)};
+  };
+  return {
+      method("ComputeFeatures", Unary(Features), Lane::kFeatureQueue),
+      method("StreamFeatures", StreamFeatures),
+method("Reconstruct", Unary(FromVersion<v1::ReconstructRequest, v1::ReconstructResponse>)),
+method("Decode", Unary(FromVersion<v1::DecodeRequest, v1::DecodeResponse>)),
+method("Sample", Unary(FromVersion<v1::SampleRequest, v1::SampleResponse>)),
+method("Score", Unary(FromVersion<v1::ScoreRequest, v1::ScoreResponse>)),
+method("Evaluate", Unary(FromVersion<v1::EvaluateRequest, v1::EvaluateResponse>)),
+method("Impute", Unary(FromVersion<v1::ImputeRequest, v1::ImputeResponse>)),
+  };
 }
 
 }  // namespace rbm::server

@@ -2,16 +2,14 @@
 #include "core/train/recipe.h"
 #include "proto/wire/columns.h"
 #include "proto/wire/limits.h"
-#include "rbm/v1/model_service.grpc.pb.h"
+#include "rbm/v1/model_service.pb.h"
 #include "server/convert/messages.h"
-#include "server/rpc/call.h"
+#include "server/convert/onnx.h"
+#include "server/rpc/page.h"
 #include "server/rpc/services.h"
 
 namespace rbm::server {
 namespace {
-
-using grpc::ServerContext;
-using grpc::Status;
 
 Reference PinnedReference(const std::string& text) {
   Reference reference(text);
@@ -19,7 +17,7 @@ Reference PinnedReference(const std::string& text) {
   return reference;
 }
 
-NewVersion UntrainedVersion(const v1::CreateModelRequest& request, uint64_t seed) {
+NewVersion UntrainedVersion(Call& call, const v1::CreateModelRequest& request, uint64_t seed) {
   const Columns columns = wire::FromMessage(request.columns());
   const Layer visible = LayerOf(columns, request.visible_units());
   if (request.visible_units() != 0 && request.visible_units() != visible.size()) {
@@ -31,176 +29,160 @@ NewVersion UntrainedVersion(const v1::CreateModelRequest& request, uint64_t seed
   options.set_hidden_type(request.hidden_type());
   if (request.has_hidden_units()) options.set_hidden_units(request.hidden_units());
   const Layer hidden = ChooseHiddenLayer(FromMessage(options), 0, visible);
-  NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
+  call.Reserve(TrainingBytes({}, visible, hidden) / 3, "the model");
+NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
   version.origin.set_source(v1::Version::SOURCE_CREATED);
   return version;
 }
 
-class ModelService final : public v1::ModelService::Service {
- public:
-  explicit ModelService(Host& host) : host_(host), registry_(host.registry) {}
-
-  Status CreateModel(ServerContext* context, const v1::CreateModelRequest* request,
-                     v1::CreateModelResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      Registry::Editor editor(registry_, request->name());
-      store::Receipt receipt = ReceiptFor(*request);
+  void CreateModel(Call& call, const v1::CreateModelRequest& request, v1::CreateModelResponse& response) {
+      Registry::Editor editor(call.host().registry, request.name());
+      store::Receipt receipt = ReceiptFor(request);
       if (const auto earlier = editor.Earlier(receipt)) {
         receipt = *earlier;
       } else if (editor.exists()) {
         Fail(ErrorKind::kAlreadyExists,
              "there is a model {} already; delete it or pick another name", editor.name());
       } else {
-        host_.jobs.RequireIdle(editor);
-        receipt.set_seed(request->has_seed() ? request->seed() : FreshSeed());
-        NewVersion version = UntrainedVersion(*request, receipt.seed());
+        call.host().jobs.RequireIdle(editor);
+        receipt.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+        NewVersion version = UntrainedVersion(call, request, receipt.seed());
         version.receipt = receipt;
         editor.Publish(std::move(version));
       }
-      response->set_seed(receipt.seed());
-      *response->mutable_model() = Describe(editor.name(), editor.Manifest());
-    });
-  }
+      response.set_seed(receipt.seed());
+      *response.mutable_model() = Describe(editor.name(), editor.Manifest());
+}
 
-  Status GetModel(ServerContext* context, const v1::GetModelRequest* request,
-                  v1::GetModelResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Reference reference(request->model());
+  void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelResponse& response) {
+      const Reference reference(request.model());
       std::shared_ptr<const Snapshot> snapshot;
       std::optional<v1::Version> version;
       while (!version) {
-        snapshot = registry_.Pin(reference);
-        version = registry_.VersionOf(*snapshot);
+        snapshot = call.host().registry.Pin(reference);
+        version = call.host().registry.VersionOf(*snapshot);
       }
-      *response->mutable_model() = Describe(reference.name, *registry_.Manifest(reference.name));
-      v1::VersionDetail& detail = *response->mutable_detail();
+      *response.mutable_model() = Describe(reference.name, *call.host().registry.Manifest(reference.name));
+      v1::VersionDetail& detail = *response.mutable_detail();
       *detail.mutable_version() = *version;
       *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
       *detail.mutable_training() = SummaryFromJson(snapshot->training);
-    });
-  }
+}
 
-  Status ListModels(ServerContext* context, const v1::ListModelsRequest* request,
-                    v1::ListModelsResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Page page(*request);
-      std::vector<v1::Model> models = registry_.List(page.after(), page.items_to_fetch());
-      response->set_next_page_token(page.Finish(models, &v1::Model::name));
-      response->mutable_models()->Add(models.begin(), models.end());
-    });
-  }
+  void ListModels(Call& call, const v1::ListModelsRequest& request, v1::ListModelsResponse& response) {
+      const Page page(request);
+      std::vector<v1::Model> models = call.host().registry.List(page.after(), page.items_to_fetch());
+      response.set_next_page_token(page.Finish(models, &v1::Model::name));
+      response.mutable_models()->Add(models.begin(), models.end());
+}
 
-  Status DeleteModel(ServerContext* context, const v1::DeleteModelRequest* request,
-                     v1::DeleteModelResponse* /*response*/) override {
-    return Handle(host_, context, [&](const Execution&) {
-      Registry::Editor editor(registry_, request->name());
-      host_.jobs.RequireIdle(editor);
+  void DeleteModel(Call& call, const v1::DeleteModelRequest& request, v1::DeleteModelResponse& /*response*/) {
+      Registry::Editor editor(call.host().registry, request.name());
+      call.host().jobs.RequireIdle(editor);
       editor.DeleteModel();
-    });
-  }
+}
 
-  Status ListVersions(ServerContext* context, const v1::ListVersionsRequest* request,
-                      v1::ListVersionsResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Page page(*request);
+  void ListVersions(Call& call, const v1::ListVersionsRequest& request, v1::ListVersionsResponse& response) {
+      const Page page(request);
       const uint64_t after = page.after_number(0);
-      const auto manifest = registry_.Manifest(request->name());
+      const auto manifest = call.host().registry.Manifest(request.name());
       std::vector<v1::Version> versions;
       for (const v1::Version& version : manifest->versions()) {
         if (versions.size() == page.items_to_fetch()) break;
         if (static_cast<uint64_t>(version.number()) > after) versions.push_back(version);
       }
-      response->set_next_page_token(page.Finish(versions, &v1::Version::number));
-      response->mutable_versions()->Add(versions.begin(), versions.end());
-    });
-  }
+      response.set_next_page_token(page.Finish(versions, &v1::Version::number));
+      response.mutable_versions()->Add(versions.begin(), versions.end());
+}
 
-  Status TagVersion(ServerContext* context, const v1::TagVersionRequest* request,
-                    v1::TagVersionResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Reference reference(request->model());
-      CheckName("tag", request->tag());
-      Registry::Editor editor(registry_, reference.name);
+  void TagVersion(Call& call, const v1::TagVersionRequest& request, v1::TagVersionResponse& response) {
+      const Reference reference(request.model());
+      CheckName("tag", request.tag());
+      Registry::Editor editor(call.host().registry, reference.name);
       store::Manifest manifest = editor.Manifest();
       v1::Version& version =
           Resolve(manifest,
-                  request->remove() ? Reference(reference.name + "@" + request->tag()) : reference);
-      RemoveTag(manifest, request->tag());
-      if (!request->remove()) version.add_tags(request->tag());
-      *response->mutable_version() = version;
+                  request.remove() ? Reference(reference.name + "@" + request.tag()) : reference);
+      RemoveTag(manifest, request.tag());
+      if (!request.remove()) version.add_tags(request.tag());
+      *response.mutable_version() = version;
       editor.Commit(std::move(manifest));
-    });
-  }
+}
 
-  Status RestoreVersion(ServerContext* context, const v1::RestoreVersionRequest* request,
-                        v1::RestoreVersionResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Reference reference = PinnedReference(request->model());
-      Registry::Editor editor(registry_, reference.name);
+  void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request, v1::RestoreVersionResponse& response) {
+      const Reference reference = PinnedReference(request.model());
+      Registry::Editor editor(call.host().registry, reference.name);
       store::Manifest manifest = editor.Manifest();
       // Loading it first keeps a damaged file from becoming current.
-      manifest.set_current(registry_.Pin(reference)->number);
-      *response->mutable_model() = Describe(reference.name, manifest);
+      manifest.set_current(call.host().registry.Pin(reference)->number);
+      *response.mutable_model() = Describe(reference.name, manifest);
       editor.Commit(std::move(manifest));
-    });
-  }
+}
 
-  Status DeleteVersion(ServerContext* context, const v1::DeleteVersionRequest* request,
-                       v1::DeleteVersionResponse* /*response*/) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const Reference reference = PinnedReference(request->model());
-      Registry::Editor editor(registry_, reference.name);
+  void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request, v1::DeleteVersionResponse& /*response*/) {
+      const Reference reference = PinnedReference(request.model());
+      Registry::Editor editor(call.host().registry, reference.name);
       store::Manifest manifest = editor.Manifest();
       RemoveVersion(manifest, reference);
       editor.Commit(std::move(manifest));
-    });
-  }
+}
 
-  Status ExportModel(ServerContext* context, const v1::ExportModelRequest* request,
-                     grpc::ServerWriter<v1::ExportModelResponse>* writer) override {
-    return Handle(host_, context, [&](const Execution&) {
-      const auto snapshot = registry_.Pin(Reference(request->model()));
-      const std::string file = SerializeModel(snapshot->model, snapshot->training);
-      v1::ExportModelResponse piece;
-      piece.set_version(snapshot->number);
-      ForEachBlock(file.size(), wire::kChunkBytes, [&](size_t first, size_t count) {
-        piece.set_data(file.substr(first, count));
-        if (!writer->Write(piece)) Fail(ErrorKind::kCancelled, "the caller has gone");
-      });
-    });
-  }
+  void ExportModel(Call& call) {
+  v1::ExportModelRequest request;
+  call.ReadFirst(request);
+  if (!v1::ExportModelRequest::Format_IsValid(request.format())) Reject("the format is not known");
+  const Reference reference(request.model());
+  const auto snapshot = call.host().registry.Pin(reference);
+  call.Reserve(snapshot->memory.bytes(), "the file");
+  const std::string file = request.format() == v1::ExportModelRequest::FORMAT_ONNX
+                               ? ToOnnx(snapshot->model, fmt::format("{}@{}", reference.name, snapshot->number))
+                               : SerializeModel(snapshot->model, snapshot->training);
+  v1::ExportModelResponse piece;
+  piece.set_version(snapshot->number);
+  ForEachBlock(file.size(), wire::kChunkBytes, [&](size_t first, size_t count) {
+    piece.set_data(file.substr(first, count));
+    call.Write(piece);
+  });
+}
 
-  Status ImportModel(ServerContext* context, grpc::ServerReader<v1::ImportModelRequest>* reader,
-                     v1::ImportModelResponse* response) override {
-    return Handle(host_, context, [&](const Execution&) {
-      v1::ImportModelRequest whole;
-      reader->Read(&whole);
-      CheckName("model", whole.name());
-      for (v1::ImportModelRequest piece; reader->Read(&piece);) {
-        if (whole.data().size() + piece.data().size() > kMaxModelFileBytes) {
-          Fail(ErrorKind::kResourceExhausted, "a model file has at most {} MiB",
-               kMaxModelFileBytes >> 20);
-        }
-        whole.mutable_data()->append(piece.data());
-      }
-      RequireWholeStream(context);
-      NewVersion version{ParseModel(whole.data()), {}, ReceiptFor(whole)};
-      version.origin.set_source(v1::Version::SOURCE_IMPORT);
-      Registry::Editor editor(registry_, whole.name());
-      const auto earlier = editor.Earlier(version.receipt);
-      response->set_version(earlier ? earlier->version() : editor.Publish(std::move(version)));
-    });
+void ImportModel(Call& call) {
+  v1::ImportModelRequest whole;
+  call.ReadFirst(whole);
+  CheckName("model", whole.name());
+  Budget::Share memory(call.host().memory);
+  for (v1::ImportModelRequest piece; call.Read(piece);) {
+    if (whole.data().size() + piece.data().size() > kMaxModelFileBytes) {
+      Fail(ErrorKind::kResourceExhausted, "a model file has at most {} MiB", kMaxModelFileBytes >> 20);
+    }
+    memory.Add(3 * piece.data().size(), "the model's file");
+    whole.mutable_data()->append(piece.data());
   }
-
- private:
-  Host& host_;
-  Registry& registry_;
-};
+  memory.Add(MemoryToParseModel(whole.data()), "the model");
+  NewVersion version{ParseModel(whole.data()), {}, ReceiptFor(whole)};
+  version.origin.set_source(v1::Version::SOURCE_IMPORT);
+  Registry::Editor editor(call.host().registry, whole.name());
+  const auto earlier = editor.Earlier(version.receipt);
+  v1::ImportModelResponse response;
+  response.set_version(earlier ? earlier->version() : editor.Publish(std::move(version)));
+  call.Write(response, true);
+}
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeModelService(Host& host) {
-  return std::make_unique<ModelService>(host);
+std::vector<Method> ModelMethods(const Gate& /*gate*/) {
+ const std::string service = "/rbm.v1.ModelService/";
+ return {
+{service + "CreateModel", Role::kWrite, Lane::kManagement, Unary(CreateModel)},
+{service + "GetModel", Role::kRead, Lane::kManagement, Unary(GetModel)},
+{service + "ListModels", Role::kRead, Lane::kManagement, Unary(ListModels)},
+{service + "DeleteModel", Role::kWrite, Lane::kManagement, Unary(DeleteModel)},
+{service + "ListVersions", Role::kRead, Lane::kManagement, Unary(ListVersions)},
+{service + "TagVersion", Role::kWrite, Lane::kManagement, Unary(TagVersion)},
+{service + "RestoreVersion", Role::kWrite, Lane::kManagement, Unary(RestoreVersion)},
+{service + "DeleteVersion", Role::kWrite, Lane::kManagement, Unary(DeleteVersion)},
+{service + "ExportModel", Role::kRead, Lane::kManagement, ExportModel},
+{service + "ImportModel", Role::kWrite, Lane::kManagement, ImportModel},
+};
 }
 
 }  // namespace rbm::server

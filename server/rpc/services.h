@@ -1,16 +1,15 @@
 #pragma once
 
-#include <grpcpp/impl/service_type.h>
-
-#include <memory>
+#include "server/rpc/call.h"
 
 namespace rbm::server {
 
-struct Host;
+class Gate;
 
-// Each borrows the host.
-std::unique_ptr<grpc::Service> MakeModelService(Host& host);
-std::unique_ptr<grpc::Service> MakeTrainingService(Host& host);
-std::unique_ptr<grpc::Service> MakeInferenceService(Host& host);
+// The methods of each service. They may borrow the gate.
+std::vector<Method> ModelMethods(const Gate& gate);
+std::vector<Method> TrainingMethods(const Gate& gate);
+std::vector<Method> InferenceMethods(const Gate& gate);
+std::vector<Method> OpenInferenceMethods(const Gate& gate);
 
 }  // namespace rbm::server

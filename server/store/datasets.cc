@@ -1,7 +1,6 @@
 #include "server/store/datasets.h"
 
-#include <spdlog/spdlog.h>
-#include <unistd.h>
+
 
 #include <array>
 #include <cmath>
@@ -11,6 +10,7 @@
 #include "core/io/checksum.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
+#include "server/ops/log.h"
 #include "server/store/names.h"
 #include "server/store/record_file.h"
 
@@ -47,8 +47,8 @@ TableScan OpenDataset::Scanner(const Execution& execution) const {
   };
 }
 
-Datasets::Datasets(fs::path folder) : folder_(std::move(folder)) {
-  MakeFolder(folder_);
+Datasets::Datasets(fs::path folder, size_t most_bytes) : folder_(std::move(folder)), disk_(most_bytes, "disk", "--max-dataset-disk") { MakeFolder(folder_);
+SyncFolder(folder_);
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     const std::string name = path.stem();
     if (IsDraft(path) || (path == RowsPath(name) && !fs::exists(RecordPath(name)))) Discard(path);
@@ -58,10 +58,11 @@ Datasets::Datasets(fs::path folder) : folder_(std::move(folder)) {
       ReadRecord(path, record);
     } catch (const Error& error) {
       // Listed without rows, so that it can be deleted.
-      spdlog::error("the dataset {} cannot be used: {}", name, error.what());
+      Log(Level::kError, fmt::format("the dataset {} cannot be used: {}", name, error.what()), {{"dataset", name}});
       record.Clear();
     }
     record.mutable_dataset()->set_name(name);
+stored_.Force(record.dataset().size_bytes());
   }
 }
 
@@ -103,13 +104,21 @@ std::vector<v1::Dataset> Datasets::List(const std::string& after, size_t count) 
 
 void Datasets::Delete(const std::string& name) {
   const NameLocks::Guard guard(writers_, name);
-  Find(name);
-  if (unlink(RecordPath(name).c_str()) != 0) FailWithErrno("delete", RecordPath(name).native());
+  const size_t bytes = Find(name).dataset().size_bytes();
+  const fs::path limbo = folder_ / (name + ".draft");
+  Rename(RecordPath(name), limbo);
+  try {
+    SyncFolder(folder_);
+  } catch (const Error&) {
+    Rename(limbo, RecordPath(name));
+    throw;
+  }
   {
     const std::lock_guard lock(mutex_);
     records_.erase(name);
+    stored_.ShrinkTo(stored_.bytes() - bytes);
   }
-  SyncFolder(folder_);
+  Discard(limbo);
   Discard(RowsPath(name));
 }
 
@@ -119,7 +128,7 @@ Datasets::Upload::Upload(Datasets& datasets, const std::string& name, TableHead 
       name_(datasets.Unused(name.empty() ? FreshName("data") : name)),
       head_(std::move(head)),
       traits_(std::move(traits)),
-      file_(datasets.RowsPath(name_)) {}
+      file_(datasets.RowsPath(name_)), disk_(datasets.disk_) {}
 
 void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& execution) {
   wire::MatrixReader reader(chunk);
@@ -139,7 +148,8 @@ void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& executio
     const CellsView cells = reader.Read(first, count);
     CheckFinite(cells);
     const std::string block = wire::Pack(cells).SerializeAsString();
-    file_.file().Write(std::string(BytesOf(std::array{static_cast<uint32_t>(block.size())})) +
+    disk_.Add(sizeof(uint32_t) + block.size(), "the dataset");
+file_.file().Write(std::string(BytesOf(std::array{static_cast<uint32_t>(block.size())})) +
                        block);
     rows_ += count;
   });
@@ -172,9 +182,16 @@ v1::Dataset Datasets::Upload::Commit() {
 
   const NameLocks::Guard guard(datasets_.writers_, name_);
   datasets_.Unused(name_);
-  file_.Commit();
-  WriteRecord(datasets_.RecordPath(name_), record);
+  try {
+    file_.Commit();
+    AddRecord(datasets_.RecordPath(name_), record);
+  } catch (const Error&) {
+    Discard(datasets_.RowsPath(name_));
+    throw;
+  }
   const std::lock_guard lock(datasets_.mutex_);
+  datasets_.stored_.Force(disk_.bytes());
+  disk_.ShrinkTo(0);
   datasets_.records_[name_] = record;
   return dataset;
 }

@@ -6,6 +6,8 @@
 #include "core/base/execution.h"
 #include "core/io/file.h"
 #include "core/model/column_inference.h"
+#include "server/ops/budget.h"
+#include "server/store/layout.h"
 #include "server/store/name_locks.h"
 #include "store/records.pb.h"
 
@@ -37,7 +39,9 @@ class Datasets {
   class Upload;
 
   // Clears away whatever an interrupted upload left behind.
-  explicit Datasets(std::filesystem::path folder);
+  Datasets(std::filesystem::path folder, size_t most_bytes);
+
+const Budget& disk() const { return disk_; }
 
   // Also the place for scratch files.
   const std::filesystem::path& folder() const { return folder_; }
@@ -52,16 +56,19 @@ class Datasets {
   // Returns the name, or throws if it is bad or taken.
   std::string Unused(const std::string& name) const;
   std::filesystem::path RowsPath(const std::string& name) const {
-    return folder_ / (name + ".rows");
+    return folder_ / RowsFile(name);
   }
   std::filesystem::path RecordPath(const std::string& name) const {
-    return folder_ / (name + ".record");
+    return folder_ / RecordFile(name);
   }
 
   const std::filesystem::path folder_;
-  NameLocks writers_;
+  Budget disk_;
+NameLocks writers_;
   mutable std::mutex mutex_;
   std::map<std::string, store::DatasetRecord> records_;
+// The disk that they take.
+Budget::Share stored_{disk_};
 };
 
 // A dataset on its way in. It leaves nothing behind unless it is committed.
@@ -81,6 +88,7 @@ class Datasets::Upload {
   TableHead head_;
   v1::TableTraits traits_;
   AtomicFile file_;
+Budget::Share disk_;
   size_t rows_ = 0;
 };
 

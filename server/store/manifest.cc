@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "server/store/layout.h"
 
 namespace rbm::server {
 namespace {
@@ -13,6 +14,14 @@ constexpr int kKeptReceipts = 1000;
 template <typename Items, typename Predicate>
 void EraseIf(Items& items, Predicate predicate) {
   items.erase(std::remove_if(items.begin(), items.end(), predicate), items.end());
+}
+
+template <typename Predicate>
+void EraseVersionsIf(store::Manifest& manifest, Predicate predicate) {
+  for (const v1::Version& version : manifest.versions()) {
+    if (predicate(version)) manifest.mutable_checksums()->erase(version.number());
+  }
+  EraseIf(*manifest.mutable_versions(), predicate);
 }
 
 bool HasTag(const v1::Version& version, const std::string& tag) {
@@ -28,15 +37,19 @@ const v1::Version* FindVersion(const store::Manifest& manifest, int64_t number) 
   return found != versions.end() && found->number() == number ? &*found : nullptr;
 }
 
-const v1::Version& Resolve(const store::Manifest& manifest, const Reference& reference) {
-  if (reference.tag.empty()) {
-    const int64_t number = reference.number != 0 ? reference.number : manifest.current();
-    if (const v1::Version* version = FindVersion(manifest, number)) return *version;
-    Fail(ErrorKind::kNotFound, "the model {} has no version {}; `rbm versions {}` lists them",
-         reference.name, number, reference.name);
-  }
+const v1::Version* FindVersion(const store::Manifest& manifest, const Reference& reference) {
+  if (reference.tag.empty()) return FindVersion(manifest, reference.number != 0 ? reference.number : manifest.current());
   for (const v1::Version& version : manifest.versions()) {
-    if (HasTag(version, reference.tag)) return version;
+    if (HasTag(version, reference.tag)) return &version;
+  }
+  return nullptr;
+}
+
+const v1::Version& Resolve(const store::Manifest& manifest, const Reference& reference) {
+  if (const v1::Version* version = FindVersion(manifest, reference)) return *version;
+  if (reference.tag.empty()) {
+    Fail(ErrorKind::kNotFound, "the model {} has no version {}; `rbm versions {}` lists them",
+         reference.name, reference.number, reference.name);
   }
   Fail(ErrorKind::kNotFound, "the model {} has no tag {}; `rbm versions {}` lists them",
        reference.name, reference.tag, reference.name);
@@ -54,6 +67,13 @@ v1::Model Describe(const std::string& name, const store::Manifest& manifest) {
   return model;
 }
 
+std::set<std::string> FilesNamedBy(const store::Manifest& manifest) {
+  std::set<std::string> files;
+  if (manifest.trainer_version() != 0) files.insert(TrainerFile(manifest.trainer_version()));
+  for (const v1::Version& version : manifest.versions()) files.insert(VersionFile(version.number()));
+  return files;
+}
+
 int64_t AddVersion(store::Manifest& manifest, v1::Version version) {
   const int64_t number = manifest.last_number() + 1;
   if (version.source() != v1::Version::SOURCE_ONLINE) {
@@ -62,7 +82,7 @@ int64_t AddVersion(store::Manifest& manifest, v1::Version version) {
     // An update after a restore begins a new run.
     manifest.set_online_run_start(number);
   } else {
-    EraseIf(*manifest.mutable_versions(), [&](const v1::Version& old) {
+    EraseVersionsIf(manifest, [&](const v1::Version& old) {
       return old.number() >= manifest.online_run_start() &&
              old.number() <= number - kKeptOnlineVersions && old.tags().empty();
     });
@@ -85,7 +105,7 @@ void RemoveVersion(store::Manifest& manifest, const Reference& reference) {
     Fail(ErrorKind::kFailedPrecondition, "version {} has the tag {}; move or remove that first",
          number, version.tags(0));
   }
-  EraseIf(*manifest.mutable_versions(), [&](const auto& v) { return v.number() == number; });
+  EraseVersionsIf(manifest, [&](const auto& v) { return v.number() == number; });
   if (manifest.trainer_version() == number) manifest.set_trainer_version(0);
 }
 

@@ -2,6 +2,8 @@
 
 // The rules of a model's history, on its manifest alone.
 
+#include <set>
+
 #include "server/store/names.h"
 #include "store/records.pb.h"
 
@@ -9,12 +11,16 @@ namespace rbm::server {
 
 // Null if there is none.
 const v1::Version* FindVersion(const store::Manifest& manifest, int64_t number);
+const v1::Version* FindVersion(const store::Manifest& manifest, const Reference& reference);
 
 // Throws kNotFound if there is none.
 const v1::Version& Resolve(const store::Manifest& manifest, const Reference& reference);
 v1::Version& Resolve(store::Manifest& manifest, const Reference& reference);
 
 v1::Model Describe(const std::string& name, const store::Manifest& manifest);
+
+// The other files of the model's folder.
+std::set<std::string> FilesNamedBy(const store::Manifest& manifest);
 
 // Numbers the version and makes it current. Of an unbroken run of online updates, only the last
 // ten and the tagged ones stay.

@@ -1,6 +1,6 @@
 #include "server/store/record_file.h"
 
-#include <spdlog/spdlog.h>
+
 
 #include <array>
 #include <cstring>
@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/io/checksum.h"
 #include "core/io/file.h"
+#include "server/ops/log.h"
 
 namespace rbm::server {
 namespace {
@@ -31,8 +32,15 @@ void WriteRecord(const std::filesystem::path& path, const google::protobuf::Mess
   out.Commit();
 }
 
+void AddRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record) try {
+  WriteRecord(path, record);
+} catch (const Error&) {
+  Discard(path);
+  throw;
+}
+
 void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record) {
-  const MappedFile file(path);
+const MappedFile file(path);
   std::string_view body = file.bytes();
   Header header{.magic = {}};
   if (body.size() >= sizeof(header)) {
@@ -53,7 +61,7 @@ void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite
 void Discard(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
-  if (error) spdlog::warn("cannot remove {}: {}", path.string(), error.message());
+  if (error) Log(Level::kWarning, fmt::format("cannot remove {}: {}", path.string(), error.message()));
 }
 
 bool IsDraft(const std::filesystem::path& path) { return path.extension() == ".draft"; }

@@ -8,8 +8,11 @@
 
 namespace rbm::server {
 
-// Atomic and durable.
+// Atomic and durable. After a failure the path may hold either record.
 void WriteRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record);
+
+// The same for a path that holds none, and still holds none after a failure.
+void AddRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record);
 
 // Throws kDataLoss if the file is damaged.
 void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record);

@@ -1,11 +1,9 @@
 #include "server/store/registry.h"
 
-#include <spdlog/spdlog.h>
-
-#include <set>
-
-#include "core/base/random.h"
+#include "core/io/checksum.h"
 #include "core/io/file.h"
+#include "server/ops/log.h"
+#include "server/store/layout.h"
 #include "server/store/record_file.h"
 
 namespace rbm::server {
@@ -13,72 +11,67 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kManifestFile = "manifest";
-// A model's folder has such a name while it is being made or deleted.
-constexpr const char* kLimbo = ".draft";
+
 constexpr size_t kLoadedVersions = 4;
 
-std::string CheckedName(std::string name) {
-  CheckName("model", name);
-  return name;
-}
+}  // namespace
 
-bool Holds(const store::Manifest& manifest, const Snapshot& snapshot) {
+bool Registry::Holds(const store::Manifest& manifest, const Snapshot& snapshot) {
   return manifest.incarnation() == snapshot.incarnation &&
          FindVersion(manifest, snapshot.number) != nullptr;
 }
 
-[[noreturn]] void FailUnknown(const std::string& name) {
+void Registry::FailUnknown(const std::string& name) {
   CheckName("model", name);
   Fail(ErrorKind::kNotFound, "there is no model {}; `rbm list` shows those that exist", name);
 }
 
-void Rename(const fs::path& from, const fs::path& to) {
-  if (rename(from.c_str(), to.c_str()) != 0) FailWithErrno("rename", from.native());
-  SyncFolder(to.parent_path());
+size_t Registry::MemoryOf(const ModelFile& file) {
+  const Rbm& rbm = file.model.rbm;
+  size_t bytes = file.training.size() + 64 * (rbm.visible.size() + rbm.hidden.size());
+  for (const Matrix* matrix : {&rbm.weights, &rbm.transposed}) bytes += matrix->rows() * matrix->stride() * sizeof(float);
+  for (const Column& column : file.model.columns.list) {
+    bytes += sizeof(Column) + column.name.size();
+    for (const std::string& label : column.categories) bytes += label.size();
+  }
+  return bytes;
 }
 
-}  // namespace
-
-Registry::Registry(fs::path folder) : folder_(std::move(folder)) {
+Registry::Registry(fs::path folder, Budget& memory) : folder_(std::move(folder)), memory_(memory) {
   MakeFolder(folder_);
-  for (const fs::path& path : fs::directory_iterator(folder_)) {
+// A server that was killed may have left changes that are not durable yet.
+SyncFolder(folder_);
+for (const fs::path& path : fs::directory_iterator(folder_)) {
     if (IsDraft(path)) Discard(path);
     if (IsName(path.filename().native())) Open(path.filename());
   }
+  memory.set_reclaim([this] { return UnloadOne(Clock::time_point::max()); });
 }
 
 void Registry::Open(const std::string& name) {
-  Entry& entry = entries_[name];
+  Entry entry;
   try {
     auto manifest = std::make_shared<store::Manifest>();
     ReadRecord(folder_ / name / kManifestFile, *manifest);
+    // An earlier manifest, which names other files, must not come back after the sweep.
+    SyncFolder(folder_ / name);
     Sweep(name, *manifest);
     entry.manifest = std::move(manifest);
   } catch (const Error& error) {
     entry.damage = error.what();
-    spdlog::error("the model {} is not served: {}", name, entry.damage);
+    Log(Level::kError, fmt::format("the model {} is not served: {}", name, entry.damage), {{"model", name}});
   }
-}
-
-fs::path Registry::VersionPath(const std::string& name, int64_t number) const {
-  return folder_ / name / fmt::format("{}.safetensors", number);
-}
-
-fs::path Registry::TrainerPath(const std::string& name, int64_t number) const {
-  return folder_ / name / fmt::format("{}.trainer", number);
+  const std::lock_guard lock(mutex_);
+  entries_[name] = std::move(entry);
 }
 
 void Registry::Sweep(const std::string& name, const store::Manifest& manifest) const {
-  std::set<fs::path> named{TrainerPath(name, manifest.trainer_version())};
-  for (const v1::Version& version : manifest.versions()) {
-    named.insert(VersionPath(name, version.number()));
-  }
+  const std::set<std::string> named = FilesNamedBy(manifest);
   std::error_code ignored;
   for (const fs::path& path : fs::directory_iterator(folder_ / name, ignored)) {
     const bool ours =
         IsDraft(path) || path.extension() == ".safetensors" || path.extension() == ".trainer";
-    if (ours && !named.contains(path)) Discard(path);
+    if (ours && !named.contains(path.filename())) Discard(path);
   }
 }
 
@@ -95,48 +88,118 @@ std::shared_ptr<const store::Manifest> Registry::Manifest(const std::string& nam
 }
 
 void Registry::Remember(std::shared_ptr<const Snapshot> snapshot) {
-  Entry& entry = entries_.at(snapshot->name);
-  entry.loaded.remove_if([&](const auto& old) { return old->number == snapshot->number; });
-  entry.loaded.push_front(std::move(snapshot));
-  if (entry.loaded.size() > kLoadedVersions) entry.loaded.pop_back();
+  std::list<Loaded>& loaded = entries_.at(snapshot->name).loaded;
+  loaded.remove_if([&](const Loaded& old) { return old.snapshot->number == snapshot->number; });
+  loaded.push_front({std::move(snapshot)});
+  if (loaded.size() <= kLoadedVersions) return;
+  const auto last = std::find_if(loaded.rbegin(), loaded.rend(), [&](const Loaded& old) { return !IsKept(*old.snapshot); });
+  if (last != loaded.rend()) loaded.erase(std::next(last).base());
 }
 
-// The file is read without a lock. If the version was deleted meanwhile, whatever came of that is
+std::shared_ptr<const Snapshot> Registry::FindLoaded(const Reference& reference) {
+  const int64_t number = Resolve(*EntryOf(reference.name).manifest, reference).number();
+  std::list<Loaded>& loaded = entries_.at(reference.name).loaded;
+  const auto found = std::ranges::find(loaded, number, [](const Loaded& known) { return known.snapshot->number; });
+  if (found == loaded.end()) return nullptr;
+  found->used = Clock::now();
+  loaded.splice(loaded.begin(), loaded, found);
+  return found->snapshot;
+}
+
+void Registry::Load(Snapshot& snapshot, const store::Manifest& manifest) const try {
+  const MappedFile file(folder_ / snapshot.name / VersionFile(snapshot.number));
+  snapshot.memory.Add(MemoryToParseModel(file.bytes()), "the model");
+  if (Checksum(file.bytes()) != manifest.checksums().at(snapshot.number))
+    Reject("the file is damaged, as its checksum shows; restore it from a backup");
+  static_cast<ModelFile&>(snapshot) = ParseModel(file.bytes());
+  snapshot.memory.ShrinkTo(MemoryOf(snapshot));
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kResourceExhausted) throw;
+  Fail(ErrorKind::kDataLoss, "cannot load {}: {}", (folder_ / snapshot.name / VersionFile(snapshot.number)).string(), error.what());
+}
+
+// The file is read without `mutex_`. If the version was deleted meanwhile, whatever came of that is
 // void and the reference is resolved again.
 std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
   std::unique_lock lock(mutex_);
+  if (auto snapshot = FindLoaded(reference)) return snapshot;
+  lock.unlock();
+  // Calls that arrive together share one copy.
+  const NameLocks::Guard loading(loaders_, reference.name);
+  lock.lock();
   while (true) {
-    const store::Manifest& manifest = *EntryOf(reference.name).manifest;
-    const int64_t number = Resolve(manifest, reference).number();
-    auto& loaded = entries_.at(reference.name).loaded;
-    for (auto known = loaded.begin(); known != loaded.end(); ++known) {
-      if ((*known)->number != number) continue;
-      loaded.splice(loaded.begin(), loaded, known);
-      return loaded.front();
-    }
-
-    auto snapshot =
-        std::make_shared<Snapshot>(Snapshot{{}, reference.name, manifest.incarnation(), number});
-    const fs::path path = VersionPath(reference.name, number);
-    std::string failure;
+    if (auto snapshot = FindLoaded(reference)) return snapshot;
+    const auto manifest = EntryOf(reference.name).manifest;
+    auto snapshot = std::make_shared<Snapshot>(Snapshot{
+        {}, reference.name, manifest->incarnation(), Resolve(*manifest, reference).number(), Budget::Share(memory_)});
+    std::optional<Error> failure;
     lock.unlock();
     try {
-      static_cast<ModelFile&>(*snapshot) = ParseModel(MappedFile(path).bytes());
-    } catch (const Error& error) {
-      failure = error.what();
-    }
+      Load(*snapshot, *manifest);
+    } catch (const Error& error) { failure = error; }
     lock.lock();
     if (!Holds(*EntryOf(reference.name).manifest, *snapshot)) continue;
-    if (!failure.empty()) Fail(ErrorKind::kDataLoss, "cannot load {}: {}", path.string(), failure);
+    if (failure) {
+entries_.at(reference.name).has_damaged_version |= failure->kind() == ErrorKind::kDataLoss;
+throw Error(*failure);
+}
     Remember(snapshot);
     return snapshot;
   }
 }
 
+void Registry::KeepLoaded(const Reference& reference) {
+  Pin(reference);
+  const std::lock_guard lock(mutex_);
+  kept_.push_back(reference);
+}
+
+bool Registry::IsKept(const Snapshot& snapshot) const {
+  return std::ranges::any_of(kept_, [&](const Reference& kept) {
+    if (kept.name != snapshot.name) return false;
+    const v1::Version* version = FindVersion(*entries_.at(kept.name).manifest, kept);
+    return version != nullptr && version->number() == snapshot.number;
+  });
+}
+
+bool Registry::UnloadOne(Clock::time_point cutoff) {
+  // Declared before the lock, so that it is freed after.
+  std::list<Loaded> unloaded;
+  const std::lock_guard lock(mutex_);
+  std::list<Loaded>* owner = nullptr;
+  std::list<Loaded>::iterator oldest;
+  for (auto& [name, entry] : entries_) {
+    for (auto at = entry.loaded.begin(); at != entry.loaded.end(); ++at) {
+      if (at->used >= cutoff || at->snapshot.use_count() > 1 || IsKept(*at->snapshot)) continue;
+      cutoff = at->used;
+      owner = &entry.loaded;
+      oldest = at;
+    }
+  }
+  if (owner != nullptr) unloaded.splice(unloaded.begin(), *owner, oldest);
+  return owner != nullptr;
+}
+
+void Registry::UnloadIdle(std::chrono::duration<double> idle) {
+  const Clock::time_point cutoff = Clock::now() - std::chrono::duration_cast<Clock::duration>(idle);
+  while (UnloadOne(cutoff)) {
+}
+}
+
+Registry::Census Registry::Count() const {
+  const std::lock_guard lock(mutex_);
+  Census census{.models = entries_.size()};
+  for (const auto& [name, entry] : entries_) {
+    census.damaged += !entry.manifest || entry.has_damaged_version ? 1 : 0;
+    census.loaded += entry.loaded.size();
+  }
+  return census;
+}
+
 std::optional<v1::Version> Registry::VersionOf(const Snapshot& snapshot) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(snapshot.name);
-  if (found == entries_.end() || !Holds(*found->second.manifest, snapshot)) return std::nullopt;
+  if (found == entries_.end() || !found->second.manifest || !Holds(*found->second.manifest, snapshot)) return std::nullopt;
   return *FindVersion(*found->second.manifest, snapshot.number);
 }
 
@@ -149,95 +212,6 @@ std::vector<v1::Model> Registry::List(const std::string& after, size_t count) co
     models.back().set_name(name);
   }
   return models;
-}
-
-Registry::Editor::Editor(Registry& registry, std::string name)
-    : registry_(registry), name_(CheckedName(std::move(name))), guard_(registry.editors_, name_) {}
-
-bool Registry::Editor::exists() const {
-  const std::lock_guard lock(registry_.mutex_);
-  return registry_.entries_.contains(name_);
-}
-
-std::optional<store::Trainer> Registry::Editor::Trainer() const {
-  const auto manifest = registry_.Manifest(name_);
-  if (manifest->trainer_version() != manifest->current()) return std::nullopt;
-  store::Trainer trainer;
-  ReadRecord(registry_.TrainerPath(name_, manifest->current()), trainer);
-  return trainer;
-}
-
-std::optional<store::Receipt> Registry::Editor::Earlier(const store::Receipt& request) const {
-  CheckRequestId(request.request_id());
-  if (!exists()) return std::nullopt;
-  const auto manifest = registry_.Manifest(name_);
-  const store::Receipt* receipt = FindReceipt(*manifest, request);
-  return receipt != nullptr ? std::optional(*receipt) : std::nullopt;
-}
-
-int64_t Registry::Editor::Publish(NewVersion version) {
-  const bool is_new = !exists();
-  store::Manifest manifest = is_new ? store::Manifest() : Manifest();
-  if (is_new) manifest.set_incarnation(FreshSeed());
-  const Model& model = version.file.model;
-  version.origin.set_visible_units(model.rbm.visible.size());
-  version.origin.set_hidden_units(model.rbm.hidden.size());
-  version.origin.set_hidden_type(static_cast<v1::HiddenType>(model.rbm.hidden.AllGroups()[0].type));
-  *version.origin.mutable_create_time() = Now();
-  const int64_t number = AddVersion(manifest, version.origin);
-  version.receipt.set_version(number);
-  AddReceipt(manifest, version.receipt);
-  if (version.trainer) manifest.set_trainer_version(number);
-
-  // A new model's folder gets its name last, so a named folder without a manifest is damage and
-  // never a leftover.
-  const std::string folder = is_new ? name_ + kLimbo : name_;
-  if (is_new) Discard(registry_.folder_ / folder);
-  MakeFolder(registry_.folder_ / folder);
-  WriteAtomically(registry_.VersionPath(folder, number),
-                  SerializeModel(model, version.file.training));
-  if (version.trainer) WriteRecord(registry_.TrainerPath(folder, number), *version.trainer);
-  WriteRecord(registry_.folder_ / folder / kManifestFile, manifest);
-  if (is_new) Rename(registry_.folder_ / folder, registry_.folder_ / name_);
-
-  const uint64_t incarnation = manifest.incarnation();
-  Install(std::move(manifest), std::make_shared<Snapshot>(
-                                   Snapshot{std::move(version.file), name_, incarnation, number}));
-  spdlog::info("published {}@{}", name_, number);
-  return number;
-}
-
-void Registry::Editor::Commit(store::Manifest manifest) {
-  WriteRecord(registry_.folder_ / name_ / kManifestFile, manifest);
-  Install(std::move(manifest), nullptr);
-}
-
-void Registry::Editor::Install(store::Manifest manifest, std::shared_ptr<const Snapshot> added) {
-  const auto installed = std::make_shared<const store::Manifest>(std::move(manifest));
-  {
-    const std::lock_guard lock(registry_.mutex_);
-    Entry& entry = registry_.entries_[name_];
-    entry.manifest = installed;
-    entry.loaded.remove_if([&](const auto& snapshot) { return !Holds(*installed, *snapshot); });
-    if (added) registry_.Remember(std::move(added));
-  }
-  registry_.Sweep(name_, *installed);
-}
-
-void Registry::Editor::DeleteModel() {
-  if (!exists()) FailUnknown(name_);
-  const fs::path limbo = registry_.folder_ / (name_ + kLimbo);
-  Discard(limbo);
-  {
-    // Under the lock, so that no reader takes the missing files for damage.
-    const std::lock_guard lock(registry_.mutex_);
-    const fs::path folder = registry_.folder_ / name_;
-    if (rename(folder.c_str(), limbo.c_str()) != 0) FailWithErrno("delete", folder.native());
-    registry_.entries_.erase(name_);
-  }
-  SyncFolder(registry_.folder_);
-  Discard(limbo);
-  spdlog::info("deleted the model {}", name_);
 }
 
 }  // namespace rbm::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <list>
 #include <map>
@@ -8,6 +9,7 @@
 #include <optional>
 
 #include "core/io/model_file.h"
+#include "server/ops/budget.h"
 #include "server/store/manifest.h"
 #include "server/store/name_locks.h"
 
@@ -18,6 +20,7 @@ struct Snapshot : ModelFile {
   std::string name;
   uint64_t incarnation = 0;
   int64_t number = 0;
+Budget::Share memory{};
 };
 
 // The models of a data directory. Thread-safe; readers never wait for a writer's disk.
@@ -25,8 +28,9 @@ class Registry {
  public:
   class Editor;
 
-  // Clears away whatever an interrupted change left behind.
-  explicit Registry(std::filesystem::path folder);
+  // Clears away whatever an interrupted change left behind. Versions in memory count against
+  // `memory`, and those that nobody uses make room when it is short.
+  Registry(std::filesystem::path folder, Budget& memory);
 
   // Throws kNotFound if there is no such model.
   std::shared_ptr<const store::Manifest> Manifest(const std::string& name) const;
@@ -37,28 +41,58 @@ class Registry {
   // Up to `count` models whose names come after `after`.
   std::vector<v1::Model> List(const std::string& after, size_t count) const;
 
+ // Loads the version, and from now on keeps whichever one the reference means.
+  void KeepLoaded(const Reference& reference);
+  void UnloadIdle(std::chrono::duration<double> idle);
+
+  struct Census {
+    size_t models = 0;
+    size_t damaged = 0;
+    size_t loaded = 0;
+  };
+  Census Count() const;
+
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Loaded {
+    std::shared_ptr<const Snapshot> snapshot;
+    Clock::time_point used = Clock::now();
+  };
   struct Entry {
     std::shared_ptr<const store::Manifest> manifest;
     // Why the manifest could not be read, if it is null.
     std::string damage;
+// A version has failed to load.
+bool has_damaged_version = false;
     // Most recently used first.
-    std::list<std::shared_ptr<const Snapshot>> loaded;
+    std::list<Loaded> loaded;
   };
 
+  static bool Holds(const store::Manifest& manifest, const Snapshot& snapshot);
+  [[noreturn]] static void FailUnknown(const std::string& name);
+  static size_t MemoryOf(const ModelFile& file);
+
+  // Takes the model as the disk has it.
   void Open(const std::string& name);
-  std::filesystem::path VersionPath(const std::string& name, int64_t number) const;
-  std::filesystem::path TrainerPath(const std::string& name, int64_t number) const;
+  void Load(Snapshot& snapshot, const store::Manifest& manifest) const;
   // Removes the files that the manifest does not name.
   void Sweep(const std::string& name, const store::Manifest& manifest) const;
-  // These two need `mutex_`.
+  // Unloads the version that has gone unused the longest, if that is since before `cutoff`.
+  bool UnloadOne(Clock::time_point cutoff);
+  // These need `mutex_`.
   const Entry& EntryOf(const std::string& name) const;
+  std::shared_ptr<const Snapshot> FindLoaded(const Reference& reference);
   void Remember(std::shared_ptr<const Snapshot> snapshot);
+  bool IsKept(const Snapshot& snapshot) const;
 
   const std::filesystem::path folder_;
-  NameLocks editors_;
+  Budget& memory_;
+NameLocks editors_;
+NameLocks loaders_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
+std::vector<Reference> kept_;
 };
 
 // A version on its way into a model.
@@ -69,6 +103,8 @@ struct NewVersion {
   store::Receipt receipt{};
   // The online trainer that goes on from it.
   std::optional<store::Trainer> trainer{};
+// Set if the configuration brings it.
+std::optional<uint64_t> preloaded_checksum{};
 };
 
 // The right to change one model, which need not exist yet. Each change is durable when it returns.
@@ -94,6 +130,10 @@ class Registry::Editor {
   void DeleteModel();
 
  private:
+  void Create(const std::function<void(const std::filesystem::path&)>& write_files, const store::Manifest& manifest);
+  void ReplaceManifest(const store::Manifest& manifest);
+  // After a change that failed, perhaps only in making itself durable.
+  void Undo(const std::function<void()>& undo);
   void Install(store::Manifest manifest, std::shared_ptr<const Snapshot> added);
 
   Registry& registry_;

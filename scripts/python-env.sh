@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# For other scripts to source. `python_env NAME REQUIREMENT...` makes an environment under the
+# user's cache that holds them, from PyPI, and prints its folder.
+
+python_env() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/rbm-$1
+  shift
+  if [[ $(cat "$folder/requirements" 2>/dev/null) != "$*" ]]; then
+    echo "Installing into $folder: $*" >&2
+    /usr/bin/python3 -m venv "$folder" >&2 &&
+      "$folder/bin/pip" install --quiet --no-compile "$@" >&2 || return
+    echo "$*" >"$folder/requirements"
+  fi
+  echo "$folder"
+}

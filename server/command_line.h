@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "server/options.h"
+
+namespace rbm::server {
+
+struct CommandLine {
+  Options options;
+  std::string instruction_set;
+  bool plain_logs = false;
+  // If set, the program copies the data directory there instead of serving.
+  std::string backup;
+};
+
+// Options beat RBM_* variables, which beat the configuration file. Empty if it has printed the help
+// or the version. Throws at a mistake.
+std::optional<CommandLine> ParseCommandLine(int argc, char** argv);
+
+}  // namespace rbm::server

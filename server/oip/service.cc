@@ -1,0 +1,150 @@
+#include "server/oip/service.h"
+
+#include "server/oip/tensors.h"
+#include "server/rpc/gate.h"
+#include "server/rpc/inference.h"
+#include "server/rpc/services.h"
+
+namespace rbm::server {
+namespace {
+
+using inference::ModelConfigResponse;
+
+constexpr const char* kInput = "visible";
+constexpr const char* kFeatures = "features";
+constexpr const char* kReconstruction = "reconstruction";
+constexpr const char* kFreeEnergy = "free_energy";
+
+std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name, const std::string& version) {
+  return call.host().registry.Pin(Reference(version.empty() ? name : name + "@" + version));
+}
+
+void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows, const std::string& name, inference::ModelInferResponse& response) {
+  if (name == kFeatures) {
+    v1::Matrix features;
+    ComputeFeatures(call, snapshot.model, rows, {v1::ENCODING_FLOAT32, std::nullopt, 0}, features);
+    AddOutput(name, std::move(features), response);
+  } else if (name == kReconstruction) {
+    v1::ReconstructRequest request;
+    v1::ReconstructResponse reply;
+    *request.mutable_rows() = rows;
+    request.set_encoding(snapshot.model.columns.has_labels() ? v1::ENCODING_TEXT : v1::ENCODING_FLOAT32);
+    Answer(call, snapshot, request, reply);
+    AddOutput(name, std::move(*reply.mutable_rows()), response);
+  } else if (name == kFreeEnergy) {
+    v1::ScoreRequest request;
+    v1::ScoreResponse reply;
+    *request.mutable_rows() = rows;
+    Answer(call, snapshot, request, reply);
+    inference::InferTensor& tensor = *response.add_outputs();
+    tensor.set_name(name);
+    tensor.set_datatype("FP64");
+    tensor.add_shape(rows.rows());
+    response.add_raw_output_contents(std::string(BytesOf(reply.free_energy())));
+  } else {
+    Reject("there is no output {}; choose from {}, {} and {}", Quote(name), kFeatures, kReconstruction, kFreeEnergy);
+  }
+}
+
+}  // namespace
+
+void ServerMetadata(Call& /*call*/, const inference::ServerMetadataRequest& /*request*/, inference::ServerMetadataResponse& response) {
+  response.set_name("rbm");
+  response.set_version(RBM_VERSION);
+  response.add_extensions("binary_tensor_data");
+  response.add_extensions("model_configuration");
+}
+
+// A model that is not there is not ready; the protocol's clients expect no error for it.
+void ModelReady(Call& call, const inference::ModelReadyRequest& request, inference::ModelReadyResponse& response) try {
+  Pin(call, request.name(), request.version());
+  response.set_ready(true);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kDataLoss) throw;
+}
+
+void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request, inference::ModelMetadataResponse& response) {
+  const auto snapshot = Pin(call, request.name(), request.version());
+  const Model& model = snapshot->model;
+  response.set_name(snapshot->name);
+  response.set_platform("rbm");
+  const auto manifest = call.host().registry.Manifest(snapshot->name);
+  for (const v1::Version& version : manifest->versions()) response.add_versions(std::to_string(version.number()));
+  const auto describe = [](auto& tensor, const char* name, const char* datatype, size_t width) {
+    tensor.set_name(name);
+    tensor.set_datatype(datatype);
+    tensor.add_shape(-1);
+    if (width != 0) tensor.add_shape(width);
+  };
+  const char* cells = model.columns.has_labels() ? "BYTES" : "FP32";
+  const size_t width = model.columns.UsedCount(model.rbm.visible.size());
+  describe(*response.add_inputs(), kInput, cells, width);
+  describe(*response.add_outputs(), kFeatures, "FP32", model.rbm.hidden.size());
+  describe(*response.add_outputs(), kReconstruction, cells, width);
+  describe(*response.add_outputs(), kFreeEnergy, "FP64", 0);
+}
+
+void ModelConfig(Call& call, const inference::ModelConfigRequest& request, ModelConfigResponse& response) {
+  inference::ModelMetadataRequest lookup;
+  lookup.set_name(request.name());
+  lookup.set_version(request.version());
+  inference::ModelMetadataResponse metadata;
+  ModelMetadata(call, lookup, metadata);
+  const auto copy = [](const auto& from, auto& to) {
+    to.set_name(from.name());
+    to.set_data_type(from.datatype() == "BYTES" ? ModelConfigResponse::TYPE_STRING : from.datatype() == "FP64" ? ModelConfigResponse::TYPE_FP64 : ModelConfigResponse::TYPE_FP32);
+    *to.mutable_dims() = from.shape();
+  };
+  ModelConfigResponse::Config& config = *response.mutable_config();
+  config.set_name(metadata.name());
+  config.set_platform(metadata.platform());
+  for (const auto& input : metadata.inputs()) copy(input, *config.add_input());
+  for (const auto& output : metadata.outputs()) copy(output, *config.add_output());
+}
+
+void ModelInfer(Call& call, const inference::ModelInferRequest& request, inference::ModelInferResponse& response) {
+  const auto snapshot = Pin(call, request.model_name(), request.model_version());
+  if (request.inputs_size() != 1 || request.inputs(0).name() != kInput || request.raw_input_contents_size() > 1)
+    Reject("the model takes one input, named {}", kInput);
+  std::vector<std::string> names;
+  for (const auto& output : request.outputs()) {
+    if (std::ranges::count(names, output.name()) != 0) Reject("the output {} is asked for twice", Quote(output.name()));
+    if (names.emplace_back(output.name()); names.size() > 3) break;
+  }
+  if (names.empty()) names.emplace_back(kFeatures);
+
+  const std::string* raw = request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
+  // Bytes may widen to floats and strings to objects, and some outputs copy them.
+  call.Reserve((request.inputs(0).datatype() == "BYTES" ? 40 : 8) * request.ByteSizeLong(), "the input");
+  const v1::Matrix rows = FromTensor(request.inputs(0), raw);
+  response.set_model_name(snapshot->name);
+  response.set_model_version(std::to_string(snapshot->number));
+  response.set_id(request.id());
+  for (const std::string& name : names) AnswerOutput(call, *snapshot, rows, name, response);
+}
+
+std::vector<Method> OpenInferenceMethods(const Gate& gate) {
+  const std::string service = kOpenInferenceService;
+  // These two need no token, so they answer without reading anything.
+  const auto server_live = [](Call& call) {
+    inference::ServerLiveResponse response;
+    response.set_live(true);
+    call.Write(response, true);
+  };
+  const auto server_ready = [&gate](Call& call) {
+    inference::ServerReadyResponse response;
+    response.set_ready(gate.open());
+    call.Write(response, true);
+  };
+  return {
+      {service + "ServerLive", Role::kAnyone, Lane::kHealth, server_live},
+      {service + "ServerReady", Role::kAnyone, Lane::kHealth, server_ready},
+      {service + "ServerMetadata", Role::kRead, Lane::kManagement, Unary(ServerMetadata)},
+      {service + "ModelReady", Role::kRead, Lane::kManagement, Unary(ModelReady)},
+      {service + "ModelMetadata", Role::kRead, Lane::kManagement, Unary(ModelMetadata)},
+      {service + "ModelConfig", Role::kRead, Lane::kManagement, Unary(ModelConfig)},
+      {service + "ModelInfer", Role::kRead, Lane::kInference, Unary(ModelInfer)},
+  };
+}
+
+}  // namespace rbm::server

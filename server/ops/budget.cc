@@ -1,0 +1,43 @@
+#include "server/ops/budget.h"
+
+#include "core/base/error.h"
+
+namespace rbm::server {
+
+void Budget::RequireRoomEver(size_t bytes, std::string_view what) const {
+  if (bytes <= limit_) return;
+  Fail(ErrorKind::kResourceExhausted,
+       "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things; make it smaller, or raise {}",
+       what, bytes / 0x1p20, resource_, limit_ / 0x1p20, option_);
+}
+
+bool Budget::Share::TryToAdd(size_t bytes) {
+  if (bytes > budget_->limit_) return false;
+  do {
+    for (size_t used = budget_->used_; used + bytes <= budget_->limit_;) {
+      if (!budget_->used_.compare_exchange_weak(used, used + bytes)) continue;
+      bytes_ += bytes;
+      return true;
+    }
+  } while (budget_->reclaim_ && budget_->reclaim_());
+  return false;
+}
+
+void Budget::Share::Add(size_t bytes, std::string_view what) {
+  budget_->RequireRoomEver(bytes_ + bytes, what);
+  if (TryToAdd(bytes)) return;
+  Fail(ErrorKind::kResourceExhausted,
+       "the server has too little {} left for {}; try again when less is in use, or raise {}",
+       budget_->resource_, what, budget_->option_);
+}
+
+void Budget::Share::Force(size_t bytes) {
+  budget_->used_ += bytes;
+  bytes_ += bytes;
+}
+
+void Budget::Share::ShrinkTo(size_t bytes) {
+  if (bytes < bytes_) budget_->used_ -= std::exchange(bytes_, bytes) - bytes;
+}
+
+}  // namespace rbm::server

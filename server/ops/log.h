@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace rbm::server {
+
+enum class Level { kInfo, kWarning, kError };
+
+struct Field {
+  const char* key;
+  std::variant<std::string, int64_t> value;
+};
+
+// One line on standard error. The message says it all; the fields repeat what programs look for.
+void Log(Level level, std::string_view message, std::initializer_list<Field> fields = {});
+
+// Lines are JSON objects unless this is called, before any thread starts.
+void UsePlainLogs();
+
+}  // namespace rbm::server

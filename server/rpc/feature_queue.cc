@@ -1,0 +1,133 @@
+#include "server/rpc/feature_queue.h"
+
+#include "server/rpc/inference.h"
+#include "server/rpc/request_rows.h"
+
+namespace rbm::server {
+namespace {
+
+// Larger calls gain nothing from company.
+constexpr size_t kMostRowsToMerge = 16;
+
+struct Member {
+  explicit Member(QueuedCall& queued) : call(queued) {}
+
+  // Runs a part of the call, and finishes the call if that was its last part or has failed.
+  template <typename Part>
+  void Run(Part part) {
+    try {
+      if (!part()) return;
+      call.Write(response, true);
+    } catch (...) {
+      return call.Finish(std::current_exception());
+    }
+    call.Finish(nullptr);
+  }
+
+  // Returns whether the call has been answered by itself. Otherwise its rows are in `visible`.
+  bool Begin(bool has_company) {
+    if (call.IsCancelled()) Fail(ErrorKind::kCancelled, "the caller has gone");
+    call.ReadFirst(request);
+    snapshot = call.host().registry.Pin(Reference(request.model()));
+    response.set_version(snapshot->number);
+    query = QueryOf(request, request.first_row(), response);
+    const Model& model = snapshot->model;
+    if (has_company && !query.seed && !request.rows().has_sparse() && request.rows().rows() <= kMostRowsToMerge) {
+      input.emplace(request.rows(), model, query.first_row);
+      visible = input->Read(0, input->rows());
+      if (!HasHoles(visible)) {
+        PrepareFor(call, model, visible.rows(), model.rbm.hidden.size(), query.encoding == v1::ENCODING_TEXT);
+        return false;
+      }
+    }
+    ComputeFeatures(call, model, request.rows(), query, *response.mutable_features());
+    return true;
+  }
+
+  QueuedCall& call;
+  v1::ComputeFeaturesRequest request;
+  v1::ComputeFeaturesResponse response;
+  std::shared_ptr<const Snapshot> snapshot;
+  FeatureQuery query{};
+  std::optional<RequestRows> input;
+  RowsView visible;
+};
+
+Matrix JointFeatures(const std::vector<Member*>& group) {
+  const Rbm& rbm = group[0]->snapshot->model.rbm;
+  size_t rows = 0;
+  for (const Member* member : group) rows += member->visible.rows();
+  States visible(rows, rbm.visible.size(), group[0]->visible.packed());
+  for (size_t first = 0; const Member* member : group) {
+    CopyRows(member->visible, visible.view().Slice(first, member->visible.rows()));
+    first += member->visible.rows();
+  }
+  Matrix means(rows, rbm.hidden.size());
+  Infer(rbm, Side::kHidden, visible.view(), {.means = means.view()}, Execution(&group[0]->call.host().pool));
+  return means;
+}
+
+}  // namespace
+
+void AnswerTogether(std::span<const std::unique_ptr<QueuedCall>> calls) {
+  std::deque<Member> members;
+  std::map<std::pair<const Snapshot*, bool>, std::vector<Member*>> groups;
+  for (const auto& call : calls) {
+    Member& member = members.emplace_back(*call);
+    member.Run([&] {
+      if (member.Begin(calls.size() > 1)) return true;
+      groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
+      return false;
+    });
+  }
+  for (const auto& entry : groups) {
+    Matrix means;
+    for (size_t first = 0; Member* member : entry.second) {
+      const size_t rows = member->visible.rows();
+      member->Run([&] {
+        if (means.rows() == 0) means = JointFeatures(entry.second);
+        wire::MatrixWriter(*member->response.mutable_features(), rows, means.cols(),
+                           FeatureEncoding(member->snapshot->model, member->query, member->input->encoding()))
+            .Append(means.view().Slice(first, rows));
+        return true;
+      });
+      first += rows;
+    }
+  }
+}
+
+FeatureQueue::FeatureQueue(size_t workers, size_t most_at_once, Metrics& metrics) : most_at_once_(most_at_once), metrics_(metrics) {
+  for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Serve(); });
+}
+
+FeatureQueue::~FeatureQueue() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  added_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void FeatureQueue::Add(std::unique_ptr<QueuedCall> call) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(std::move(call));
+  }
+  added_.notify_one();
+}
+
+void FeatureQueue::Serve() {
+  for (std::vector<std::unique_ptr<QueuedCall>> taken;; taken.clear()) {
+    {
+      std::unique_lock lock(mutex_);
+      added_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+      for (; !waiting_.empty() && taken.size() < most_at_once_; waiting_.pop_front()) taken.push_back(std::move(waiting_.front()));
+    }
+    if (taken.empty()) return;
+    metrics_.CountBatch(taken.size());
+    AnswerTogether(taken);
+  }
+}
+
+}  // namespace rbm::server

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+
+#include "server/ops/metrics.h"
+#include "server/rpc/call.h"
+
+namespace rbm::server {
+
+// Every call passes here, over gRPC and HTTP alike: for its token, a place in its lane, and to be
+// counted. Thread-safe.
+class Gate {
+ public:
+  struct Route : Method {
+    Metrics::Series series;
+  };
+  class Visit;
+
+  Gate(const Options& options, Host& host);
+
+  Host& host() const { return host_; }
+  const Access& access() const { return access_; }
+  Metrics& metrics() { return metrics_; }
+  const std::deque<Route>& routes() const { return routes_; }
+  const Route& RouteOf(std::string_view path) const;
+
+  size_t InFlight(Lane lane) const { return in_flight_.at(static_cast<size_t>(lane)); }
+  bool open() const { return open_; }
+  // From now on only health checks get in.
+  void Close() { open_ = false; }
+  // Returns whether the calls in flight ended in time.
+  bool AwaitIdle(std::chrono::duration<double> patience) const;
+
+ private:
+  void AddGauges();
+
+  Host& host_;
+  Access access_;
+  Metrics metrics_;
+  const size_t max_calls_;
+  const size_t max_queue_;
+  std::deque<Route> routes_;
+  std::array<std::atomic<size_t>, 5> in_flight_{};
+  std::atomic<bool> open_ = true;
+};
+
+// One call's way through the gate.
+class Gate::Visit {
+ public:
+  Visit(Gate& gate, const Route& route) : gate_(gate), route_(route) {}
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit();
+
+  // Throws if the call may not go on.
+  void Enter(std::string_view authorization);
+  // Counts the call. `failure` is null if it succeeded.
+  std::optional<Error> End(const std::exception_ptr& failure, size_t rows);
+
+  // Both, with `body` between them.
+  std::optional<Error> Run(std::string_view authorization, const Call& call, const std::function<void()>& body);
+
+ private:
+  Gate& gate_;
+  const Route& route_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  std::atomic<size_t>* lane_ = nullptr;
+};
+
+}  // namespace rbm::server

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+namespace rbm::server {
+
+// Copies a data directory, which a server may be changing, to a new folder that is itself one. Each
+// model is copied as it stood at one moment, and checked against its checksums. The folder appears
+// whole and durable, or not at all. The server's own token is left out.
+void BackUp(const std::filesystem::path& data_dir, const std::filesystem::path& destination);
+
+}  // namespace rbm::server

@@ -1,0 +1,24 @@
+#pragma once
+
+// The names of what a data directory holds.
+
+#include <fmt/core.h>
+
+#include <string>
+
+namespace rbm::server {
+
+inline constexpr const char* kModelsFolder = "models";
+inline constexpr const char* kDatasetsFolder = "datasets";
+inline constexpr const char* kJobsFolder = "jobs";
+
+inline constexpr const char* kManifestFile = "manifest";
+inline std::string VersionFile(int64_t number) { return fmt::format("{}.safetensors", number); }
+inline std::string TrainerFile(int64_t number) { return fmt::format("{}.trainer", number); }
+
+inline std::string RowsFile(const std::string& dataset) { return dataset + ".rows"; }
+inline std::string RecordFile(const std::string& dataset) { return dataset + ".record"; }
+
+inline std::string CheckpointFile(const std::string& job) { return job + ".checkpoint"; }
+
+}  // namespace rbm::server
