@@ -5,12 +5,12 @@
 
 #include <future>
 
+#include "health/health_service.grpc.pb.h"
 #include "proto/wire/limits.h"
-#include "proto/wire/secrets.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
+#include "proto/wire/secrets.h"
 #include "proto/wire/status.h"
-#include "health/health_service.grpc.pb.h"
 
 namespace rbm {
 namespace {
@@ -19,14 +19,19 @@ namespace {
 constexpr auto kPatience = std::chrono::seconds(2);
 
 bool UsesTls(const Credentials& credentials) {
-  return credentials.tls || !credentials.ca_file.empty() || !credentials.cert_file.empty() || !credentials.key_file.empty();
+  return credentials.tls || !credentials.ca_file.empty() || !credentials.cert_file.empty() ||
+         !credentials.key_file.empty();
 }
 
 std::shared_ptr<grpc::ChannelCredentials> ForChannel(const Credentials& credentials) {
   if (!UsesTls(credentials)) return grpc::InsecureChannelCredentials();
-  if (credentials.cert_file.empty() != credentials.key_file.empty()) Reject("mutual TLS needs both a certificate and its key");
-  const auto read = [](const std::string& path) { return path.empty() ? "" : wire::ReadSecret(path); };
-  return grpc::SslCredentials({read(credentials.ca_file), read(credentials.key_file), read(credentials.cert_file)});
+  if (credentials.cert_file.empty() != credentials.key_file.empty())
+    Reject("mutual TLS needs both a certificate and its key");
+  const auto read = [](const std::string& path) {
+    return path.empty() ? "" : wire::ReadSecret(path);
+  };
+  return grpc::SslCredentials(
+      {read(credentials.ca_file), read(credentials.key_file), read(credentials.cert_file)});
 }
 
 std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credentials& credentials) {
@@ -39,7 +44,8 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credent
   auto channel = grpc::CreateCustomChannel(address, ForChannel(credentials), arguments);
   if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience)) {
     Fail(ErrorKind::kUnavailable,
-         "no server answers at {} {}; start one with `rbm-server`, name another with --server, or check --tls, --ca and --cert",
+         "no server answers at {} {}; start one with `rbm-server`, name another with --server, or "
+         "check --tls, --ca and --cert",
          Quote(address), UsesTls(credentials) ? "with TLS and these certificates" : "without TLS");
   }
   return channel;
@@ -69,7 +75,10 @@ grpc::Status FinishOrCancel(grpc::ClientContext& context, Stream& stream, Body b
 
 }  // namespace
 
-Client::Client(std::string address, const Credentials& credentials) : address_(std::move(address)), token_(credentials.token.empty() ? "" : wire::TokensIn(credentials.token, "the token")[0]), channel_(Connect(address_, credentials)),
+Client::Client(std::string address, const Credentials& credentials)
+    : address_(std::move(address)),
+      token_(credentials.token.empty() ? "" : wire::TokensIn(credentials.token, "the token")[0]),
+      channel_(Connect(address_, credentials)),
       stubs_(v1::ModelService::NewStub(channel_), v1::TrainingService::NewStub(channel_),
              v1::InferenceService::NewStub(channel_)) {}
 
@@ -177,10 +186,9 @@ v1::Job Client::Await(const std::string& job_id, const JobObserver& observer) co
     }
   });
   if (status.error_code() == grpc::UNAVAILABLE) {
-    Fail(
-        ErrorKind::kUnavailable,
-        "lost the server at {}; when it is back the job goes on, and `rbm watch {}` follows it",
-        address_, job_id);
+    Fail(ErrorKind::kUnavailable,
+         "lost the server at {}; when it is back the job goes on, and `rbm watch {}` follows it",
+         address_, job_id);
   }
   Check(status);
   if (job.state() == v1::Job::STATE_CANCELLED) {
@@ -218,14 +226,14 @@ void Client::StreamFeatures(
   }));
 }
 
-int64_t Client::Export(const std::string& model,
-                       const std::function<void(std::string_view)>& sink, v1::ExportModelRequest::Format format) const {
+int64_t Client::Export(const std::string& model, const std::function<void(std::string_view)>& sink,
+                       v1::ExportModelRequest::Format format) const {
   grpc::ClientContext context;
   Authorize(context);
   v1::ExportModelRequest request;
   request.set_model(model);
-request.set_format(format);
-const auto stream = StubOf<Models>().ExportModel(&context, request);
+  request.set_format(format);
+  const auto stream = StubOf<Models>().ExportModel(&context, request);
   int64_t version = 0;
   Check(FinishOrCancel(context, *stream, [&] {
     for (v1::ExportModelResponse piece; stream->Read(&piece); version = piece.version()) {

@@ -32,8 +32,8 @@ class Client {
   Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                 const Request& request) const {
     grpc::ClientContext context;
-Authorize(context);
-Response response;
+    Authorize(context);
+    Response response;
     Check((StubOf<Stub>().*method)(&context, request, &response));
     return response;
   }
@@ -55,29 +55,31 @@ Response response;
   v1::Job Start(const v1::JobSpec& spec) const;
   // Returns the job once it has succeeded, and throws if it fails or is cancelled.
   v1::Job Await(const std::string& job_id, const JobObserver& observer = nullptr) const;
-  // `first` has all but the rows. There is one reply for each chunk. `chunks` is called on another thread, so that reading, computing and writing overlap.
+  // `first` has all but the rows. There is one reply for each chunk. `chunks` is called on another
+  // thread, so that reading, computing and writing overlap.
   void StreamFeatures(v1::StreamFeaturesRequest first, const ChunkSource& chunks,
                       const std::function<void(const v1::StreamFeaturesResponse&)>& on_reply) const;
 
   // These two move a file, and return the version's number.
-  int64_t Export(const std::string& model, const std::function<void(std::string_view)>& sink, v1::ExportModelRequest::Format format = v1::ExportModelRequest::FORMAT_SAFETENSORS) const;
+  int64_t Export(
+      const std::string& model, const std::function<void(std::string_view)>& sink,
+      v1::ExportModelRequest::Format format = v1::ExportModelRequest::FORMAT_SAFETENSORS) const;
   int64_t Import(const std::string& name, const std::function<std::string_view()>& source) const;
 
- // For calls of your own.
+  // For calls of your own.
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   void Authorize(grpc::ClientContext& context) const;
   // Throws unless the status is OK.
   void Check(const grpc::Status& status) const;
 
  private:
-
   template <typename Stub>
   Stub& StubOf() const {
     return *std::get<std::unique_ptr<Stub>>(stubs_);
   }
 
   std::string address_;
-std::string token_;
+  std::string token_;
   std::shared_ptr<grpc::Channel> channel_;
   std::tuple<std::unique_ptr<Models>, std::unique_ptr<Training>, std::unique_ptr<Inference>> stubs_;
 };

@@ -35,7 +35,8 @@ class Declarer {
       CLI::AsSizeValue(false)(text);
       bytes = std::stoull(text);
     };
-    Describe(app_.add_option_function<std::string>("--" + name, take, help), name)->type_name("SIZE");
+    Describe(app_.add_option_function<std::string>("--" + name, take, help), name)
+        ->type_name("SIZE");
   }
 
  private:
@@ -51,8 +52,10 @@ class Declarer {
 void DeclareLimitsAndAccess(Declarer& declarer, Options& options) {
   declarer.Group("Limits");
   declarer.AddSize("memory", options.memory, "By default the container's limit, or all of it");
-  declarer.AddSize("max-dataset-disk", options.max_dataset_disk, "For all datasets; 100GiB by default");
-  declarer.Add("max-calls", options.max_calls, "At once: for each of management, training and inference");
+  declarer.AddSize("max-dataset-disk", options.max_dataset_disk,
+                   "For all datasets; 100GiB by default");
+  declarer.Add("max-calls", options.max_calls,
+               "At once: for each of management, training and inference");
   declarer.Add("max-queue", options.max_queue, "ComputeFeatures calls at once");
   declarer.Add("max-jobs", options.max_jobs, "Jobs that have not ended");
   declarer.Add("idle-seconds", options.idle_seconds, "Until an unused version leaves memory");
@@ -67,15 +70,19 @@ void DeclareLimitsAndAccess(Declarer& declarer, Options& options) {
   declarer.Add("no-auth", access.no_auth, "Needs no token, even beyond loopback");
   declarer.Add("tls-cert", access.tls_cert, "PEM file of the server's certificate chain");
   declarer.Add("tls-key", access.tls_key, "PEM file of its key");
-  declarer.Add("tls-client-ca", access.tls_client_ca, "PEM file; clients need a certificate that it signed");
+  declarer.Add("tls-client-ca", access.tls_client_ca,
+               "PEM file; clients need a certificate that it signed");
 }
 
 std::vector<Preload> PreloadsIn(const json& list, const std::filesystem::path& folder) {
-  constexpr const char* kForm = R"(preload is a list of "NAME" and of {"name": NAME, "file": PATH})";
+  constexpr const char* kForm =
+      R"(preload is a list of "NAME" and of {"name": NAME, "file": PATH})";
   if (!list.is_array()) Reject("{}", kForm);
   std::vector<Preload> preloads;
   for (const json& entry : list) {
-    const auto has_text = [&](const char* key) { return entry.contains(key) && entry[key].is_string(); };
+    const auto has_text = [&](const char* key) {
+      return entry.contains(key) && entry[key].is_string();
+    };
     if (entry.is_string()) {
       preloads.push_back({entry, ""});
     } else if (entry.size() == 2 && has_text("name") && has_text("file")) {
@@ -94,7 +101,9 @@ void ApplyConfiguration(const std::string& path, CLI::App& app, Options& options
   try {
     configuration = json::parse(text);
   } catch (const json::parse_error& error) {
-    Reject("line {} is not JSON", 1 + std::count(text.begin(), text.begin() + std::min(text.size(), error.byte - 1), '\n'));
+    Reject(
+        "line {} is not JSON",
+        1 + std::count(text.begin(), text.begin() + std::min(text.size(), error.byte - 1), '\n'));
   }
   if (!configuration.is_object()) Reject("it must hold one JSON object");
   for (const auto& [key, value] : configuration.items()) {
@@ -108,7 +117,8 @@ void ApplyConfiguration(const std::string& path, CLI::App& app, Options& options
     } else if (value.is_structured() || value.is_null()) {
       Reject("{} takes one value", Quote(key));
     } else if (option->count() == 0) {
-      option->add_result(value.is_string() ? value.get<std::string>() : value.dump())->run_callback();
+      option->add_result(value.is_string() ? value.get<std::string>() : value.dump())
+          ->run_callback();
     }
   }
 }
@@ -128,7 +138,8 @@ void Check(const Options& options) {
   if (options.memory < size_t{64} << 20) Reject("--memory must be at least 64MiB");
   if (options.data_dir.empty()) Reject("--data-dir must not be empty");
   const AccessOptions& access = options.access;
-  if (access.tls_cert.empty() != access.tls_key.empty() || (access.tls_cert.empty() && !access.tls_client_ca.empty()))
+  if (access.tls_cert.empty() != access.tls_key.empty() ||
+      (access.tls_cert.empty() && !access.tls_client_ca.empty()))
     Reject("TLS needs both --tls-cert and --tls-key");
 }
 
@@ -154,7 +165,8 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
   declarer.Add("instruction-set", line.instruction_set, "Holds the kernels to a lesser one");
   declarer.Add("config", configuration, "A JSON file of these options, and of models to preload");
   declarer.Add("log-format", log_format, "json or text; text on a terminal");
-  app.add_option("--backup", line.backup, "Copies --data-dir, even in use, to this new folder and exits");
+  app.add_option("--backup", line.backup,
+                 "Copies --data-dir, even in use, to this new folder and exits");
   DeclareLimitsAndAccess(declarer, options);
   try {
     app.parse(argc, argv);
@@ -162,7 +174,8 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
     app.exit(request);
     return std::nullopt;
   }
-  if (!configuration.empty()) WithContext(configuration, [&] { ApplyConfiguration(configuration, app, options); });
+  if (!configuration.empty())
+    WithContext(configuration, [&] { ApplyConfiguration(configuration, app, options); });
   if (log_format != "json" && log_format != "text") Reject("--log-format takes json or text");
   line.plain_logs = log_format == "text";
   Check(options);

@@ -36,9 +36,12 @@ void Serve(const CommandLine& line) {
   const Options& options = line.options;
   Server server(options);
   if (const std::string http = server.http_address(); !http.empty())
-    Log(Level::kInfo, fmt::format("serving HTTP on {} for metrics, probes and REST", http), {{"http_address", http}});
+    Log(Level::kInfo, fmt::format("serving HTTP on {} for metrics, probes and REST", http),
+        {{"http_address", http}});
   Log(Level::kInfo,
-      fmt::format("listening on {} with {} threads, {} MiB, {} kernels and data in {}", server.address(), options.threads, options.memory >> 20, line.instruction_set, options.data_dir),
+      fmt::format("listening on {} with {} threads, {} MiB, {} kernels and data in {}",
+                  server.address(), options.threads, options.memory >> 20, line.instruction_set,
+                  options.data_dir),
       {{"address", server.address()}});
   const timespec second{.tv_sec = 1, .tv_nsec = 0};
   while (sigtimedwait(&stop_signals, nullptr, &second) < 0) server.Tidy();

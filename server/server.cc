@@ -10,7 +10,8 @@ namespace rbm::server {
 namespace {
 
 std::string WithPort(const std::string& address, int port) {
-  return address.ends_with(":0") ? address.substr(0, address.size() - 1) + std::to_string(port) : address;
+  return address.ends_with(":0") ? address.substr(0, address.size() - 1) + std::to_string(port)
+                                 : address;
 }
 
 }  // namespace
@@ -26,7 +27,8 @@ struct Server::Parts {
   std::optional<HttpServer> http;
 };
 
-Server::Server(const Options& options) : options_(options), parts_(std::make_unique<Parts>(options)) {}
+Server::Server(const Options& options)
+    : options_(options), parts_(std::make_unique<Parts>(options)) {}
 
 Server::~Server() {
   parts_->gate.Close();
@@ -39,7 +41,9 @@ Server::~Server() {
 
 std::string Server::address() const { return WithPort(options_.listen, parts_->grpc.port()); }
 
-std::string Server::http_address() const { return parts_->http ? WithPort(options_.http_listen, parts_->http->port()) : ""; }
+std::string Server::http_address() const {
+  return parts_->http ? WithPort(options_.http_listen, parts_->http->port()) : "";
+}
 
 void Server::Tidy() {
   parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));

@@ -10,7 +10,8 @@ namespace rbm::server {
 class Server {
  public:
   explicit Server(const Options& options);
-  // Turns unready, checkpoints the jobs, gives the calls in flight their grace, and cancels the rest.
+  // Turns unready, checkpoints the jobs, gives the calls in flight their grace, and cancels the
+  // rest.
   ~Server();
 
   // With the ports filled in, if they were 0.

@@ -23,6 +23,11 @@ rbm_test(core_tests
 add_subdirectory(bench)
 
 if(RBM_BUILD_SERVICE)
+  rbm_test(server_tests
+    SOURCES server/access_test.cc server/concurrency_test.cc server/durability_test.cc
+            server/faulty_disk.cc server/local_host.cc
+    PRIVATE rbm_server)
+
   rbm_test(e2e_tests
     SOURCES e2e/bad_input_test.cc e2e/cli_test.cc e2e/harness.cc e2e/inference_test.cc
             e2e/models_test.cc e2e/tables_test.cc e2e/training_test.cc

@@ -13,14 +13,17 @@ struct Group {
   Arguments& to;
   const char* group;
 
-  Command operator()(const char* name, Outcome (*run)(const Session&), const char* help, const char* example) const {
+  Command operator()(const char* name, Outcome (*run)(const Session&), const char* help,
+                     const char* example) const {
     CLI::App* command = app.add_subcommand(name, help)->group(group)->fallthrough();
     command->footer(fmt::format("Example: rbm {} {}", name, example));
-    command->callback([&chosen = to.command, run] { chosen = run; }); return {*command, to}; }
+    command->callback([&chosen = to.command, run] { chosen = run; });
+    return {*command, to};
+  }
 };
 
 void DeclareTraining(CLI::App& app, Arguments& to) {
-const Group add{app, to, "Training"};
+  const Group add{app, to, "Training"};
   add("train", Train, "Trains a new version on a file", "digits images.npy --hidden 500")
       .Name()
       .Input(false)
@@ -46,11 +49,10 @@ const Group add{app, to, "Training"};
   add("watch", Watch, "Waits for a job", "digits")
       .Positional("JOB", to.name, "Its id, or its model");
   add("cancel", Cancel, "Stops a job", "digits").Positional("JOB", to.name, "Its id, or its model");
-
-  }
+}
 
 void DeclareInference(CLI::App& app, Arguments& to) {
-const Group add{app, to, "Using a model"};
+  const Group add{app, to, "Using a model"};
   add("features", Features, "Writes p(h|v)", "digits images.npy -o features.npy")
       .Model()
       .Input()
@@ -114,16 +116,21 @@ const Group add{app, to, "Using a model"};
       .Seed();
 
   add("bench", Bench, "Loads the server with feature calls", "digits --callers 16 --rows 1")
-      .Model().Input(false)
+      .Model()
+      .Input(false)
       .Number<uint32_t>("--callers", to.callers, "Calls at once; 16 by default")
       .Number<uint32_t>("--rows", to.count, "In each call, from FILE or sampled; 1 by default")
       .Number<double>("--seconds", to.seconds, "5 by default")
-      .Choice<v1::Encoding>("--reply", "float32|float16|uint8", {{"float32", v1::ENCODING_FLOAT32}, {"float16", v1::ENCODING_FLOAT16}, {"uint8", v1::ENCODING_UINT8}},
+      .Choice<v1::Encoding>(
+          "--reply", "float32|float16|uint8",
+          {{"float32", v1::ENCODING_FLOAT32},
+           {"float16", v1::ENCODING_FLOAT16},
+           {"uint8", v1::ENCODING_UINT8}},
           [&to](v1::Encoding reply) { to.reply = reply; }, "float32 by default");
 }
 
 void DeclareManagement(CLI::App& app, Arguments& to) {
-const Group add{app, to, "Managing models"};
+  const Group add{app, to, "Managing models"};
   add("health", Health, "Succeeds if the server is ready", "");
   add("list", List, "Lists the models", "");
   add("show", Show, "Describes a version", "digits@2").Model();
@@ -162,12 +169,16 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   Credentials& credentials = arguments.credentials;
   std::string token_file;
   app.add_option("--token-file", token_file, "Holds the token")->envname("RBM_TOKEN_FILE");
-  app.add_option("--token", credentials.token, "As an option it shows in `ps`")->envname("RBM_TOKEN");
+  app.add_option("--token", credentials.token, "As an option it shows in `ps`")
+      ->envname("RBM_TOKEN");
   app.add_flag("--tls", credentials.tls, "Connects with TLS")->envname("RBM_TLS");
-  app.add_option("--ca", credentials.ca_file, "PEM file of who signed the server's certificate")->envname("RBM_CA");
-  app.add_option("--cert", credentials.cert_file, "PEM file of our certificate, for mutual TLS")->envname("RBM_CERT");
+  app.add_option("--ca", credentials.ca_file, "PEM file of who signed the server's certificate")
+      ->envname("RBM_CA");
+  app.add_option("--cert", credentials.cert_file, "PEM file of our certificate, for mutual TLS")
+      ->envname("RBM_CERT");
   app.add_option("--key", credentials.key_file, "PEM file of its key")->envname("RBM_KEY");
-  for (const auto declare : {DeclareTraining, DeclareInference, DeclareManagement}) declare(app, arguments);
+  for (const auto declare : {DeclareTraining, DeclareInference, DeclareManagement})
+    declare(app, arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -180,8 +191,9 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   }
   if (arguments.command == nullptr) Reject("name a command; see `rbm --help`");
   // A server that is starting may be yet to write the file, and health needs no token.
-  if (!token_file.empty() && credentials.token.empty() && arguments.command != Health) credentials.token = wire::TokensIn(wire::ReadSecret(token_file), token_file)[0];
-return arguments;
+  if (!token_file.empty() && credentials.token.empty() && arguments.command != Health)
+    credentials.token = wire::TokensIn(wire::ReadSecret(token_file), token_file)[0];
+  return arguments;
 }
 
 }  // namespace rbm::cli

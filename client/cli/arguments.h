@@ -17,7 +17,7 @@ struct Arguments {
   Outcome (*command)(const Session&) = nullptr;
   std::string server = "127.0.0.1:50051";
   bool json = false;
-Credentials credentials;
+  Credentials credentials;
 
   // A model, a reference to a version, or a job.
   std::string name;
@@ -46,10 +46,10 @@ Credentials credentials;
   v1::Method method = v1::METHOD_UNSPECIFIED;
 
   uint32_t callers = 16;
-double seconds = 5;
-v1::Encoding reply = v1::ENCODING_FLOAT32;
+  double seconds = 5;
+  v1::Encoding reply = v1::ENCODING_FLOAT32;
 
-std::string tag;
+  std::string tag;
   bool remove = false;
 };
 

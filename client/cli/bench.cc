@@ -16,13 +16,17 @@ std::vector<v1::Matrix> RowsToSend(const Session& session, const Pinned& pinned,
     request.set_model(pinned.reference);
     request.set_count(wanted * rows);
     request.set_steps(50);
-    const Cells samples = UnpackCells(session.client.Call(&Client::Inference::Sample, request).rows());
-    for (size_t call = 0; call < wanted; ++call) calls.push_back(wire::Pack(samples.view().Slice(call * rows, rows)));
+    const Cells samples =
+        UnpackCells(session.client.Call(&Client::Inference::Sample, request).rows());
+    for (size_t call = 0; call < wanted; ++call)
+      calls.push_back(wire::Pack(samples.view().Slice(call * rows, rows)));
     return calls;
   }
   InputFile input(session, pinned);
-  for (v1::Matrix chunk; calls.size() < wanted && input.Next(chunk, rows) && chunk.rows() == rows;) calls.push_back(chunk);
-  if (calls.empty()) Reject("{} gives no call of {} rows; pass a smaller --rows", session.arguments.file, rows);
+  for (v1::Matrix chunk; calls.size() < wanted && input.Next(chunk, rows) && chunk.rows() == rows;)
+    calls.push_back(chunk);
+  if (calls.empty())
+    Reject("{} gives no call of {} rows; pass a smaller --rows", session.arguments.file, rows);
   return calls;
 }
 
@@ -31,8 +35,11 @@ std::vector<v1::Matrix> RowsToSend(const Session& session, const Pinned& pinned,
 Outcome Bench(const Session& session) {
   const Arguments& arguments = session.arguments;
   const size_t rows = arguments.count.value_or(1);
-  if (rows < 1 || arguments.callers < 1 || arguments.callers > 100'000 || !(arguments.seconds > 0 && arguments.seconds <= 3600))
-    Reject("--rows starts at 1, --callers is from 1 to 100000, and --seconds is above 0 and at most 3600");
+  if (rows < 1 || arguments.callers < 1 || arguments.callers > 100'000 ||
+      !(arguments.seconds > 0 && arguments.seconds <= 3600))
+    Reject(
+        "--rows starts at 1, --callers is from 1 to 100000, and --seconds is above 0 and at most "
+        "3600");
   const Pinned pinned = session.Pin();
   Load load{"/rbm.v1.InferenceService/ComputeFeatures", {}, arguments.callers, arguments.seconds};
   for (v1::Matrix& matrix : RowsToSend(session, pinned, rows)) {
@@ -44,10 +51,16 @@ Outcome Bench(const Session& session) {
   }
   const LoadResult result = ApplyLoad(session.client, load);
   Json json = pinned.Identify();
-  json.update({{"callers", load.callers}, {"rows_per_call", rows}, {"calls_per_second", result.calls_a_second}, {"rows_per_second", result.calls_a_second * rows},
-               {"p50_ms", 1000 * result.p50_seconds}, {"p99_ms", 1000 * result.p99_seconds}, {"refused", result.refused}});
+  json.update({{"callers", load.callers},
+               {"rows_per_call", rows},
+               {"calls_per_second", result.calls_a_second},
+               {"rows_per_second", result.calls_a_second * rows},
+               {"p50_ms", 1000 * result.p50_seconds},
+               {"p99_ms", 1000 * result.p99_seconds},
+               {"refused", result.refused}});
   return {json, Tabulate({{"version", pinned.reference},
-                          {"load", fmt::format("{} callers, {} rows a call, {} s", load.callers, rows, load.seconds)},
+                          {"load", fmt::format("{} callers, {} rows a call, {} s", load.callers,
+                                               rows, load.seconds)},
                           {"calls a second", fmt::format("{:.0f}", result.calls_a_second)},
                           {"rows a second", fmt::format("{:.0f}", result.calls_a_second * rows)},
                           {"p50", fmt::format("{:.3f} ms", 1000 * result.p50_seconds)},

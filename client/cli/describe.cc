@@ -63,9 +63,10 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
                                              training.updates())});
   facts.push_back({"options", OptionsOf(training.options())});
   for (const v1::Trial& trial : training.trials()) {
-    facts.push_back(
-        {"tried", fmt::format("{} hidden units, weight decay {:.2g}: {:.2f}", trial.hidden_units(),
-                              trial.weight_decay(), trial.valid_log_likelihood())});
+    facts.push_back({"tried", fmt::format("{} hidden units, weight decay {:.2g}{}: {:.2f}",
+                                          trial.hidden_units(), trial.weight_decay(),
+                                          trial.sampler() == v1::SAMPLER_PT ? ", tempering" : "",
+                                          trial.valid_log_likelihood())});
   }
   if (training.has_chosen()) {
     const v1::Checkpoint& chosen = training.chosen();

@@ -63,7 +63,8 @@ bool InputFile::Next(v1::Matrix& chunk, size_t at_most_rows) {
 void InputFile::SetAside(const CellsView& cells) {
   Cells kept(cells.rows(), kept_columns_.size());
   for (size_t r = 0; r < kept.rows(); ++r) {
-    for (size_t k = 0; const size_t column : kept_columns_) kept.Set(r, k++, AsSpelled(cells, r, column));
+    for (size_t k = 0; const size_t column : kept_columns_)
+      kept.Set(r, k++, AsSpelled(cells, r, column));
   }
   const std::lock_guard lock(kept_mutex_);
   kept_.push_back(std::move(kept));
@@ -108,8 +109,10 @@ OutputFile::OutputFile(const std::string& path, std::string_view extension)
 OutputTable::OutputTable(const std::string& path, const OutputShape& shape)
     : path_(path), output_(path), writer_(MakeTableWriter(path, output_.file(), shape)) {}
 
-OutputTable::OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape, size_t width, std::string_view stem) : path_(arguments.output), output_(path_), input_(arguments.keep.empty() ? nullptr : &input) {
-std::vector<size_t> kept;
+OutputTable::OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape,
+                         size_t width, std::string_view stem)
+    : path_(arguments.output), output_(path_), input_(arguments.keep.empty() ? nullptr : &input) {
+  std::vector<size_t> kept;
   const TableShape& table = input.shape();
   OutputShape whole;
   for (const std::string& which : arguments.keep) {
@@ -128,12 +131,12 @@ std::vector<size_t> kept;
     whole.names.insert(whole.names.end(), shape.names.begin(), shape.names.end());
   }
   writer_ = MakeTableWriter(path_, output_.file(), kept.empty() ? shape : whole);
-input.Keep(std::move(kept));
+  input.Keep(std::move(kept));
 }
 
 Cell OutputTable::Kept(const CellsView& kept, size_t row, size_t column) const {
-Cell cell = AsSpelled(kept, row, column);
-if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
+  Cell cell = AsSpelled(kept, row, column);
+  if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
       LowerExtension(path_) != ".csv") {
     Reject("the kept value {} has more digits than {} can hold; write a .csv file", cell.Key(),
            path_);
@@ -144,8 +147,8 @@ if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
 void OutputTable::Write(const CellsView& rows) {
   rows_ += rows.rows();
   const Cells kept = input_ != nullptr ? input_->TakeKept() : Cells();
-cols_ = kept.cols() + rows.cols();
-if (input_ == nullptr) return writer_->Write(rows);
+  cols_ = kept.cols() + rows.cols();
+  if (input_ == nullptr) return writer_->Write(rows);
   Cells joined(rows.rows(), cols_);
   for (size_t r = 0; r < rows.rows(); ++r) {
     for (size_t c = 0; c < cols_; ++c) {

@@ -28,8 +28,8 @@ class InputFile {
   // Before the latest chunk, and with it.
   size_t first_row() const { return first_row_; }
   size_t rows() const { return rows_; }
-  
-// From now on these columns of each chunk are set aside. TakeKept() returns those of the oldest
+
+  // From now on these columns of each chunk are set aside. TakeKept() returns those of the oldest
   // chunk, and may be called while another thread reads.
   void Keep(std::vector<size_t> columns) { kept_columns_ = std::move(columns); }
   Cells TakeKept();
@@ -53,27 +53,29 @@ class InputFile {
  private:
   void SetAside(const CellsView& cells);
 
-TableReader reader_;
+  TableReader reader_;
   bool unseen_as_missing_;
   ProgressBar progress_{"reading"};
   std::vector<size_t> kept_columns_;
-std::mutex kept_mutex_;
-std::deque<Cells> kept_;
+  std::mutex kept_mutex_;
+  std::deque<Cells> kept_;
   size_t first_row_ = 0;
   size_t rows_ = 0;
 };
 
-// Sends each chunk in `rows`, a field of `request`, and calls `take(reply)` in order. While one call
-// is in flight, the reply before it is taken and the chunk after it is read. `take` may change the
-// request for the chunks that are still to be sent.
+// Sends each chunk in `rows`, a field of `request`, and calls `take(reply)` in order. While one
+// call is in flight, the reply before it is taken and the chunk after it is read. `take` may change
+// the request for the chunks that are still to be sent.
 template <typename Method, typename Request, typename Take>
-void CallForEachChunk(const Client& client, Method method, Request& request, v1::Matrix& rows, InputFile& input, size_t reply_width, Take take) {
+void CallForEachChunk(const Client& client, Method method, Request& request, v1::Matrix& rows,
+                      InputFile& input, size_t reply_width, Take take) {
   input.WithLines([&] {
     std::future<decltype(client.Call(method, request))> in_flight;
     for (const auto next = input.Chunks(reply_width); next(rows);) {
       request.set_first_row(input.first_row());
       const auto earlier = in_flight.valid() ? std::optional(in_flight.get()) : std::nullopt;
-      in_flight = std::async(std::launch::async, [&client, method, request] { return client.Call(method, request); });
+      in_flight = std::async(std::launch::async,
+                             [&client, method, request] { return client.Call(method, request); });
       if (earlier) take(*earlier);
     }
     take(in_flight.get());
@@ -100,8 +102,8 @@ class OutputTable {
   OutputTable(const std::string& path, const OutputShape& shape);
   // Each row begins with the input's columns that --keep names, so Write() takes the results of
   // one chunk after another. If the `width` results have no names, `stem` and a number stand in.
-  OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape,
-              size_t width, std::string_view stem);
+  OutputTable(const Arguments& arguments, InputFile& input, const OutputShape& shape, size_t width,
+              std::string_view stem);
 
   size_t rows() const { return rows_; }
   void Write(const CellsView& rows);
@@ -114,7 +116,7 @@ class OutputTable {
   std::string path_;
   OutputFile output_;
   // Null if nothing is kept.
-InputFile* input_ = nullptr;
+  InputFile* input_ = nullptr;
   std::unique_ptr<TableWriter> writer_;
   size_t rows_ = 0;
   size_t cols_ = 0;

@@ -71,7 +71,8 @@ void Relay(const Session& session, const Pinned& pinned, Method method, Request&
   // Labels take more room than floats.
   const size_t reply_width =
       std::max(pinned.width(), input.shape().columns) * (pinned.columns.has_labels() ? 8 : 1);
-  CallForEachChunk(session.client, method, request, rows, input, reply_width, [&](const auto& reply) { WriteRows(reply.rows(), output); });
+  CallForEachChunk(session.client, method, request, rows, input, reply_width,
+                   [&](const auto& reply) { WriteRows(reply.rows(), output); });
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
   try {
     const std::optional<Arguments> arguments = ParseArguments(argc, argv);
     if (!arguments) return 0;
-    const Outcome outcome = arguments->command({*arguments, rbm::Client(arguments->server, arguments->credentials)});
+    const Outcome outcome =
+        arguments->command({*arguments, rbm::Client(arguments->server, arguments->credentials)});
     // A path need not be UTF-8.
     fmt::print("{}\n", arguments->json
                            ? outcome.json.dump(-1, ' ', false, Json::error_handler_t::replace)

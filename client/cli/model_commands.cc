@@ -127,10 +127,13 @@ Outcome Delete(const Session& session) {
 Outcome Export(const Session& session) {
   const Arguments& arguments = session.arguments;
   const bool onnx = LowerExtension(arguments.output) == ".onnx";
-  if (!onnx && LowerExtension(arguments.output) != ".safetensors") Reject("cannot tell what to write to {}; end its name in .safetensors or .onnx", arguments.output);
+  if (!onnx && LowerExtension(arguments.output) != ".safetensors")
+    Reject("cannot tell what to write to {}; end its name in .safetensors or .onnx",
+           arguments.output);
   OutputFile output(arguments.output);
   const int64_t version = session.client.Export(
-      arguments.name, [&](std::string_view piece) { output.file().Write(piece); }, onnx ? v1::ExportModelRequest::FORMAT_ONNX : v1::ExportModelRequest::FORMAT_SAFETENSORS);
+      arguments.name, [&](std::string_view piece) { output.file().Write(piece); },
+      onnx ? v1::ExportModelRequest::FORMAT_ONNX : v1::ExportModelRequest::FORMAT_SAFETENSORS);
   output.Commit();
   Outcome outcome = About(arguments.name, version, "wrote");
   outcome.json["output"] = arguments.output;

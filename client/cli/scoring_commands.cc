@@ -14,7 +14,8 @@ template <typename Take>
 void ScoreChunks(const Session& session, const Pinned& pinned, v1::ScoreRequest& request,
                  InputFile& input, Take take) {
   request.set_model(pinned.reference);
-  CallForEachChunk(session.client, &Client::Inference::Score, request, *request.mutable_rows(), input, 0, take);
+  CallForEachChunk(session.client, &Client::Inference::Score, request, *request.mutable_rows(),
+                   input, 0, take);
 }
 
 }  // namespace

@@ -193,7 +193,8 @@ std::string SerializeModel(const Model& model, const std::string& training) {
 // rows of a narrow layer are padded.
 size_t MemoryToParseModel(std::string_view file) {
   const size_t header = std::min(file.size(), SafetensorsHeaderBytes(file));
-  const size_t weights = (file.size() - header) / (file.substr(0, header).find("F16") == file.npos ? 4 : 2);
+  const size_t weights =
+      (file.size() - header) / (file.substr(0, header).find("F16") == file.npos ? 4 : 2);
   return 40 * header + 9 * weights + 160 * std::min(weights / 2, kMaxUnits / 16);
 }
 

@@ -54,7 +54,7 @@ Safetensors ParseSafetensors(std::string_view file) {
   if (file.size() <= sizeof(header_bytes) || file[sizeof(header_bytes)] != '{') {
     Reject("this is not a safetensors file");
   }
-  
+
   file.remove_prefix(sizeof(header_bytes));
   if (header_bytes > std::min(file.size(), kMaxHeaderBytes)) {
     Reject("the file is cut short, or is not a safetensors file");

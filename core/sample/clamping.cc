@@ -42,19 +42,27 @@ void ClampedChains::Merge() {
   }
 }
 
-void ClampedChains::Move(std::span<const float> betas, MatrixView fields, MatrixView hidden_means,
-                         MatrixView visible_means) {
+void ClampedChains::Move(RowsView from, std::span<const float> betas, MatrixView fields,
+                         MatrixView hidden_means, MatrixView visible_means) {
   execution_.ThrowIfCancelled();
   Outputs up = streams_.Draw(Side::kHidden, step_, hidden_.view());
   up.means = hidden_means;
-  path_.DrawHidden(visible_.view(), betas, up, fields, execution_);
+  path_.DrawHidden(from, betas, up, fields, execution_);
   Outputs down = streams_.Draw(Side::kVisible, step_++, drawn_.view());
   down.means = visible_means;
   path_.DrawVisible(hidden_.view(), betas, down, execution_);
 }
 
+void ClampedChains::StartAt(std::span<const float> means) {
+  Matrix neutral(known_);
+  for (size_t r = 0; r < neutral.rows(); ++r)
+    ForEachOne(holes_.view().row(r), [&](size_t u) { neutral(r, u) = means[u]; });
+  Move(neutral.view(), {}, {}, {}, {});
+  Merge();
+}
+
 void ClampedChains::Step(MatrixView hidden_means, MatrixView visible_means) {
-  Move({}, {}, hidden_means, visible_means);
+  Move(visible(), {}, {}, hidden_means, visible_means);
   Merge();
 }
 
@@ -82,7 +90,7 @@ std::vector<double> ClampedChains::Anneal(size_t steps) {
   for (size_t step = 0; step < steps; ++step) {
     const float from = static_cast<float>(step) / steps;
     const float to = static_cast<float>(step + 1) / steps;
-    Move(std::vector<float>(known_.rows, to), fields.view(), {}, {});
+    Move(visible(), std::vector<float>(known_.rows, to), fields.view(), {}, {});
     for (size_t r = 0; r < known_.rows; ++r)
       estimates[r] += path_.LogRatio(visible_.view(), r, fields.row(r), from, to);
     Merge();

@@ -18,6 +18,10 @@ class ClampedChains {
   // free energy with the missing values summed out; the mean of their exponentials is unbiased.
   std::vector<double> Anneal(size_t steps);
 
+  // Redraws the missing values from hidden states that see `means` in their place. Unlike draws
+  // from the base, these cannot pull a chain into a mode that the known values are against.
+  void StartAt(std::span<const float> means);
+
   // One step in the RBM itself. The means of either layer may be left empty.
   void Step(MatrixView hidden_means = {}, MatrixView visible_means = {});
 
@@ -25,7 +29,7 @@ class ClampedChains {
   void Resample(std::span<const size_t> parents);
 
  private:
-  void Move(std::span<const float> betas, MatrixView fields, MatrixView hidden_means,
+  void Move(RowsView from, std::span<const float> betas, MatrixView fields, MatrixView hidden_means,
             MatrixView visible_means);
   // Takes the missing values from `drawn_`.
   void Merge();

@@ -86,7 +86,8 @@ void Learner::GatherStatistics(RowsView batch, const Execution& execution) {
     // The gradient of a row with holes is the mean of the gradients of its completions.
     ClampedChains completions(path, batch.floats(), {RandomKey(settings_.seed).With(state_.steps)},
                               execution);
-    for (size_t step = 0; step < settings_.filling_steps; ++step) completions.Step();
+    completions.StartAt(state_.visible_means);
+    for (size_t step = 1; step < settings_.filling_steps; ++step) completions.Step();
     CopyRows(completions.visible(), visible_.view());
   } else {
     CopyRows(batch, visible_.view());

@@ -129,6 +129,11 @@ bool Overfits(const Checkpoint& earlier, const Checkpoint& later) {
          later.train_log_likelihood > earlier.train_log_likelihood;
 }
 
+bool Drifts(const Checkpoint& earlier, const Checkpoint& later) {
+  const double notable = later.uncertainty + 0.01 * std::abs(earlier.train_log_likelihood);
+  return later.train_log_likelihood < earlier.train_log_likelihood - notable;
+}
+
 std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
   std::vector<Diagnosis> diagnoses;
   if (!summary.chosen) return diagnoses;
@@ -159,6 +164,13 @@ std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
          fmt::format("the chains do not mix: by epoch {:.4g} the model's modes had the wrong "
                      "weights, at a cost of {:.3g} nats; try the sampler pt or more Gibbs steps",
                      last.epochs, last.mode_error)});
+  } else if (Drifts(chosen, last)) {
+    diagnoses.push_back(
+        {Diagnosis::Kind::kPoorMixing,
+         fmt::format("the chains do not mix: after epoch {:.4g} even the training likelihood fell "
+                     "by {:.3g} nats, so that checkpoint was kept; try the sampler pt or a lower "
+                     "learning rate",
+                     chosen.epochs, chosen.train_log_likelihood - last.train_log_likelihood)});
   }
   return diagnoses;
 }

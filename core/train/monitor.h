@@ -45,6 +45,10 @@ class Monitor {
 // Whether the validation likelihood fell from `earlier` to `later` while the training one rose.
 bool Overfits(const Checkpoint& earlier, const Checkpoint& later);
 
+// Whether even the training likelihood fell, as it does when chains stay in their modes and the
+// modes' weights drift apart.
+bool Drifts(const Checkpoint& earlier, const Checkpoint& later);
+
 // What the learning curve and the swap rates show.
 std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary);
 

@@ -47,7 +47,7 @@ class OnlineTrainer {
 
   TrainingSummary Summary() const;
   const Rbm& rbm() const { return learner_.state().rbm; }
-const Settings& settings() const { return settings_; }
+  const Settings& settings() const { return settings_; }
   OnlineState TakeState() &&;
 
  private:

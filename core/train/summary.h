@@ -26,6 +26,7 @@ struct Trial {
   size_t hidden_units = 0;
   float weight_decay = 0;
   double valid_log_likelihood = 0;
+  Sampler sampler = Sampler::kPcd;
 };
 
 struct TrainingSummary {

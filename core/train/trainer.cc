@@ -12,7 +12,8 @@ namespace rbm {
 namespace {
 
 double ScoreOf(const RunState& run) {
-  return run.summary.chosen.value().valid_log_likelihood.value();
+  const Checkpoint& chosen = run.summary.chosen.value();
+  return chosen.valid_log_likelihood.value_or(chosen.train_log_likelihood);
 }
 
 void Inherit(const Layer& hidden, TrainingOptions& options) {
@@ -49,7 +50,7 @@ class Search {
 
   TrainedModel Finish() && {
     if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
-    RunState& best = RunWithEnoughDecay(Plan(options_), 1);
+    RunState& best = RunUntilMixed();
     best.summary.options.epochs = options_.epochs;
     best.summary.options.effort = options_.effort;
     if (trials_.size() > 1) best.summary.trials = trials_;
@@ -97,7 +98,8 @@ class Search {
     fraction_ = fraction();
     monitoring_seconds_ += run.monitoring_seconds;
     if (data_.valid.size() != 0) {
-      trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run)});
+      trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run),
+                         recipe.settings.sampler});
     }
     return run;
   }
@@ -105,11 +107,11 @@ class Search {
   // A run that overfits stops early. The updates that it leaves go to one with stronger decay.
   RunState& RunWithEnoughDecay(Recipe recipe, double until) {
     constexpr float kGrowth = 5;
-    const size_t least_updates = recipe.updates / 5;
+    const size_t all_updates = recipe.updates;
     RunState* best = &Run(recipe, until);
     while (recipe.stops_early && !options_.weight_decay &&
            Overfits(best->summary.chosen.value(), best->summary.curve.back()) &&
-           recipe.updates - best->summary.updates > least_updates) {
+           recipe.updates - best->summary.updates > all_updates / 5) {
       recipe.updates -= best->summary.updates;
       recipe.settings.weight_decay *= kGrowth;
       RunState& run = Run(recipe, until);
@@ -117,7 +119,26 @@ class Search {
       best->rbm = {};
       best = &run;
     }
+    work_left_ =
+        static_cast<double>(recipe.updates - runs_[begun_ - 1].summary.updates) / all_updates;
     return *best;
+  }
+
+  // Well-separated clusters trap plain chains, and the run stops early. The work that it leaves
+  // goes to parallel tempering.
+  RunState& RunUntilMixed() {
+    RunState& plain = RunWithEnoughDecay(Plan(options_), 1);
+    constexpr double kLeastWorkLeft = 0.2;
+    if (options_.sampler || options_.epochs || options_.chains || options_.gibbs_steps ||
+        work_left_ < kLeastWorkLeft ||
+        !Drifts(plain.summary.chosen.value(), plain.summary.curve.back()))
+      return plain;
+    TrainingOptions options = options_;
+    options.sampler = Sampler::kPt;
+    Recipe recipe = Plan(options);
+    recipe.updates = std::ceil(recipe.updates * work_left_);
+    RunState& tempered = RunWithEnoughDecay(recipe, 1);
+    return ScoreOf(tempered) > ScoreOf(plain) ? tempered : plain;
   }
 
   // Doubles the size, in shorter runs, until that no longer pays.
@@ -156,6 +177,8 @@ class Search {
   const Execution& execution_;
   std::vector<Trial> trials_;
   double fraction_ = 0;
+  // The share of its updates that RunWithEnoughDecay() last left unused.
+  double work_left_ = 0;
   double monitoring_seconds_ = 0;
 };
 

@@ -41,8 +41,9 @@ Recipe CheckTask(TrainingOptions options, const Layer& visible, size_t train_row
                  size_t valid_rows, const Rbm* start);
 
 // Fills in the defaults and trains. Where the options allow, it compares several runs by their
-// validation likelihood: more hidden units while they help, and more weight decay while a run
-// overfits. The result depends on the rows, the options and the instruction set alone.
+// validation likelihood: more hidden units while they help, more weight decay while a run overfits,
+// and parallel tempering if its chains do not mix. The result depends on the rows, the options and
+// the instruction set alone.
 TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
                    const Execution& execution = {});
 

@@ -18,7 +18,8 @@ std::string EnumWord(const pb::EnumValueDescriptor& value) {
 }
 
 // `index` is -1 unless the field is repeated.
-Json ValueOf(const pb::Message& message, const pb::FieldDescriptor* field, int index, EnumStyle style) {
+Json ValueOf(const pb::Message& message, const pb::FieldDescriptor* field, int index,
+             EnumStyle style) {
   const pb::Reflection& reflection = *message.GetReflection();
 #define RBM_GET(Type)                               \
   (index < 0 ? reflection.Get##Type(message, field) \
@@ -40,7 +41,8 @@ Json ValueOf(const pb::Message& message, const pb::FieldDescriptor* field, int i
     case pb::FieldDescriptor::CPPTYPE_BOOL:
       return RBM_GET(Bool);
     case pb::FieldDescriptor::CPPTYPE_ENUM:
-      return style == EnumStyle::kWord ? EnumWord(*RBM_GET(Enum)) : std::string(RBM_GET(Enum)->name());
+      return style == EnumStyle::kWord ? EnumWord(*RBM_GET(Enum))
+                                       : std::string(RBM_GET(Enum)->name());
     case pb::FieldDescriptor::CPPTYPE_STRING:
       return RBM_GET(String);
     default:

@@ -10,6 +10,7 @@ namespace rbm::wire {
 enum class EnumStyle { kWord, kFull };
 
 // Unlike protobuf's own JSON, it keeps 64-bit numbers as numbers.
-nlohmann::ordered_json ToJson(const google::protobuf::Message& message, EnumStyle style = EnumStyle::kWord);
+nlohmann::ordered_json ToJson(const google::protobuf::Message& message,
+                              EnumStyle style = EnumStyle::kWord);
 
 }  // namespace rbm::wire

@@ -21,12 +21,16 @@ std::string ReadSecret(const std::string& path) {
 std::vector<std::string> TokensIn(const std::string& text, const std::string& source) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr const char* kSpaces = " \t\r";
-  std::istringstream lines(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::istringstream lines(
+      text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   std::vector<std::string> tokens;
   for (std::string line; std::getline(lines, line);) {
     line.erase(line.find_last_not_of(kSpaces) + 1).erase(0, line.find_first_not_of(kSpaces));
-    if (line.size() > 1024 || std::ranges::any_of(line, [](unsigned char c) { return c <= ' ' || c > '~'; }))
-      Reject("{}: a token is up to 1024 printable ASCII characters without spaces, alone on its line", source);
+    if (line.size() > 1024 ||
+        std::ranges::any_of(line, [](unsigned char c) { return c <= ' ' || c > '~'; }))
+      Reject(
+          "{}: a token is up to 1024 printable ASCII characters without spaces, alone on its line",
+          source);
     if (!line.empty()) tokens.push_back(line);
   }
   if (tokens.empty()) Reject("{} holds no token", source);

@@ -26,7 +26,9 @@ constexpr Status kStatuses[] = {
     {ErrorKind::kInternal, grpc::INTERNAL, "INTERNAL", 500},
 };
 
-const Status& StatusOf(ErrorKind kind) { return *std::ranges::find(kStatuses, kind, &Status::kind); }
+const Status& StatusOf(ErrorKind kind) {
+  return *std::ranges::find(kStatuses, kind, &Status::kind);
+}
 
 }  // namespace
 

@@ -78,6 +78,7 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
     v1::Trial& added = *message.add_trials();
     added.set_hidden_units(trial.hidden_units);
     added.set_weight_decay(trial.weight_decay);
+    added.set_sampler(static_cast<v1::Sampler>(trial.sampler));
     added.set_valid_log_likelihood(trial.valid_log_likelihood + offset);
   }
   for (const Checkpoint& checkpoint : summary.curve)

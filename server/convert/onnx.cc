@@ -20,7 +20,8 @@ class Graph {
   explicit Graph(onnx::GraphProto& graph) : graph_(graph) {}
 
   template <typename Element>
-  Value Constant(const std::vector<Element>& elements, TensorProto::DataType type, const std::vector<size_t>& shape) {
+  Value Constant(const std::vector<Element>& elements, TensorProto::DataType type,
+                 const std::vector<size_t>& shape) {
     TensorProto& tensor = *graph_.add_initializer();
     tensor.set_name(fmt::format("c{}", graph_.initializer_size()));
     tensor.set_data_type(type);
@@ -29,11 +30,16 @@ class Graph {
     return tensor.name();
   }
   template <typename Element>
-  Value Vector(const std::vector<Element>& elements, TensorProto::DataType type) { return Constant(elements, type, {elements.size()}); }
-  Value Number(double value) { return Constant(std::vector{static_cast<float>(value)}, TensorProto::FLOAT, {}); }
+  Value Vector(const std::vector<Element>& elements, TensorProto::DataType type) {
+    return Constant(elements, type, {elements.size()});
+  }
+  Value Number(double value) {
+    return Constant(std::vector{static_cast<float>(value)}, TensorProto::FLOAT, {});
+  }
 
   // With at most one attribute, a whole number.
-  Value Apply(const char* operation, const std::vector<Value>& inputs, const char* attribute = nullptr, int64_t setting = 0) {
+  Value Apply(const char* operation, const std::vector<Value>& inputs,
+              const char* attribute = nullptr, int64_t setting = 0) {
     onnx::NodeProto& node = *graph_.add_node();
     node.set_op_type(operation);
     node.mutable_input()->Add(inputs.begin(), inputs.end());
@@ -46,7 +52,9 @@ class Graph {
     }
     return node.output(0);
   }
-  Value Cast(const Value& value, TensorProto::DataType type) { return Apply("Cast", {value}, "to", type); }
+  Value Cast(const Value& value, TensorProto::DataType type) {
+    return Apply("Cast", {value}, "to", type);
+  }
 
  private:
   onnx::GraphProto& graph_;
@@ -65,7 +73,8 @@ std::vector<float> CodesOf(const Column& column) {
   std::vector<float> codes;
   for (const std::string& label : column.categories) {
     const std::optional<double> number = ParseCell(label).number;
-    if (number && static_cast<float>(*number) == *number) codes.push_back(static_cast<float>(*number));
+    if (number && static_cast<float>(*number) == *number)
+      codes.push_back(static_cast<float>(*number));
   }
   if (codes.size() == column.categories.size()) return codes;
   codes.resize(column.categories.size());
@@ -87,35 +96,50 @@ Value UnitsOf(const Model& model, const Value& cells, Graph& graph) {
     for (const float code : categorical ? CodesOf(column) : std::vector{NAN}) {
       sources.push_back(source);
       means.push_back(column.mean);
-      divisors.push_back(column.type == ColumnType::kGaussian ? column.deviation : model.columns.scale);
+      divisors.push_back(column.type == ColumnType::kGaussian ? column.deviation
+                                                              : model.columns.scale);
       codes.push_back(code);
       is_category.push_back(categorical ? 1 : 0);
     }
     categorical_columns += categorical ? 1 : 0;
     ++source;
   }
-  const Value spread = graph.Apply("Gather", {cells, graph.Vector(sources, TensorProto::INT64)}, "axis", 1);
-  const Value centred = graph.Apply("Sub", {graph.Cast(spread, TensorProto::DOUBLE), graph.Vector(means, TensorProto::DOUBLE)});
-  Value numbers = graph.Cast(graph.Apply("Div", {centred, graph.Vector(divisors, TensorProto::DOUBLE)}), TensorProto::FLOAT);
+  const Value spread =
+      graph.Apply("Gather", {cells, graph.Vector(sources, TensorProto::INT64)}, "axis", 1);
+  const Value centred = graph.Apply(
+      "Sub", {graph.Cast(spread, TensorProto::DOUBLE), graph.Vector(means, TensorProto::DOUBLE)});
+  Value numbers =
+      graph.Cast(graph.Apply("Div", {centred, graph.Vector(divisors, TensorProto::DOUBLE)}),
+                 TensorProto::FLOAT);
   if (categorical_columns == 0) return numbers;
 
-  const Value chosen = graph.Cast(graph.Apply("Equal", {spread, graph.Vector(codes, TensorProto::FLOAT)}), TensorProto::FLOAT);
-  const Value units = graph.Apply("Where", {graph.Vector(is_category, TensorProto::BOOL), chosen, numbers});
+  const Value chosen = graph.Cast(
+      graph.Apply("Equal", {spread, graph.Vector(codes, TensorProto::FLOAT)}), TensorProto::FLOAT);
+  const Value units =
+      graph.Apply("Where", {graph.Vector(is_category, TensorProto::BOOL), chosen, numbers});
   // A row with an unknown category must not pass for a good one.
-  const Value found = graph.Apply("ReduceSum", {chosen, graph.Vector(std::vector<int64_t>{1}, TensorProto::INT64)});
-  return graph.Apply("Where", {graph.Apply("Equal", {found, graph.Number(categorical_columns)}), units, graph.Number(NAN)});
+  const Value found =
+      graph.Apply("ReduceSum", {chosen, graph.Vector(std::vector<int64_t>{1}, TensorProto::INT64)});
+  return graph.Apply("Where", {graph.Apply("Equal", {found, graph.Number(categorical_columns)}),
+                               units, graph.Number(NAN)});
 }
 
 // The mean of a unit normal at `field`, cut off below 0. Far below, the usual formula cancels, and
 // Laplace's continued fraction takes over.
 Value RectifiedMean(const Value& field, Graph& graph) {
-  const Value density = graph.Apply("Exp", {graph.Apply("Mul", {graph.Apply("Mul", {field, field}), graph.Number(-0.5)})});
-  const Value mass = graph.Apply("Add", {graph.Apply("Erf", {graph.Apply("Div", {field, graph.Number(std::numbers::sqrt2)})}), graph.Number(1)});
-  const Value ratio = graph.Apply("Mul", {graph.Apply("Div", {density, mass}), graph.Number(std::sqrt(2 / std::numbers::pi))});
+  const Value density = graph.Apply(
+      "Exp", {graph.Apply("Mul", {graph.Apply("Mul", {field, field}), graph.Number(-0.5)})});
+  const Value mass = graph.Apply(
+      "Add", {graph.Apply("Erf", {graph.Apply("Div", {field, graph.Number(std::numbers::sqrt2)})}),
+              graph.Number(1)});
+  const Value ratio = graph.Apply(
+      "Mul", {graph.Apply("Div", {density, mass}), graph.Number(std::sqrt(2 / std::numbers::pi))});
   const Value depth = graph.Apply("Neg", {field});
   Value fraction = graph.Number(0);
-  for (int term = 64; term > 0; --term) fraction = graph.Apply("Div", {graph.Number(term), graph.Apply("Add", {depth, fraction})});
-  return graph.Apply("Where", {graph.Apply("Less", {field, graph.Number(-1)}), fraction, graph.Apply("Add", {field, ratio})});
+  for (int term = 64; term > 0; --term)
+    fraction = graph.Apply("Div", {graph.Number(term), graph.Apply("Add", {depth, fraction})});
+  return graph.Apply("Where", {graph.Apply("Less", {field, graph.Number(-1)}), fraction,
+                               graph.Apply("Add", {field, ratio})});
 }
 
 }  // namespace
@@ -137,8 +161,12 @@ std::string ToOnnx(const Model& model, const std::string& name) {
 
   Graph graph(message);
   std::vector<float> weights;
-  for (size_t r = 0; r < rbm.weights.rows(); ++r) weights.insert(weights.end(), rbm.weights.row(r).begin(), rbm.weights.row(r).end());
-  const Value fields = graph.Apply("Gemm", {UnitsOf(model, "visible", graph), graph.Constant(weights, TensorProto::FLOAT, {rbm.visible.size(), rbm.hidden.size()}), graph.Vector(rbm.hidden.bias, TensorProto::FLOAT)});
+  for (size_t r = 0; r < rbm.weights.rows(); ++r)
+    weights.insert(weights.end(), rbm.weights.row(r).begin(), rbm.weights.row(r).end());
+  const Value fields = graph.Apply(
+      "Gemm", {UnitsOf(model, "visible", graph),
+               graph.Constant(weights, TensorProto::FLOAT, {rbm.visible.size(), rbm.hidden.size()}),
+               graph.Vector(rbm.hidden.bias, TensorProto::FLOAT)});
   const UnitType type = rbm.hidden.AllGroups()[0].type;
   if (type == UnitType::kBinary) graph.Apply("Sigmoid", {fields});
   if (type == UnitType::kRectified) RectifiedMean(fields, graph);

@@ -66,7 +66,7 @@ struct Kinds {
   UnitType hidden;
 };
 
-void Store(const Rbm& state, store::Parameters& record) { RBM_PARAMETER_ARRAYS(RBM_STORE) }
+void Store(const Rbm& state, store::Parameters& record){RBM_PARAMETER_ARRAYS(RBM_STORE)}
 
 Rbm Load(const store::Parameters& record, Kinds kinds) {
   Rbm state;
@@ -98,9 +98,13 @@ void Store(const Checkpoint& point, store::Run::Point& record) {
 
 Checkpoint Load(const store::Run::Point& record) {
   const v1::Checkpoint& scores = record.scores();
-  return {scores.updates(), scores.epochs(), scores.train_log_likelihood(),
-          scores.has_valid_log_likelihood() ? std::optional(scores.valid_log_likelihood()) : std::nullopt,
-          record.uncertainty(), record.mode_error()};
+  return {scores.updates(),
+          scores.epochs(),
+          scores.train_log_likelihood(),
+          scores.has_valid_log_likelihood() ? std::optional(scores.valid_log_likelihood())
+                                            : std::nullopt,
+          record.uncertainty(),
+          record.mode_error()};
 }
 
 void Store(const RunState& run, store::Run& record) {
@@ -112,7 +116,8 @@ void Store(const RunState& run, store::Run& record) {
   *record.mutable_diagnoses() = ToMessage(summary).diagnoses();
   Store(summary.swap_rates, *record.mutable_swap_rates());
   record.set_monitoring_seconds(run.monitoring_seconds);
-  record.mutable_schedule()->Add(run.schedule.difficulty().begin(), run.schedule.difficulty().end());
+  record.mutable_schedule()->Add(run.schedule.difficulty().begin(),
+                                 run.schedule.difficulty().end());
   record.set_ended(run.ended);
 }
 
@@ -124,11 +129,13 @@ RunState Load(const store::Run& record, Kinds kinds) {
   if (record.has_chosen()) summary.chosen = Load(record.chosen());
   if (record.has_rbm()) run.rbm = Load(record.rbm(), kinds);
   for (const v1::Diagnosis& diagnosis : record.diagnoses())
-    summary.diagnoses.push_back({static_cast<Diagnosis::Kind>(diagnosis.kind()), diagnosis.message()});
+    summary.diagnoses.push_back(
+        {static_cast<Diagnosis::Kind>(diagnosis.kind()), diagnosis.message()});
   Load(record.swap_rates(), summary.swap_rates);
   run.monitoring_seconds = record.monitoring_seconds();
   Schedule::PerPiece difficulty{};
-  std::copy_n(record.schedule().begin(), std::min<size_t>(record.schedule_size(), difficulty.size()), difficulty.begin());
+  std::copy_n(record.schedule().begin(),
+              std::min<size_t>(record.schedule_size(), difficulty.size()), difficulty.begin());
   run.schedule = Schedule(difficulty);
   run.ended = record.ended();
   return run;
@@ -166,8 +173,9 @@ void Store(const TrainingProgress& progress, store::JobCheckpoint& record) {
 }
 
 void Load(const store::JobCheckpoint& record, TrainingTask& task) {
-  const Kinds kinds{task.train.layer(), task.start != nullptr ? task.start->hidden.AllGroups()[0].type
-                                                              : task.options.hidden_type.value_or(UnitType::kBinary)};
+  const Kinds kinds{task.train.layer(), task.start != nullptr
+                                            ? task.start->hidden.AllGroups()[0].type
+                                            : task.options.hidden_type.value_or(UnitType::kBinary)};
   for (const store::Run& run : record.runs()) task.runs.push_back(Load(run, kinds));
   task.learner = Load(record.learner(), kinds);
 }

@@ -16,13 +16,17 @@ std::optional<store::JobCheckpoint> Checkpointer::Read() try {
   if (!std::filesystem::exists(path_)) return std::nullopt;
   store::JobCheckpoint checkpoint;
   ReadRecord(path_, checkpoint);
-  if (checkpoint.method() != kMethod) Reject("{} is from a release that trains differently", path_.string());
-  if (checkpoint.parent() != parent_) Reject("{} went on from a version that is no longer current", path_.string());
+  if (checkpoint.method() != kMethod)
+    Reject("{} is from a release that trains differently", path_.string());
+  if (checkpoint.parent() != parent_)
+    Reject("{} went on from a version that is no longer current", path_.string());
   earlier_seconds_ = checkpoint.seconds();
-  Log(Level::kInfo, fmt::format("{} goes on from its checkpoint", path_.stem().string()), {{"job", path_.stem().string()}});
+  Log(Level::kInfo, fmt::format("{} goes on from its checkpoint", path_.stem().string()),
+      {{"job", path_.stem().string()}});
   return checkpoint;
 } catch (const Error& error) {
-  Log(Level::kWarning, fmt::format("a job starts over: {}", error.what()), {{"job", path_.stem().string()}});
+  Log(Level::kWarning, fmt::format("a job starts over: {}", error.what()),
+      {{"job", path_.stem().string()}});
   return std::nullopt;
 }
 
@@ -37,7 +41,8 @@ bool Checkpointer::Write(const std::function<void(store::JobCheckpoint&)>& fill)
   try {
     WriteRecord(path_, checkpoint);
   } catch (const Error& error) {
-    Log(Level::kWarning, fmt::format("a job goes on without a checkpoint: {}", error.what()), {{"job", path_.stem().string()}});
+    Log(Level::kWarning, fmt::format("a job goes on without a checkpoint: {}", error.what()),
+        {{"job", path_.stem().string()}});
     written = false;
   }
   written_ = Clock::now();

@@ -24,7 +24,9 @@ class Checkpointer {
   bool Write(const std::function<void(store::JobCheckpoint&)>& fill);
 
   // That the job has run, with earlier servers too.
-  double seconds() const { return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - began_).count(); }
+  double seconds() const {
+    return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - began_).count();
+  }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -1,7 +1,5 @@
 #include "server/jobs/job_table.h"
 
-
-
 #include "core/base/error.h"
 #include "core/io/file.h"
 #include "server/ops/log.h"
@@ -19,7 +17,7 @@ bool HasEnded(const v1::Job& job) {
 
 JobTable::JobTable(fs::path folder) : folder_(std::move(folder)) {
   MakeFolder(folder_);
-SyncFolder(folder_);
+  SyncFolder(folder_);
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     if (IsDraft(path)) Discard(path);
     if (!IsName(path.filename().native())) continue;
@@ -28,8 +26,8 @@ SyncFolder(folder_);
       ReadRecord(path, record);
       last_sequence_ = std::max(last_sequence_, record.sequence());
       Show(record, true);
-if (HasEnded(record.job())) Discard(CheckpointPath(record.job().id()));
-} catch (const Error& error) {
+      if (HasEnded(record.job())) Discard(CheckpointPath(record.job().id()));
+    } catch (const Error& error) {
       Log(Level::kError, fmt::format("a job is left out: {}", error.what()));
     }
   }
@@ -41,8 +39,8 @@ store::JobRecord JobTable::Add(store::JobRecord record) {
     record.set_sequence(++last_sequence_);
   }
   AddRecord(folder_ / record.job().id(), record);
-Show(record, true);
-ForgetOldest();
+  Show(record, true);
+  ForgetOldest();
   return record;
 }
 
@@ -58,11 +56,14 @@ void JobTable::EnsureSaved(const std::string& id) {
   if (!entry.saved) Save(entry.record);
 }
 
-fs::path JobTable::CheckpointPath(const std::string& id) const { return folder_ / CheckpointFile(id); }
+fs::path JobTable::CheckpointPath(const std::string& id) const {
+  return folder_ / CheckpointFile(id);
+}
 
 size_t JobTable::Count(v1::Job::State state) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::count(by_sequence_, state, [](const auto& item) { return item.second.record.job().state(); });
+  return std::ranges::count(by_sequence_, state,
+                            [](const auto& item) { return item.second.record.job().state(); });
 }
 
 void JobTable::Show(const store::JobRecord& record, bool saved) {
@@ -70,7 +71,7 @@ void JobTable::Show(const store::JobRecord& record, bool saved) {
   sequences_[record.job().id()] = record.sequence();
   Entry& entry = by_sequence_[record.sequence()];
   entry.record = record;
-entry.saved = saved;
+  entry.saved = saved;
   ++entry.revision;
   changed_.notify_all();
 }

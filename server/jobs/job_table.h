@@ -47,13 +47,13 @@ class JobTable {
   struct Entry {
     store::JobRecord record;
     uint64_t revision = 1;
-bool saved = false;
+    bool saved = false;
   };
 
   // Needs `mutex_`.
   const Entry& EntryOf(const std::string& id) const;
   void Show(const store::JobRecord& record, bool saved);
-void ForgetOldest();
+  void ForgetOldest();
 
   const std::filesystem::path folder_;
   mutable std::mutex mutex_;

@@ -1,7 +1,5 @@
 #include "server/jobs/jobs.h"
 
-
-
 #include "proto/wire/status.h"
 #include "server/convert/messages.h"
 #include "server/jobs/checkpointer.h"
@@ -32,8 +30,13 @@ int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
 }  // namespace
 
 Jobs::Jobs(const Options& options, const Resources& resources)
-    : registry_(resources.registry), datasets_(resources.datasets), memory_(resources.memory), pool_(resources.pool),
-      priority_(resources.priority), max_jobs_(options.max_jobs), checkpoint_interval_(options.checkpoint_seconds),
+    : registry_(resources.registry),
+      datasets_(resources.datasets),
+      memory_(resources.memory),
+      pool_(resources.pool),
+      priority_(resources.priority),
+      max_jobs_(options.max_jobs),
+      checkpoint_interval_(options.checkpoint_seconds),
       table_(std::filesystem::path(options.data_dir) / kJobsFolder) {
   auto unfinished = table_.Find([](const auto& record) { return !HasEnded(record.job()); });
   for (auto record = unfinished.rbegin(); record != unfinished.rend(); ++record) {
@@ -54,7 +57,7 @@ Jobs::~Jobs() {
 void Jobs::Stop() {
   const std::lock_guard lock(mutex_);
   if (!stopping_) stop_deadline_ = Clock::now() + kTimeToCheckpoint;
-stopping_ = true;
+  stopping_ = true;
   queued_.notify_all();
 }
 
@@ -76,7 +79,8 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
   }
   RequireIdle(editor);
   if (table_.Count(v1::Job::STATE_QUEUED) + table_.Count(v1::Job::STATE_RUNNING) >= max_jobs_) {
-    Fail(ErrorKind::kResourceExhausted, "{} jobs have not ended yet; wait for one, or raise --max-jobs", max_jobs_);
+    Fail(ErrorKind::kResourceExhausted,
+         "{} jobs have not ended yet; wait for one, or raise --max-jobs", max_jobs_);
   }
   // An online run has its own seed, which a fresh one would replace.
   if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !editor.exists())) {
@@ -126,7 +130,7 @@ v1::Job Jobs::Cancel(const std::string& id, const Execution& execution) {
     const std::optional<v1::Job> job = table_.AwaitChange(id, revision, kReportInterval);
     if (!job || !HasEnded(*job)) continue;
     table_.EnsureSaved(id);
-if (job->state() == v1::Job::STATE_CANCELLED) return *job;
+    if (job->state() == v1::Job::STATE_CANCELLED) return *job;
     Fail(ErrorKind::kFailedPrecondition, "the job {} has already {}", id,
          job->state() == v1::Job::STATE_FAILED ? "failed" : "succeeded");
   }
@@ -201,7 +205,9 @@ void Jobs::Run(Work& work) {
   End(work.record, outcome);
 }
 
-bool Jobs::MustEnd(const Work& work) const { return work.cancelled || (stopping_ && Clock::now() > stop_deadline_); }
+bool Jobs::MustEnd(const Work& work) const {
+  return work.cancelled || (stopping_ && Clock::now() > stop_deadline_);
+}
 
 void Jobs::AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const {
   memory_.RequireRoomEver(bytes, "the job");
@@ -214,15 +220,18 @@ void Jobs::AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& exe
 
 int64_t Jobs::TrainAndPublish(Work& work) {
   v1::Job& job = *work.record.mutable_job();
-  const Execution execution(&pool_, [&] { return MustEnd(work); }, [this] { return priority_.InferenceIsBusy(); });
+  const Execution execution(
+      &pool_, [&] { return MustEnd(work); }, [this] { return priority_.InferenceIsBusy(); });
   Budget::Share memory(memory_);
   std::optional<DatasetTraining> training;
   {
     const Registry::Editor editor(registry_, job.spec().name());
     if (const int64_t version = VersionMadeBy(job.id(), editor)) return version;
     if (work.record.attempts() == kMostAttempts) {
-      Fail(ErrorKind::kResourceExhausted,
-           "the server died {} times before this job's next checkpoint; does it have enough memory?", kMostAttempts);
+      Fail(
+          ErrorKind::kResourceExhausted,
+          "the server died {} times before this job's next checkpoint; does it have enough memory?",
+          kMostAttempts);
     }
     work.record.set_attempts(work.record.attempts() + 1);
     table_.Save(work.record);
@@ -232,7 +241,8 @@ int64_t Jobs::TrainAndPublish(Work& work) {
   job.set_state(v1::Job::STATE_RUNNING);
   table_.Show(work.record);
 
-  Checkpointer checkpointer(table_.CheckpointPath(job.id()), training->parent(), checkpoint_interval_);
+  Checkpointer checkpointer(table_.CheckpointPath(job.id()), training->parent(),
+                            checkpoint_interval_);
   Clock::time_point reported;
   const auto observe = [&](const TrainingProgress& progress, const DatasetTraining::Save& save) {
     const bool stopping = stopping_;
@@ -271,13 +281,16 @@ void Jobs::End(store::JobRecord& record, v1::Job::State state) {
     try {
       datasets_.Delete(dataset);
     } catch (const Error& error) {
-      Log(Level::kWarning, fmt::format("{} leaves its dataset: {}", job.id(), error.what()), {{"job", job.id()}});
+      Log(Level::kWarning, fmt::format("{} leaves its dataset: {}", job.id(), error.what()),
+          {{"job", job.id()}});
     }
   }
   SaveOrLog(record);
   Discard(table_.CheckpointPath(job.id()));
   const std::string outcome = v1::Job::State_Name(state);
-  Log(Level::kInfo, fmt::format("{} of {} ended as {} {}", job.id(), job.spec().name(), outcome, job.error_message()),
+  Log(Level::kInfo,
+      fmt::format("{} of {} ended as {} {}", job.id(), job.spec().name(), outcome,
+                  job.error_message()),
       {{"job", job.id()}, {"model", job.spec().name()}, {"state", outcome}});
 }
 
@@ -286,7 +299,8 @@ void Jobs::SaveOrLog(const store::JobRecord& record) {
   try {
     table_.Save(record);
   } catch (const Error& error) {
-    Log(Level::kError, fmt::format("cannot record {}: {}", record.job().id(), error.what()), {{"job", record.job().id()}});
+    Log(Level::kError, fmt::format("cannot record {}: {}", record.job().id(), error.what()),
+        {{"job", record.job().id()}});
     table_.Show(record);
   }
 }

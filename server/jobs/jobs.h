@@ -56,8 +56,8 @@ class Jobs {
   void Serve();
   void Run(Work& work);
   bool MustEnd(const Work& work) const;
-void AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const;
-int64_t TrainAndPublish(Work& work);
+  void AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const;
+  int64_t TrainAndPublish(Work& work);
   void End(store::JobRecord& record, v1::Job::State state);
   void SaveOrLog(const store::JobRecord& record);
   // Another job that needs the dataset, or "".
@@ -79,8 +79,8 @@ int64_t TrainAndPublish(Work& work);
   std::deque<std::shared_ptr<Work>> queue_;
   std::map<std::string, std::shared_ptr<Work>> running_;
   std::atomic<bool> stopping_ = false;
-// Set before `stopping_`. A job that has reached no checkpoint by then falls back on its last.
-std::chrono::steady_clock::time_point stop_deadline_;
+  // Set before `stopping_`. A job that has reached no checkpoint by then falls back on its last.
+  std::chrono::steady_clock::time_point stop_deadline_;
   std::vector<std::thread> runners_;
 };
 

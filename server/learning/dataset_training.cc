@@ -6,7 +6,8 @@
 namespace rbm::server {
 
 DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
-                                 const Datasets& datasets, Budget& memory, const Execution& execution)
+                                 const Datasets& datasets, Budget& memory,
+                                 const Execution& execution)
     : scratch_folder_(datasets.folder()),
       options_(spec.options()),
       train_(datasets.Open(spec.dataset())) {
@@ -29,13 +30,17 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
   }
   const size_t rows = train_->rows() + (valid_ ? valid_->rows() : 0);
   // Several orders of the rows, the samples that are scored, and a block on its way in.
-  most_bytes_ = 16 * rows + std::min<size_t>(rows, 11'000) * visible_.size() * (visible_.discrete() ? 1 : 8) + (size_t{16} << 20);
+  most_bytes_ = 16 * rows +
+                std::min<size_t>(rows, 11'000) * visible_.size() * (visible_.discrete() ? 1 : 8) +
+                (size_t{16} << 20);
   if (online) {
-    online_.emplace(start_ ? OnlineUpdate(editor, options_, memory) : OnlineUpdate(columns_, visible_, options_, memory));
+    online_.emplace(start_ ? OnlineUpdate(editor, options_, memory)
+                           : OnlineUpdate(columns_, visible_, options_, memory));
     return;
   }
-  const Recipe recipe = CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
-                                  start_ ? &start_->model.rbm : nullptr);
+  const Recipe recipe =
+      CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
+                start_ ? &start_->model.rbm : nullptr);
   most_bytes_ += TrainingBytes(recipe.settings, visible_, recipe.hidden);
 }
 
@@ -74,7 +79,8 @@ void DatasetTraining::CheckRows(const Execution& execution) const {
   if (valid_) ForEachEncoded(*valid_, execution, [](RowsView /*rows*/) {});
 }
 
-NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint, const Observer& observer, const Execution& execution) {
+NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
+                                const Observer& observer, const Execution& execution) {
   ScratchRows train(scratch_folder_, visible_.size());
   ForEachEncoded(*train_, execution, [&](RowsView rows) {
     train.Append(rows);
@@ -83,11 +89,15 @@ NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint, 
     }
   });
   train_.reset();
-  if (online_) return RunOnline(*std::move(online_), {train.Map(), visible_}, checkpoint, observer, execution);
-ScratchRows valid(scratch_folder_, visible_.size());
+  if (online_)
+    return RunOnline(*std::move(online_), {train.Map(), visible_}, checkpoint, observer, execution);
+  ScratchRows valid(scratch_folder_, visible_.size());
   if (valid_) ForEachEncoded(*valid_, execution, [&](RowsView rows) { valid.Append(rows); });
 
-  TrainingTask task{{train.Map(), visible_}, {valid.Map(), visible_}, start_ ? &start_->model.rbm : nullptr, FromMessage(options_)};
+  TrainingTask task{{train.Map(), visible_},
+                    {valid.Map(), visible_},
+                    start_ ? &start_->model.rbm : nullptr,
+                    FromMessage(options_)};
   if (checkpoint) Load(*std::exchange(checkpoint, std::nullopt), task);
   const auto observe = [&](const TrainingProgress& progress) {
     observer(progress, [&](store::JobCheckpoint& record) { Store(progress, record); });
@@ -103,8 +113,9 @@ ScratchRows valid(scratch_folder_, visible_.size());
 }
 
 // Files are often sorted, and a pass in that order would end knowing only their last part.
-NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows, const std::optional<store::JobCheckpoint>& checkpoint, const Observer& observer,
-                                      const Execution& execution) const {
+NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows,
+                                      const std::optional<store::JobCheckpoint>& checkpoint,
+                                      const Observer& observer, const Execution& execution) const {
   OnlineTrainer& trainer = update.trainer();
   const TrainingSummary before = trainer.Summary();
   const RandomKey key =

@@ -19,17 +19,19 @@ class DatasetTraining {
 
   // Settles the columns, and throws if the specification cannot work. Needs the editor only until
   // it returns.
-  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, const Datasets& datasets, Budget& memory, const Execution& execution);
+  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, const Datasets& datasets,
+                  Budget& memory, const Execution& execution);
 
-// The memory that Run() needs, and the version that it goes on from or 0.
-size_t most_bytes() const { return most_bytes_; }
-int64_t parent() const { return start_ ? start_->number : 0; }
+  // The memory that Run() needs, and the version that it goes on from or 0.
+  size_t most_bytes() const { return most_bytes_; }
+  int64_t parent() const { return start_ ? start_->number : 0; }
 
   // Throws at the first cell that the model cannot take.
   void CheckRows(const Execution& execution) const;
 
   // Once only.
-  NewVersion Run(std::optional<store::JobCheckpoint> checkpoint, const Observer& observer, const Execution& execution);
+  NewVersion Run(std::optional<store::JobCheckpoint> checkpoint, const Observer& observer,
+                 const Execution& execution);
 
   // Turns the trainer's likelihoods into those of the data's own units, once the run has begun.
   double likelihood_offset() const { return likelihood_offset_; }
@@ -38,8 +40,9 @@ int64_t parent() const { return start_ ? start_->number : 0; }
   Columns Infer(const Execution& execution) const;
   void ForEachEncoded(const OpenDataset& dataset, const Execution& execution,
                       const std::function<void(RowsView)>& visit) const;
-  NewVersion RunOnline(OnlineUpdate update, RowSet rows, const std::optional<store::JobCheckpoint>& checkpoint, const Observer& observer,
-                       const Execution& execution) const;
+  NewVersion RunOnline(OnlineUpdate update, RowSet rows,
+                       const std::optional<store::JobCheckpoint>& checkpoint,
+                       const Observer& observer, const Execution& execution) const;
 
   std::filesystem::path scratch_folder_;
   v1::TrainingOptions options_;
@@ -50,7 +53,7 @@ int64_t parent() const { return start_ ? start_->number : 0; }
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;
   double likelihood_offset_ = 0;
-size_t most_bytes_ = 0;
+  size_t most_bytes_ = 0;
 };
 
 }  // namespace rbm::server

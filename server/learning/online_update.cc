@@ -35,7 +35,8 @@ v1::TrainingOptions InheritedBy(const Snapshot& snapshot) {
 // The chains are counted once their number is known, which is before they are made.
 OnlineTrainer WithChains(OnlineTrainer trainer, Budget::Share& memory) {
   const Rbm& rbm = trainer.rbm();
-  memory.Add(TrainingBytes(trainer.settings(), rbm.visible, rbm.hidden) - memory.bytes(), "the update");
+  memory.Add(TrainingBytes(trainer.settings(), rbm.visible, rbm.hidden) - memory.bytes(),
+             "the update");
   return trainer;
 }
 
@@ -58,23 +59,32 @@ OnlineTrainer Begin(const Layer& visible, const v1::TrainingOptions& given, Budg
   if (!given.has_seed()) options.seed = FreshSeed();
   CheckOptions(options);
   const Layer hidden = ChooseHiddenLayer(options, 0, visible);
-memory.Add(TrainingBytes({}, visible, hidden), "the update");
-const Rbm untrained = UntrainedRbm(visible, hidden, options.seed);
+  memory.Add(TrainingBytes({}, visible, hidden), "the update");
+  const Rbm untrained = UntrainedRbm(visible, hidden, options.seed);
   return {StartOnline({untrained}, true, options), options};
 }
 
 }  // namespace
 
-OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given, Budget& memory) : OnlineUpdate(editor, *editor.Current(), given, memory) {}
+OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given,
+                           Budget& memory)
+    : OnlineUpdate(editor, *editor.Current(), given, memory) {}
 
 OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
-                           const v1::TrainingOptions& given, Budget& memory) : columns_(current.model.columns),
+                           const v1::TrainingOptions& given, Budget& memory)
+    : columns_(current.model.columns),
       visible_(current.model.rbm.visible),
       parent_(current.number),
       inherited_quantiles_(current.model.energy_quantiles),
-      memory_(memory), trainer_(WithChains(Resume(editor, current, given, memory_), memory_)) {}
+      memory_(memory),
+      trainer_(WithChains(Resume(editor, current, given, memory_), memory_)) {}
 
-OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given, Budget& memory) : columns_(std::move(columns)), visible_(visible), memory_(memory), trainer_(WithChains(Begin(visible, given, memory_), memory_)) {}
+OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given,
+                           Budget& memory)
+    : columns_(std::move(columns)),
+      visible_(visible),
+      memory_(memory),
+      trainer_(WithChains(Begin(visible, given, memory_), memory_)) {}
 
 NewVersion OnlineUpdate::Finish(const Execution& execution) && {
   NewVersion version{{trainer_.Current(execution), ToJson(ToMessage(trainer_.Summary()))}, {}};

@@ -1,7 +1,5 @@
 #include "server/learning/partitions.h"
 
-
-
 #include "core/evaluate/exact.h"
 #include "core/evaluate/partition.h"
 #include "core/train/row_set.h"
@@ -61,7 +59,8 @@ void Partitions::Keep(const Snapshot& snapshot, const v1::LogPartition& partitio
     editor.Commit(std::move(manifest));
   } catch (const Error& error) {
     // The answer is still right, and a full disk is no reason to withhold it.
-    Log(Level::kWarning, fmt::format("cannot keep log Z of {}@{}: {}", snapshot.name, snapshot.number, error.what()));
+    Log(Level::kWarning, fmt::format("cannot keep log Z of {}@{}: {}", snapshot.name,
+                                     snapshot.number, error.what()));
   }
 }
 

@@ -49,7 +49,9 @@ bool Flag(const json& object, const char* key, bool otherwise) {
 // Data is flat, or nested as its shape is. Null is a missing cell.
 void AddData(const json& data, size_t dimension, inference::InferTensor& tensor) {
   const bool nested = !data.empty() && data[0].is_array();
-  if ((nested || dimension > 0) && (dimension + (nested ? 2 : 1) > static_cast<size_t>(tensor.shape_size()) || static_cast<int64_t>(data.size()) != tensor.shape(dimension)))
+  if ((nested || dimension > 0) &&
+      (dimension + (nested ? 2 : 1) > static_cast<size_t>(tensor.shape_size()) ||
+       static_cast<int64_t>(data.size()) != tensor.shape(dimension)))
     Reject("the data is not nested as its shape [{}] says", fmt::join(tensor.shape(), ", "));
   inference::InferTensorContents& contents = *tensor.mutable_contents();
   const bool text = tensor.datatype() == "BYTES";
@@ -57,9 +59,14 @@ void AddData(const json& data, size_t dimension, inference::InferTensor& tensor)
     if (nested && cell.is_array()) {
       AddData(cell, dimension + 1, tensor);
     } else if (nested || cell.is_structured() || (cell.is_string() && !text)) {
-      Reject("the data has a JSON {} among its {}", cell.type_name(), nested ? "rows" : text ? "cells" : "numbers; text needs the datatype BYTES");
+      Reject("the data has a JSON {} among its {}", cell.type_name(),
+             nested ? "rows"
+             : text ? "cells"
+                    : "numbers; text needs the datatype BYTES");
     } else if (text) {
-      contents.add_bytes_contents(cell.is_string() ? cell.get<std::string>() : cell.is_null() ? "" : cell.dump());
+      contents.add_bytes_contents(cell.is_string() ? cell.get<std::string>()
+                                  : cell.is_null() ? ""
+                                                   : cell.dump());
     } else {
       contents.add_fp32_contents(cell.is_null() ? NAN : cell.get<float>());
     }
@@ -69,14 +76,18 @@ void AddData(const json& data, size_t dimension, inference::InferTensor& tensor)
 void AddInput(const json& input, std::string_view& raw, inference::ModelInferRequest& request) {
   inference::InferTensor& tensor = *request.add_inputs();
   tensor.set_name(Require(input, "name", json::value_t::string, "a string").get<std::string>());
-  tensor.set_datatype(Require(input, "datatype", json::value_t::string, "a string such as FP32").get<std::string>());
+  tensor.set_datatype(Require(input, "datatype", json::value_t::string, "a string such as FP32")
+                          .get<std::string>());
   const json& shape = Require(input, "shape", json::value_t::array, "a list");
   for (const json& extent : shape) {
-    if (!extent.is_number_integer() || shape.size() > 8) Reject("shape must be [rows, columns], in whole numbers");
+    if (!extent.is_number_integer() || shape.size() > 8)
+      Reject("shape must be [rows, columns], in whole numbers");
     tensor.add_shape(extent.get<int64_t>());
   }
-  const json* size = Parameter(input, "binary_data_size", json::value_t::number_unsigned, "a number of bytes");
-  if (size == nullptr) return AddData(Require(input, "data", json::value_t::array, "a list"), 0, tensor);
+  const json* size =
+      Parameter(input, "binary_data_size", json::value_t::number_unsigned, "a number of bytes");
+  if (size == nullptr)
+    return AddData(Require(input, "data", json::value_t::array, "a list"), 0, tensor);
   if (size->get<size_t>() > raw.size()) Reject("the body is shorter than binary_data_size says");
   request.add_raw_input_contents(raw.data(), size->get<size_t>());
   raw.remove_prefix(size->get<size_t>());
@@ -90,7 +101,9 @@ std::string NumbersIn(const std::string& raw) {
 }
 
 template <typename Json>
-std::string Dump(const Json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+std::string Dump(const Json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
 
 // By hand, since the JSON library would widen each float and print 17 digits of it.
 std::string DataOf(const std::string& datatype, const std::string& raw) {
@@ -102,7 +115,8 @@ std::string DataOf(const std::string& datatype, const std::string& raw) {
 
 RestRequest ParseInferRequest(const RestBody& body) {
   const size_t json_bytes = body.json_bytes.value_or(body.bytes.size());
-  if (json_bytes > body.bytes.size()) Reject("the body is shorter than Inference-Header-Content-Length says");
+  if (json_bytes > body.bytes.size())
+    Reject("the body is shorter than Inference-Header-Content-Length says");
   json parsed;
   try {
     parsed = json::parse(std::string_view(body.bytes).substr(0, json_bytes));
@@ -113,9 +127,11 @@ RestRequest ParseInferRequest(const RestBody& body) {
   CheckDepth(parsed, 16);
 
   RestRequest request;
-  if (const json* id = Find(parsed, "id", json::value_t::string, "a string")) request.message.set_id(id->get<std::string>());
+  if (const json* id = Find(parsed, "id", json::value_t::string, "a string"))
+    request.message.set_id(id->get<std::string>());
   std::string_view raw = std::string_view(body.bytes).substr(json_bytes);
-  for (const json& input : Require(parsed, "inputs", json::value_t::array, "a list")) AddInput(input, raw, request.message);
+  for (const json& input : Require(parsed, "inputs", json::value_t::array, "a list"))
+    AddInput(input, raw, request.message);
   if (!raw.empty()) Reject("the body has {} bytes that belong to no input", raw.size());
   const bool all_binary = Flag(parsed, "binary_data_output", false);
   const json* outputs = Find(parsed, "outputs", json::value_t::array, "a list");
@@ -131,13 +147,17 @@ RestRequest ParseInferRequest(const RestBody& body) {
   return request;
 }
 
-RestBody ToRest(const inference::ModelInferResponse& response, const std::set<std::string>& binary) {
-  std::string text = fmt::format(R"({{"model_name":"{}","model_version":"{}","id":{},"outputs":[)", response.model_name(), response.model_version(), Dump(json(response.id())));
+RestBody ToRest(const inference::ModelInferResponse& response,
+                const std::set<std::string>& binary) {
+  std::string text =
+      fmt::format(R"({{"model_name":"{}","model_version":"{}","id":{},"outputs":[)",
+                  response.model_name(), response.model_version(), Dump(json(response.id())));
   std::string raw;
   for (int i = 0; i < response.outputs_size(); ++i) {
     const inference::InferTensor& tensor = response.outputs(i);
     const std::string& contents = response.raw_output_contents(i);
-    text += fmt::format(R"({}{{"name":"{}","datatype":"{}","shape":[{}],)", i == 0 ? "" : ",", tensor.name(), tensor.datatype(), fmt::join(tensor.shape(), ","));
+    text += fmt::format(R"({}{{"name":"{}","datatype":"{}","shape":[{}],)", i == 0 ? "" : ",",
+                        tensor.name(), tensor.datatype(), fmt::join(tensor.shape(), ","));
     if (binary.contains(tensor.name())) {
       text += fmt::format(R"("parameters":{{"binary_data_size":{}}}}})", contents.size());
       raw += contents;
@@ -150,7 +170,9 @@ RestBody ToRest(const inference::ModelInferResponse& response, const std::set<st
   return {std::move(text) + raw, raw.empty() ? std::nullopt : std::optional(json_bytes)};
 }
 
-std::string ToRestJson(const google::protobuf::Message& message) { return Dump(wire::ToJson(message, wire::EnumStyle::kFull)); }
+std::string ToRestJson(const google::protobuf::Message& message) {
+  return Dump(wire::ToJson(message, wire::EnumStyle::kFull));
+}
 
 std::string ErrorJson(std::string_view message) { return Dump(json{{"error", message}}); }
 

@@ -15,11 +15,13 @@ constexpr const char* kFeatures = "features";
 constexpr const char* kReconstruction = "reconstruction";
 constexpr const char* kFreeEnergy = "free_energy";
 
-std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name, const std::string& version) {
+std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name,
+                                    const std::string& version) {
   return call.host().registry.Pin(Reference(version.empty() ? name : name + "@" + version));
 }
 
-void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows, const std::string& name, inference::ModelInferResponse& response) {
+void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
+                  const std::string& name, inference::ModelInferResponse& response) {
   if (name == kFeatures) {
     v1::Matrix features;
     ComputeFeatures(call, snapshot.model, rows, {v1::ENCODING_FLOAT32, std::nullopt, 0}, features);
@@ -28,7 +30,8 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows, 
     v1::ReconstructRequest request;
     v1::ReconstructResponse reply;
     *request.mutable_rows() = rows;
-    request.set_encoding(snapshot.model.columns.has_labels() ? v1::ENCODING_TEXT : v1::ENCODING_FLOAT32);
+    request.set_encoding(snapshot.model.columns.has_labels() ? v1::ENCODING_TEXT
+                                                             : v1::ENCODING_FLOAT32);
     Answer(call, snapshot, request, reply);
     AddOutput(name, std::move(*reply.mutable_rows()), response);
   } else if (name == kFreeEnergy) {
@@ -42,13 +45,15 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows, 
     tensor.add_shape(rows.rows());
     response.add_raw_output_contents(std::string(BytesOf(reply.free_energy())));
   } else {
-    Reject("there is no output {}; choose from {}, {} and {}", Quote(name), kFeatures, kReconstruction, kFreeEnergy);
+    Reject("there is no output {}; choose from {}, {} and {}", Quote(name), kFeatures,
+           kReconstruction, kFreeEnergy);
   }
 }
 
 }  // namespace
 
-void ServerMetadata(Call& /*call*/, const inference::ServerMetadataRequest& /*request*/, inference::ServerMetadataResponse& response) {
+void ServerMetadata(Call& /*call*/, const inference::ServerMetadataRequest& /*request*/,
+                    inference::ServerMetadataResponse& response) {
   response.set_name("rbm");
   response.set_version(RBM_VERSION);
   response.add_extensions("binary_tensor_data");
@@ -56,20 +61,23 @@ void ServerMetadata(Call& /*call*/, const inference::ServerMetadataRequest& /*re
 }
 
 // A model that is not there is not ready; the protocol's clients expect no error for it.
-void ModelReady(Call& call, const inference::ModelReadyRequest& request, inference::ModelReadyResponse& response) try {
+void ModelReady(Call& call, const inference::ModelReadyRequest& request,
+                inference::ModelReadyResponse& response) try {
   Pin(call, request.name(), request.version());
   response.set_ready(true);
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kDataLoss) throw;
 }
 
-void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request, inference::ModelMetadataResponse& response) {
+void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
+                   inference::ModelMetadataResponse& response) {
   const auto snapshot = Pin(call, request.name(), request.version());
   const Model& model = snapshot->model;
   response.set_name(snapshot->name);
   response.set_platform("rbm");
   const auto manifest = call.host().registry.Manifest(snapshot->name);
-  for (const v1::Version& version : manifest->versions()) response.add_versions(std::to_string(version.number()));
+  for (const v1::Version& version : manifest->versions())
+    response.add_versions(std::to_string(version.number()));
   const auto describe = [](auto& tensor, const char* name, const char* datatype, size_t width) {
     tensor.set_name(name);
     tensor.set_datatype(datatype);
@@ -84,7 +92,8 @@ void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request, i
   describe(*response.add_outputs(), kFreeEnergy, "FP64", 0);
 }
 
-void ModelConfig(Call& call, const inference::ModelConfigRequest& request, ModelConfigResponse& response) {
+void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
+                 ModelConfigResponse& response) {
   inference::ModelMetadataRequest lookup;
   lookup.set_name(request.name());
   lookup.set_version(request.version());
@@ -92,7 +101,9 @@ void ModelConfig(Call& call, const inference::ModelConfigRequest& request, Model
   ModelMetadata(call, lookup, metadata);
   const auto copy = [](const auto& from, auto& to) {
     to.set_name(from.name());
-    to.set_data_type(from.datatype() == "BYTES" ? ModelConfigResponse::TYPE_STRING : from.datatype() == "FP64" ? ModelConfigResponse::TYPE_FP64 : ModelConfigResponse::TYPE_FP32);
+    to.set_data_type(from.datatype() == "BYTES"  ? ModelConfigResponse::TYPE_STRING
+                     : from.datatype() == "FP64" ? ModelConfigResponse::TYPE_FP64
+                                                 : ModelConfigResponse::TYPE_FP32);
     *to.mutable_dims() = from.shape();
   };
   ModelConfigResponse::Config& config = *response.mutable_config();
@@ -102,20 +113,25 @@ void ModelConfig(Call& call, const inference::ModelConfigRequest& request, Model
   for (const auto& output : metadata.outputs()) copy(output, *config.add_output());
 }
 
-void ModelInfer(Call& call, const inference::ModelInferRequest& request, inference::ModelInferResponse& response) {
+void ModelInfer(Call& call, const inference::ModelInferRequest& request,
+                inference::ModelInferResponse& response) {
   const auto snapshot = Pin(call, request.model_name(), request.model_version());
-  if (request.inputs_size() != 1 || request.inputs(0).name() != kInput || request.raw_input_contents_size() > 1)
+  if (request.inputs_size() != 1 || request.inputs(0).name() != kInput ||
+      request.raw_input_contents_size() > 1)
     Reject("the model takes one input, named {}", kInput);
   std::vector<std::string> names;
   for (const auto& output : request.outputs()) {
-    if (std::ranges::count(names, output.name()) != 0) Reject("the output {} is asked for twice", Quote(output.name()));
+    if (std::ranges::count(names, output.name()) != 0)
+      Reject("the output {} is asked for twice", Quote(output.name()));
     if (names.emplace_back(output.name()); names.size() > 3) break;
   }
   if (names.empty()) names.emplace_back(kFeatures);
 
-  const std::string* raw = request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
+  const std::string* raw =
+      request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
   // Bytes may widen to floats and strings to objects, and some outputs copy them.
-  call.Reserve((request.inputs(0).datatype() == "BYTES" ? 40 : 8) * request.ByteSizeLong(), "the input");
+  call.Reserve((request.inputs(0).datatype() == "BYTES" ? 40 : 8) * request.ByteSizeLong(),
+               "the input");
   const v1::Matrix rows = FromTensor(request.inputs(0), raw);
   response.set_model_name(snapshot->name);
   response.set_model_version(std::to_string(snapshot->number));

@@ -9,11 +9,16 @@ namespace rbm::server {
 
 inline constexpr const char* kOpenInferenceService = "/inference.GRPCInferenceService/";
 
-void ServerMetadata(Call& call, const inference::ServerMetadataRequest& request, inference::ServerMetadataResponse& response);
-void ModelReady(Call& call, const inference::ModelReadyRequest& request, inference::ModelReadyResponse& response);
-void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request, inference::ModelMetadataResponse& response);
-void ModelConfig(Call& call, const inference::ModelConfigRequest& request, inference::ModelConfigResponse& response);
+void ServerMetadata(Call& call, const inference::ServerMetadataRequest& request,
+                    inference::ServerMetadataResponse& response);
+void ModelReady(Call& call, const inference::ModelReadyRequest& request,
+                inference::ModelReadyResponse& response);
+void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
+                   inference::ModelMetadataResponse& response);
+void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
+                 inference::ModelConfigResponse& response);
 // The reply's contents are always raw.
-void ModelInfer(Call& call, const inference::ModelInferRequest& request, inference::ModelInferResponse& response);
+void ModelInfer(Call& call, const inference::ModelInferRequest& request,
+                inference::ModelInferResponse& response);
 
 }  // namespace rbm::server

@@ -18,9 +18,13 @@ using Kind = ElementType::Kind;
 
 ElementType TypeNamed(const std::string& name) {
   constexpr std::pair<std::string_view, ElementType> kTypes[] = {
-      {"FP32", {Kind::kFloat, 4}}, {"FP64", {Kind::kFloat, 8}}, {"FP16", {Kind::kFloat, 2}}, {"BF16", {Kind::kBrainFloat, 2}},
-      {"BOOL", {Kind::kUnsigned, 1}}, {"UINT8", {Kind::kUnsigned, 1}}, {"UINT16", {Kind::kUnsigned, 2}}, {"UINT32", {Kind::kUnsigned, 4}}, {"UINT64", {Kind::kUnsigned, 8}},
-      {"INT8", {Kind::kSigned, 1}}, {"INT16", {Kind::kSigned, 2}}, {"INT32", {Kind::kSigned, 4}}, {"INT64", {Kind::kSigned, 8}}};
+      {"FP32", {Kind::kFloat, 4}},      {"FP64", {Kind::kFloat, 8}},
+      {"FP16", {Kind::kFloat, 2}},      {"BF16", {Kind::kBrainFloat, 2}},
+      {"BOOL", {Kind::kUnsigned, 1}},   {"UINT8", {Kind::kUnsigned, 1}},
+      {"UINT16", {Kind::kUnsigned, 2}}, {"UINT32", {Kind::kUnsigned, 4}},
+      {"UINT64", {Kind::kUnsigned, 8}}, {"INT8", {Kind::kSigned, 1}},
+      {"INT16", {Kind::kSigned, 2}},    {"INT32", {Kind::kSigned, 4}},
+      {"INT64", {Kind::kSigned, 8}}};
   for (const auto& [known, type] : kTypes) {
     if (known == name) return type;
   }
@@ -30,11 +34,13 @@ ElementType TypeNamed(const std::string& name) {
 void SetShape(const inference::InferTensor& tensor, v1::Matrix& matrix) {
   constexpr int kMostDimensions = 8;
   const auto& shape = tensor.shape();
-  if (shape.empty() || shape.size() > kMostDimensions) Reject("the input's shape must be [rows, columns]");
+  if (shape.empty() || shape.size() > kMostDimensions)
+    Reject("the input's shape must be [rows, columns]");
   const bool batch = shape.size() > 1;
   double columns = 1;
   for (int d = batch ? 1 : 0; d < shape.size(); ++d) columns *= static_cast<double>(shape[d]);
-  if (*std::min_element(shape.begin(), shape.end()) < 1 || shape[0] > UINT32_MAX || columns > kMaxColumns)
+  if (*std::min_element(shape.begin(), shape.end()) < 1 || shape[0] > UINT32_MAX ||
+      columns > kMaxColumns)
     Reject("the input cannot have the shape [{}]", fmt::join(shape, ", "));
   matrix.set_rows(batch ? shape[0] : 1);
   matrix.set_columns(columns);
@@ -48,7 +54,8 @@ void SetText(const Strings& strings, v1::Matrix& matrix) {
     matrix.add_cells(cell.data(), cell.size());
     bytes.mutable_value()->append(cell).push_back(' ');
   }
-  if (!google::protobuf::StringValue().ParseFromString(bytes.SerializeAsString())) Reject("the input's text is not UTF-8");
+  if (!google::protobuf::StringValue().ParseFromString(bytes.SerializeAsString()))
+    Reject("the input's text is not UTF-8");
 }
 
 void SetNumbers(const inference::InferTensorContents& contents, v1::Matrix& matrix) {
@@ -56,7 +63,9 @@ void SetNumbers(const inference::InferTensorContents& contents, v1::Matrix& matr
     if ((int{!fields.empty()} + ...) > 1) Reject("the input has contents of several types");
     (matrix.mutable_values()->Add(fields.begin(), fields.end()), ...);
   };
-  take(contents.fp32_contents(), contents.fp64_contents(), contents.bool_contents(), contents.int_contents(), contents.int64_contents(), contents.uint_contents(), contents.uint64_contents());
+  take(contents.fp32_contents(), contents.fp64_contents(), contents.bool_contents(),
+       contents.int_contents(), contents.int64_contents(), contents.uint_contents(),
+       contents.uint64_contents());
 }
 
 }  // namespace
@@ -65,7 +74,8 @@ v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* r
   v1::Matrix matrix;
   SetShape(tensor, matrix);
   if (tensor.datatype() == "BYTES") {
-    raw != nullptr ? SetText(SplitStrings(*raw), matrix) : SetText(tensor.contents().bytes_contents(), matrix);
+    raw != nullptr ? SetText(SplitStrings(*raw), matrix)
+                   : SetText(tensor.contents().bytes_contents(), matrix);
     return matrix;
   }
   const ElementType type = TypeNamed(tensor.datatype());
@@ -75,14 +85,16 @@ v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* r
   }
   const size_t cells = size_t{matrix.rows()} * matrix.columns();
   if (raw->size() != cells * type.bytes) {
-    Reject("{} rows of {} columns in {} need {} bytes, not {}", matrix.rows(), matrix.columns(), tensor.datatype(), cells * type.bytes, raw->size());
+    Reject("{} rows of {} columns in {} need {} bytes, not {}", matrix.rows(), matrix.columns(),
+           tensor.datatype(), cells * type.bytes, raw->size());
   }
   matrix.mutable_values()->Resize(cells, 0);
   ToFloats(type, raw->data(), {matrix.mutable_values()->mutable_data(), cells});
   return matrix;
 }
 
-void AddOutput(const std::string& name, v1::Matrix matrix, inference::ModelInferResponse& response) {
+void AddOutput(const std::string& name, v1::Matrix matrix,
+               inference::ModelInferResponse& response) {
   inference::InferTensor& tensor = *response.add_outputs();
   tensor.set_name(name);
   tensor.set_datatype(matrix.cells().empty() ? "FP32" : "BYTES");
@@ -90,7 +102,8 @@ void AddOutput(const std::string& name, v1::Matrix matrix, inference::ModelInfer
   tensor.add_shape(matrix.columns());
   std::string& raw = *response.add_raw_output_contents();
   raw = std::move(*matrix.mutable_data());
-  for (const std::string& cell : matrix.cells()) raw.append(BytesOf(std::array{static_cast<uint32_t>(cell.size())})).append(cell);
+  for (const std::string& cell : matrix.cells())
+    raw.append(BytesOf(std::array{static_cast<uint32_t>(cell.size())})).append(cell);
 }
 
 std::vector<std::string_view> SplitStrings(std::string_view raw) {

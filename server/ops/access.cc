@@ -25,10 +25,12 @@ std::string OwnTokenFile(const std::filesystem::path& data_dir) {
   const std::filesystem::path path = data_dir / "token";
   if (!std::filesystem::exists(path)) {
     std::array<unsigned char, 32> random{};
-    if (RAND_bytes(random.data(), random.size()) != 1) Fail(ErrorKind::kInternal, "cannot draw a token");
+    if (RAND_bytes(random.data(), random.size()) != 1)
+      Fail(ErrorKind::kInternal, "cannot draw a token");
     WriteAtomically(path, fmt::format("{:02x}\n", fmt::join(random, "")), 0600);
   }
-  Log(Level::kInfo, fmt::format("calls need a token; the one with the write role is in {}", path.string()),
+  Log(Level::kInfo,
+      fmt::format("calls need a token; the one with the write role is in {}", path.string()),
       {{"token_file", path.string()}});
   return path;
 }
@@ -51,9 +53,12 @@ Access::Access(const Options& options) {
     if (!file.empty()) Add(wire::ReadSecret(file), role, file);
   }
   if (given.no_auth && needs_token()) Reject("--no-auth cannot go with a token");
-  const bool exposed = !IsLoopback(options.listen) || (!options.http_listen.empty() && !IsLoopback(options.http_listen));
-  if (given.no_auth && exposed) Log(Level::kWarning, "with --no-auth, whoever reaches the port may change every model");
-  if (!given.no_auth && (exposed || needs_token()) && given.token.empty() && given.token_file.empty()) {
+  const bool exposed = !IsLoopback(options.listen) ||
+                       (!options.http_listen.empty() && !IsLoopback(options.http_listen));
+  if (given.no_auth && exposed)
+    Log(Level::kWarning, "with --no-auth, whoever reaches the port may change every model");
+  if (!given.no_auth && (exposed || needs_token()) && given.token.empty() &&
+      given.token_file.empty()) {
     const std::string file = OwnTokenFile(options.data_dir);
     Add(wire::ReadSecret(file), Role::kWrite, file);
   }
@@ -62,7 +67,9 @@ Access::Access(const Options& options) {
 void Access::Add(const std::string& tokens, Role role, const std::string& source) {
   for (const std::string& token : wire::TokensIn(tokens, source)) {
     const auto digest = DigestOf(token);
-    if (std::ranges::any_of(tokens_, [&](const Token& known) { return known.digest == digest && known.role != role; }))
+    if (std::ranges::any_of(tokens_, [&](const Token& known) {
+          return known.digest == digest && known.role != role;
+        }))
       Reject("a token of {} has the other role too; give each role its own", source);
     tokens_.push_back({digest, role});
   }
@@ -74,15 +81,18 @@ void Access::Require(Role role, std::string_view authorization) const {
   constexpr std::string_view kScheme = "bearer ";
   if (absl::AsciiStrToLower(std::string(authorization.substr(0, kScheme.size()))) != kScheme) {
     Fail(ErrorKind::kUnauthenticated,
-         "the server needs a token; pass --token-file or set RBM_TOKEN, or send `authorization: Bearer TOKEN`");
+         "the server needs a token; pass --token-file or set RBM_TOKEN, or send `authorization: "
+         "Bearer TOKEN`");
   }
   const auto digest = DigestOf(authorization.substr(kScheme.size()));
   Role granted = Role::kAnyone;
   for (const Token& token : tokens_) {
     if (CRYPTO_memcmp(token.digest.data(), digest.data(), digest.size()) == 0) granted = token.role;
   }
-  if (granted == Role::kAnyone) Fail(ErrorKind::kUnauthenticated, "the token is not one of this server's");
-  if (granted < role) Fail(ErrorKind::kPermissionDenied, "the token may only read; use one with the write role");
+  if (granted == Role::kAnyone)
+    Fail(ErrorKind::kUnauthenticated, "the token is not one of this server's");
+  if (granted < role)
+    Fail(ErrorKind::kPermissionDenied, "the token may only read; use one with the write role");
 }
 
 }  // namespace rbm::server

@@ -7,7 +7,8 @@ namespace rbm::server {
 void Budget::RequireRoomEver(size_t bytes, std::string_view what) const {
   if (bytes <= limit_) return;
   Fail(ErrorKind::kResourceExhausted,
-       "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things; make it smaller, or raise {}",
+       "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things; make it "
+       "smaller, or raise {}",
        what, bytes / 0x1p20, resource_, limit_ / 0x1p20, option_);
 }
 

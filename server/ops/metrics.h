@@ -31,7 +31,8 @@ class Metrics {
 
   Series SeriesOf(const std::string& method);
   // `read` is called at each scrape.
-  void AddGauge(const std::string& name, const std::string& help, std::function<double()> read, const Labels& labels = {});
+  void AddGauge(const std::string& name, const std::string& help, std::function<double()> read,
+                const Labels& labels = {});
 
   // `error` is the name of a status code, or empty.
   void CountCall(const Series& series, std::string_view error, double seconds, size_t rows);

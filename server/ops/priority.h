@@ -10,7 +10,9 @@ namespace rbm::server {
 class Priority {
  public:
   void NoteInference() { busy_until_.store(Clock::now() + kLull, std::memory_order_relaxed); }
-  bool InferenceIsBusy() const { return Clock::now() < busy_until_.load(std::memory_order_relaxed); }
+  bool InferenceIsBusy() const {
+    return Clock::now() < busy_until_.load(std::memory_order_relaxed);
+  }
 
  private:
   using Clock = std::chrono::steady_clock;

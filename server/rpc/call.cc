@@ -19,8 +19,11 @@ constexpr size_t kWorthMeasuring = 64 << 10;
 Call::Call(Host& host, Lane lane)
     : host_(host),
       lane_(lane),
-      execution_(&host.pool, [this] { return MustEnd(); },
-                 lane == Lane::kTraining ? std::function([this] { return host_.priority.InferenceIsBusy(); }) : nullptr),
+      execution_(
+          &host.pool, [this] { return MustEnd(); },
+          lane == Lane::kTraining
+              ? std::function([this] { return host_.priority.InferenceIsBusy(); })
+              : nullptr),
       memory_(host.memory),
       next_check_(Clock::now() + kCheckInterval) {
   if (lane >= Lane::kInference) host.priority.NoteInference();
@@ -51,7 +54,7 @@ bool Call::Read(google::protobuf::Message& message) {
 }
 
 void Call::ReadFirst(google::protobuf::Message& message) {
-  if (!Read(message)) Reject("the call has no request");
+  if (!Read(message)) Reject("the call is empty: it has no request");
 }
 
 void Call::Write(const google::protobuf::Message& message, bool last) {

@@ -8,6 +8,11 @@ namespace {
 
 // Larger calls gain nothing from company.
 constexpr size_t kMostRowsToMerge = 16;
+// In rows times weights: at most some 25 microseconds, and some 300.
+constexpr size_t kQuickWork = size_t{1} << 19;
+constexpr size_t kWorkWorthSharing = size_t{1} << 25;
+
+size_t WorkOf(size_t rows, const Rbm& rbm) { return rows * rbm.visible.size() * rbm.hidden.size(); }
 
 struct Member {
   explicit Member(QueuedCall& queued) : call(queued) {}
@@ -24,28 +29,24 @@ struct Member {
     call.Finish(nullptr);
   }
 
-  // Returns whether the call has been answered by itself. Otherwise its rows are in `visible`.
-  bool Begin(bool has_company) {
-    if (call.IsCancelled()) Fail(ErrorKind::kCancelled, "the caller has gone");
-    call.ReadFirst(request);
-    snapshot = call.host().registry.Pin(Reference(request.model()));
+  // Returns whether the rows can join others. They are then in `visible`.
+  bool Begin(std::shared_ptr<const Snapshot> pinned) {
+    const v1::ComputeFeaturesRequest& request = call.request();
+    snapshot = std::move(pinned);
     response.set_version(snapshot->number);
     query = QueryOf(request, request.first_row(), response);
     const Model& model = snapshot->model;
-    if (has_company && !query.seed && !request.rows().has_sparse() && request.rows().rows() <= kMostRowsToMerge) {
-      input.emplace(request.rows(), model, query.first_row);
-      visible = input->Read(0, input->rows());
-      if (!HasHoles(visible)) {
-        PrepareFor(call, model, visible.rows(), model.rbm.hidden.size(), query.encoding == v1::ENCODING_TEXT);
-        return false;
-      }
-    }
-    ComputeFeatures(call, model, request.rows(), query, *response.mutable_features());
+    if (query.seed || request.rows().has_sparse() || request.rows().rows() > kMostRowsToMerge)
+      return false;
+    input.emplace(request.rows(), model, query.first_row);
+    visible = input->Read(0, input->rows());
+    if (HasHoles(visible)) return false;
+    PrepareFor(call, model, visible.rows(), model.rbm.hidden.size(),
+               query.encoding == v1::ENCODING_TEXT);
     return true;
   }
 
   QueuedCall& call;
-  v1::ComputeFeaturesRequest request;
   v1::ComputeFeaturesResponse response;
   std::shared_ptr<const Snapshot> snapshot;
   FeatureQuery query{};
@@ -63,11 +64,47 @@ Matrix JointFeatures(const std::vector<Member*>& group) {
     first += member->visible.rows();
   }
   Matrix means(rows, rbm.hidden.size());
-  Infer(rbm, Side::kHidden, visible.view(), {.means = means.view()}, Execution(&group[0]->call.host().pool));
+  Infer(rbm, Side::kHidden, visible.view(), {.means = means.view()},
+        Execution(WorkOf(rows, rbm) >= kWorkWorthSharing ? &group[0]->call.host().pool : nullptr));
   return means;
 }
 
+void AnswerGroup(const std::vector<Member*>& group) {
+  Matrix means;
+  for (size_t first = 0; Member * member : group) {
+    const size_t rows = member->visible.rows();
+    member->Run([&] {
+      if (means.rows() == 0) means = JointFeatures(group);
+      wire::MatrixWriter(
+          *member->response.mutable_features(), rows, means.cols(),
+          FeatureEncoding(member->snapshot->model, member->query, member->input->encoding()))
+          .Append(means.view().Slice(first, rows));
+      return true;
+    });
+    first += rows;
+  }
+}
+
+// Returns whether the call has been finished.
+bool AnswerIfQuick(QueuedCall& call) {
+  Member member(call);
+  std::optional<bool> quick;
+  member.Run([&] {
+    auto snapshot = call.host().registry.PinIfLoaded(Reference(call.request().model()));
+    quick = snapshot && WorkOf(call.request().rows().rows(), snapshot->model.rbm) <= kQuickWork &&
+            member.Begin(std::move(snapshot));
+    return false;
+  });
+  if (quick == true) AnswerGroup({&member});
+  return quick != false;
+}
+
 }  // namespace
+
+const v1::ComputeFeaturesRequest& QueuedCall::request() {
+  if (!request_) ReadFirst(request_.emplace());
+  return *request_;
+}
 
 void AnswerTogether(std::span<const std::unique_ptr<QueuedCall>> calls) {
   std::deque<Member> members;
@@ -75,28 +112,21 @@ void AnswerTogether(std::span<const std::unique_ptr<QueuedCall>> calls) {
   for (const auto& call : calls) {
     Member& member = members.emplace_back(*call);
     member.Run([&] {
-      if (member.Begin(calls.size() > 1)) return true;
-      groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
-      return false;
+      if (call->IsCancelled()) Fail(ErrorKind::kCancelled, "the caller has gone");
+      if (member.Begin(call->host().registry.Pin(Reference(call->request().model())))) {
+        groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
+        return false;
+      }
+      ComputeFeatures(*call, member.snapshot->model, call->request().rows(), member.query,
+                      *member.response.mutable_features());
+      return true;
     });
   }
-  for (const auto& entry : groups) {
-    Matrix means;
-    for (size_t first = 0; Member* member : entry.second) {
-      const size_t rows = member->visible.rows();
-      member->Run([&] {
-        if (means.rows() == 0) means = JointFeatures(entry.second);
-        wire::MatrixWriter(*member->response.mutable_features(), rows, means.cols(),
-                           FeatureEncoding(member->snapshot->model, member->query, member->input->encoding()))
-            .Append(means.view().Slice(first, rows));
-        return true;
-      });
-      first += rows;
-    }
-  }
+  for (const auto& [kind, group] : groups) AnswerGroup(group);
 }
 
-FeatureQueue::FeatureQueue(size_t workers, size_t most_at_once, Metrics& metrics) : most_at_once_(most_at_once), metrics_(metrics) {
+FeatureQueue::FeatureQueue(size_t workers, size_t most_at_once, Metrics& metrics)
+    : most_at_once_(most_at_once), metrics_(metrics) {
   for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Serve(); });
 }
 
@@ -109,7 +139,13 @@ FeatureQueue::~FeatureQueue() {
   for (std::thread& worker : workers_) worker.join();
 }
 
+bool FeatureQueue::IsEmpty() {
+  const std::lock_guard lock(mutex_);
+  return waiting_.empty();
+}
+
 void FeatureQueue::Add(std::unique_ptr<QueuedCall> call) {
+  if (most_at_once_ > 1 && IsEmpty() && AnswerIfQuick(*call)) return;
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(call));
@@ -122,7 +158,8 @@ void FeatureQueue::Serve() {
     {
       std::unique_lock lock(mutex_);
       added_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-      for (; !waiting_.empty() && taken.size() < most_at_once_; waiting_.pop_front()) taken.push_back(std::move(waiting_.front()));
+      for (; !waiting_.empty() && taken.size() < most_at_once_; waiting_.pop_front())
+        taken.push_back(std::move(waiting_.front()));
     }
     if (taken.empty()) return;
     metrics_.CountBatch(taken.size());

@@ -4,6 +4,7 @@
 #include <deque>
 #include <thread>
 
+#include "rbm/v1/inference_service.pb.h"
 #include "server/ops/metrics.h"
 #include "server/rpc/call.h"
 
@@ -18,6 +19,12 @@ class QueuedCall : public Call {
   virtual void Finish(const std::exception_ptr& failure) = 0;
 
   using Call::IsCancelled;
+
+  // Read on first use.
+  const v1::ComputeFeaturesRequest& request();
+
+ private:
+  std::optional<v1::ComputeFeaturesRequest> request_;
 };
 
 // Workers that take whatever calls are waiting, up to `most_at_once`, and compute those of one
@@ -28,9 +35,11 @@ class FeatureQueue {
   // Answers the calls that are left first.
   ~FeatureQueue();
 
+  // If none waits, a call that is done sooner than a worker wakes is answered here.
   void Add(std::unique_ptr<QueuedCall> call);
 
  private:
+  bool IsEmpty();
   void Serve();
 
   const size_t most_at_once_;

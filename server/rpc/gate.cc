@@ -23,28 +23,47 @@ double ResidentBytes() {
 
 Gate::Gate(const Options& options, Host& host)
     : host_(host), access_(options), max_calls_(options.max_calls), max_queue_(options.max_queue) {
-  for (const auto methods : {ModelMethods, TrainingMethods, InferenceMethods, OpenInferenceMethods}) {
+  for (const auto methods :
+       {ModelMethods, TrainingMethods, InferenceMethods, OpenInferenceMethods}) {
     for (const Method& method : methods(*this))
-      routes_.push_back({method, metrics_.SeriesOf(method.path.substr(method.path.rfind('/') + 1))});
+      routes_.push_back(
+          {method, metrics_.SeriesOf(method.path.substr(method.path.rfind('/') + 1))});
   }
   AddGauges();
 }
 
 void Gate::AddGauges() {
-  for (const auto& [lane, name] : {std::pair{Lane::kManagement, "management"}, {Lane::kTraining, "training"}, {Lane::kInference, "inference"}}) {
-    metrics_.AddGauge("rbm_calls_in_flight", "Calls being served, besides the queue.", [this, lane = lane] { return InFlight(lane); }, {{"lane", name}});
+  for (const auto& [lane, name] : {std::pair{Lane::kManagement, "management"},
+                                   {Lane::kTraining, "training"},
+                                   {Lane::kInference, "inference"}}) {
+    metrics_.AddGauge("rbm_calls_in_flight", "Calls being served, besides the queue.",
+                      [this, lane = lane] { return InFlight(lane); }, {{"lane", name}});
   }
-  metrics_.AddGauge("rbm_queue_length", "Feature calls that wait or are being computed.", [this] { return InFlight(Lane::kFeatureQueue); });
-  for (const auto& [state, name] : {std::pair{v1::Job::STATE_QUEUED, "queued"}, {v1::Job::STATE_RUNNING, "running"}, {v1::Job::STATE_SUCCEEDED, "succeeded"}, {v1::Job::STATE_FAILED, "failed"}, {v1::Job::STATE_CANCELLED, "cancelled"}}) {
-    metrics_.AddGauge("rbm_jobs", "Jobs on record.", [this, state = state] { return host_.jobs.table().Count(state); }, {{"state", name}});
+  metrics_.AddGauge("rbm_queue_length", "Feature calls that wait or are being computed.",
+                    [this] { return InFlight(Lane::kFeatureQueue); });
+  for (const auto& [state, name] : {std::pair{v1::Job::STATE_QUEUED, "queued"},
+                                    {v1::Job::STATE_RUNNING, "running"},
+                                    {v1::Job::STATE_SUCCEEDED, "succeeded"},
+                                    {v1::Job::STATE_FAILED, "failed"},
+                                    {v1::Job::STATE_CANCELLED, "cancelled"}}) {
+    metrics_.AddGauge("rbm_jobs", "Jobs on record.",
+                      [this, state = state] { return host_.jobs.table().Count(state); },
+                      {{"state", name}});
   }
-  metrics_.AddGauge("rbm_models", "Models on disk.", [this] { return host_.registry.Count().models; });
-  metrics_.AddGauge("rbm_damaged_models", "Models with a file that could not be read.", [this] { return host_.registry.Count().damaged; });
-  metrics_.AddGauge("rbm_loaded_versions", "Versions in memory.", [this] { return host_.registry.Count().loaded; });
-  metrics_.AddGauge("rbm_memory_budget_bytes", "Memory for models, calls and jobs.", [this] { return host_.memory.limit(); });
-  metrics_.AddGauge("rbm_memory_reserved_bytes", "The part of it that is taken.", [this] { return host_.memory.used(); });
-  metrics_.AddGauge("rbm_dataset_bytes", "Disk that datasets take.", [this] { return host_.datasets.disk().used(); });
-  metrics_.AddGauge("process_resident_memory_bytes", "Resident memory, mapped files included.", ResidentBytes);
+  metrics_.AddGauge("rbm_models", "Models on disk.",
+                    [this] { return host_.registry.Count().models; });
+  metrics_.AddGauge("rbm_damaged_models", "Models with a file that could not be read.",
+                    [this] { return host_.registry.Count().damaged; });
+  metrics_.AddGauge("rbm_loaded_versions", "Versions in memory.",
+                    [this] { return host_.registry.Count().loaded; });
+  metrics_.AddGauge("rbm_memory_budget_bytes", "Memory for models, calls and jobs.",
+                    [this] { return host_.memory.limit(); });
+  metrics_.AddGauge("rbm_memory_reserved_bytes", "The part of it that is taken.",
+                    [this] { return host_.memory.used(); });
+  metrics_.AddGauge("rbm_dataset_bytes", "Disk that datasets take.",
+                    [this] { return host_.datasets.disk().used(); });
+  metrics_.AddGauge("process_resident_memory_bytes", "Resident memory, mapped files included.",
+                    ResidentBytes);
 }
 
 const Gate::Route& Gate::RouteOf(std::string_view path) const {
@@ -54,7 +73,8 @@ const Gate::Route& Gate::RouteOf(std::string_view path) const {
 }
 
 bool Gate::AwaitIdle(std::chrono::duration<double> patience) const {
-  for (const auto deadline = Clock::now() + patience;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+  for (const auto deadline = Clock::now() + patience;;
+       std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     if (std::ranges::all_of(in_flight_, [](const auto& calls) { return calls == 0; })) return true;
     if (Clock::now() > deadline) return false;
   }
@@ -73,7 +93,9 @@ void Gate::Visit::Enter(std::string_view authorization) {
   const size_t limit = queued ? gate_.max_queue_ : gate_.max_calls_;
   if (++*lane_ > limit) {
     --*std::exchange(lane_, nullptr);
-    Fail(ErrorKind::kResourceExhausted, "the server is busy with {} such calls; try again shortly, or raise {}", limit, queued ? "--max-queue" : "--max-calls");
+    Fail(ErrorKind::kResourceExhausted,
+         "the server is busy with {} such calls; try again shortly, or raise {}", limit,
+         queued ? "--max-queue" : "--max-calls");
   }
   if (!gate_.open_) Fail(ErrorKind::kUnavailable, "the server is stopping");
 }
@@ -87,11 +109,13 @@ std::optional<Error> Gate::Visit::End(const std::exception_ptr& failure, size_t 
     if (error->kind() == ErrorKind::kInternal || error->kind() == ErrorKind::kDataLoss)
       Log(Level::kError, error->what(), {{"method", route_.series.method}});
   }
-  gate_.metrics_.CountCall(route_.series, error ? wire::NameOf(error->kind()) : "", std::chrono::duration<double>(Clock::now() - began_).count(), rows);
+  gate_.metrics_.CountCall(route_.series, error ? wire::NameOf(error->kind()) : "",
+                           std::chrono::duration<double>(Clock::now() - began_).count(), rows);
   return error;
 }
 
-std::optional<Error> Gate::Visit::Run(std::string_view authorization, const Call& call, const std::function<void()>& body) {
+std::optional<Error> Gate::Visit::Run(std::string_view authorization, const Call& call,
+                                      const std::function<void()>& body) {
   try {
     Enter(authorization);
     body();

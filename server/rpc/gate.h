@@ -60,7 +60,8 @@ class Gate::Visit {
   std::optional<Error> End(const std::exception_ptr& failure, size_t rows);
 
   // Both, with `body` between them.
-  std::optional<Error> Run(std::string_view authorization, const Call& call, const std::function<void()>& body);
+  std::optional<Error> Run(std::string_view authorization, const Call& call,
+                           const std::function<void()>& body);
 
  private:
   Gate& gate_;

@@ -57,26 +57,35 @@ void RequireWhole(RowsView hidden, size_t first_row) {
 void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells, bool text) {
   // A reply is there twice while it is serialized. One past the limit is refused before it is made.
   const size_t cells = std::min(rows * reply_cells, wire::kMaxReplyBytes / sizeof(float));
-  call.Reserve(cells * (text ? 64 : 2 * sizeof(float)) + ScratchBytes(rows, std::max(model.rbm.visible.size(), model.rbm.hidden.size())), "the reply");
+  call.Reserve(cells * (text ? 64 : 2 * sizeof(float)) +
+                   ScratchBytes(rows, std::max(model.rbm.visible.size(), model.rbm.hidden.size())),
+               "the reply");
   call.CountRows(rows);
 }
 
-void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given, v1::Encoding asked) {
-  PrepareFor(call, model, rows, std::max<size_t>(std::min<size_t>(given.columns(), kMaxColumns), model.columns.UsedCount(model.rbm.visible.size())),
+void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
+                       v1::Encoding asked) {
+  PrepareFor(call, model, rows,
+             std::max<size_t>(std::min<size_t>(given.columns(), kMaxColumns),
+                              model.columns.UsedCount(model.rbm.visible.size())),
              asked == v1::ENCODING_TEXT || !given.cells().empty() || model.columns.has_labels());
 }
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request) {
-  const Content content = !model.rbm.hidden.binary() ? Content::kNumbers : query.seed ? Content::kBits : Content::kProbabilities;
+  const Content content = !model.rbm.hidden.binary() ? Content::kNumbers
+                          : query.seed               ? Content::kBits
+                                                     : Content::kProbabilities;
   return ReplyEncoding(query.encoding, request, content);
 }
 
-void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows, const FeatureQuery& query, v1::Matrix& features) {
+void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
+                     const FeatureQuery& query, v1::Matrix& features) {
   const Rbm& rbm = model.rbm;
   const Execution& execution = call.execution();
   RequestRows input(rows, model, query.first_row);
   PrepareFor(call, model, input.rows(), rbm.hidden.size(), query.encoding == v1::ENCODING_TEXT);
-  wire::MatrixWriter out(features, input.rows(), rbm.hidden.size(), FeatureEncoding(model, query, input.encoding()));
+  wire::MatrixWriter out(features, input.rows(), rbm.hidden.size(),
+                         FeatureEncoding(model, query, input.encoding()));
 
   // `infer` fills the outputs that it is given.
   const auto answer = [&](size_t count, size_t first_row, const auto& infer) {
@@ -117,11 +126,13 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows, con
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
             v1::ReconstructResponse& response) {
-const Model& model = snapshot.model;
-const Execution& execution = call.execution();
+  const Model& model = snapshot.model;
+  const Execution& execution = call.execution();
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
-VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(), input.encoding(), false); input.ForEachBlock(model.rbm.hidden.size(), execution, [&](RowsView visible, size_t) {
+  VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
+                   input.encoding(), false);
+  input.ForEachBlock(model.rbm.hidden.size(), execution, [&](RowsView visible, size_t) {
     Matrix hidden(visible.rows(), model.rbm.hidden.size());
     HiddenMeans(model, visible, hidden.view(), execution);
     const MatrixView means = out.Reserve(visible.rows());
@@ -130,12 +141,13 @@ VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding
   });
 }
 
-void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request, v1::DecodeResponse& response) {
-const Model& model = snapshot.model;
-const Execution& execution = call.execution();
+void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request,
+            v1::DecodeResponse& response) {
+  const Model& model = snapshot.model;
+  const Execution& execution = call.execution();
   const Columns columns = ColumnsOfHidden(model.rbm.hidden);
   RequestRows input(request.hidden(), columns, model.rbm.hidden.size(), request.first_row());
-PrepareForVisible(call, model, input.rows(), {}, request.encoding());
+  PrepareForVisible(call, model, input.rows(), {}, request.encoding());
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
                    input.encoding(), false);
   input.ForEachBlock(model.rbm.visible.size(), execution, [&](RowsView hidden, size_t first_row) {
@@ -146,9 +158,10 @@ PrepareForVisible(call, model, input.rows(), {}, request.encoding());
   });
 }
 
-void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& request, v1::SampleResponse& response) {
-const Model& model = snapshot.model;
-const Execution& execution = call.execution();
+void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& request,
+            v1::SampleResponse& response) {
+  const Model& model = snapshot.model;
+  const Execution& execution = call.execution();
   std::optional<RequestRows> start;
   if (request.has_start()) start.emplace(request.start(), model, request.first_row());
   const size_t chains = request.count() == 0 && start ? start->rows() : request.count();
@@ -156,7 +169,10 @@ const Execution& execution = call.execution();
   const size_t units = model.rbm.visible.size();
   PrepareForVisible(call, model, chains, {}, request.encoding());
   const size_t rungs = std::min<size_t>(request.temperatures(), kMaxTemperatures);
-  call.Reserve(rungs * ScratchBytes(std::max<size_t>(chains, 16), std::max(units, model.rbm.hidden.size())) / 2, "the ladders");
+  call.Reserve(
+      rungs * ScratchBytes(std::max<size_t>(chains, 16), std::max(units, model.rbm.hidden.size())) /
+          2,
+      "the ladders");
   VisibleReply out(model, *response.mutable_rows(), chains, request.encoding(),
                    start ? start->encoding() : v1::ENCODING_UNSPECIFIED, !request.probabilities());
   if (start) start->ForEachBlock(0, execution, [](RowsView, size_t) {});
@@ -178,12 +194,13 @@ const Execution& execution = call.execution();
   });
 }
 
-void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request, v1::ImputeResponse& response) {
-const Model& model = snapshot.model;
-const Execution& execution = call.execution();
+void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request,
+            v1::ImputeResponse& response) {
+  const Model& model = snapshot.model;
+  const Execution& execution = call.execution();
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
-const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
+  const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
   wire::MatrixWriter out(*response.mutable_rows(), input.rows(), input.cols(),
                          ReplyEncoding(request.encoding(), input.encoding(),
                                        text ? Content::kLabels : Content::kNumbers));

@@ -23,22 +23,27 @@ FeatureQuery QueryOf(const Request& request, size_t first_row, Response& respons
   return {request.encoding(), response.seed(), first_row};
 }
 
-// Counts the rows, and reserves the memory to answer each with `reply_cells`, of text or of numbers.
+// Counts the rows, and reserves the memory to answer each with `reply_cells`, of text or of
+// numbers.
 void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells, bool text = false);
 // The same for a reply like the given rows.
-void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given, v1::Encoding asked);
+void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
+                       v1::Encoding asked);
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request);
 
-void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows, const FeatureQuery& query,
-                     v1::Matrix& features);
+void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
+                     const FeatureQuery& query, v1::Matrix& features);
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
             v1::ReconstructResponse& response);
-void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request, v1::DecodeResponse& response);
-void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& request, v1::SampleResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request,
+            v1::DecodeResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& request,
+            v1::SampleResponse& response);
 
-void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request, v1::ImputeResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request,
+            v1::ImputeResponse& response);
 
 // scoring.cc
 void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& request,

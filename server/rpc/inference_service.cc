@@ -11,8 +11,10 @@ std::shared_ptr<const Snapshot> Pin(Call& call, const Request& request, Response
   return snapshot;
 }
 
-void Features(Call& call, const v1::ComputeFeaturesRequest& request, v1::ComputeFeaturesResponse& response) {
-  ComputeFeatures(call, Pin(call, request, response)->model, request.rows(), QueryOf(request, request.first_row(), response), *response.mutable_features());
+void Features(Call& call, const v1::ComputeFeaturesRequest& request,
+              v1::ComputeFeaturesResponse& response) {
+  ComputeFeatures(call, Pin(call, request, response)->model, request.rows(),
+                  QueryOf(request, request.first_row(), response), *response.mutable_features());
 }
 
 void StreamFeatures(Call& call) {
@@ -36,18 +38,19 @@ void FromVersion(Call& call, const Request& request, Response& response) {
 }  // namespace
 
 std::vector<Method> InferenceMethods(const Gate& /*gate*/) {
-  const auto method = [](const std::string& name, std::function<void(Call&)> run, Lane lane = Lane::kInference) {
+  const auto method = [](const std::string& name, std::function<void(Call&)> run,
+                         Lane lane = Lane::kInference) {
     return Method{"/rbm.v1.InferenceService/" + name, Role::kRead, lane, std::move(run)};
   };
   return {
       method("ComputeFeatures", Unary(Features), Lane::kFeatureQueue),
       method("StreamFeatures", StreamFeatures),
-method("Reconstruct", Unary(FromVersion<v1::ReconstructRequest, v1::ReconstructResponse>)),
-method("Decode", Unary(FromVersion<v1::DecodeRequest, v1::DecodeResponse>)),
-method("Sample", Unary(FromVersion<v1::SampleRequest, v1::SampleResponse>)),
-method("Score", Unary(FromVersion<v1::ScoreRequest, v1::ScoreResponse>)),
-method("Evaluate", Unary(FromVersion<v1::EvaluateRequest, v1::EvaluateResponse>)),
-method("Impute", Unary(FromVersion<v1::ImputeRequest, v1::ImputeResponse>)),
+      method("Reconstruct", Unary(FromVersion<v1::ReconstructRequest, v1::ReconstructResponse>)),
+      method("Decode", Unary(FromVersion<v1::DecodeRequest, v1::DecodeResponse>)),
+      method("Sample", Unary(FromVersion<v1::SampleRequest, v1::SampleResponse>)),
+      method("Score", Unary(FromVersion<v1::ScoreRequest, v1::ScoreResponse>)),
+      method("Evaluate", Unary(FromVersion<v1::EvaluateRequest, v1::EvaluateResponse>)),
+      method("Impute", Unary(FromVersion<v1::ImputeRequest, v1::ImputeResponse>)),
   };
 }
 

@@ -30,113 +30,121 @@ NewVersion UntrainedVersion(Call& call, const v1::CreateModelRequest& request, u
   if (request.has_hidden_units()) options.set_hidden_units(request.hidden_units());
   const Layer hidden = ChooseHiddenLayer(FromMessage(options), 0, visible);
   call.Reserve(TrainingBytes({}, visible, hidden) / 3, "the model");
-NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
+  NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
   version.origin.set_source(v1::Version::SOURCE_CREATED);
   return version;
 }
 
-  void CreateModel(Call& call, const v1::CreateModelRequest& request, v1::CreateModelResponse& response) {
-      Registry::Editor editor(call.host().registry, request.name());
-      store::Receipt receipt = ReceiptFor(request);
-      if (const auto earlier = editor.Earlier(receipt)) {
-        receipt = *earlier;
-      } else if (editor.exists()) {
-        Fail(ErrorKind::kAlreadyExists,
-             "there is a model {} already; delete it or pick another name", editor.name());
-      } else {
-        call.host().jobs.RequireIdle(editor);
-        receipt.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-        NewVersion version = UntrainedVersion(call, request, receipt.seed());
-        version.receipt = receipt;
-        editor.Publish(std::move(version));
-      }
-      response.set_seed(receipt.seed());
-      *response.mutable_model() = Describe(editor.name(), editor.Manifest());
+void CreateModel(Call& call, const v1::CreateModelRequest& request,
+                 v1::CreateModelResponse& response) {
+  Registry::Editor editor(call.host().registry, request.name());
+  store::Receipt receipt = ReceiptFor(request);
+  if (const auto earlier = editor.Earlier(receipt)) {
+    receipt = *earlier;
+  } else if (editor.exists()) {
+    Fail(ErrorKind::kAlreadyExists, "there is a model {} already; delete it or pick another name",
+         editor.name());
+  } else {
+    call.host().jobs.RequireIdle(editor);
+    receipt.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+    NewVersion version = UntrainedVersion(call, request, receipt.seed());
+    version.receipt = receipt;
+    editor.Publish(std::move(version));
+  }
+  response.set_seed(receipt.seed());
+  *response.mutable_model() = Describe(editor.name(), editor.Manifest());
 }
 
-  void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelResponse& response) {
-      const Reference reference(request.model());
-      std::shared_ptr<const Snapshot> snapshot;
-      std::optional<v1::Version> version;
-      while (!version) {
-        snapshot = call.host().registry.Pin(reference);
-        version = call.host().registry.VersionOf(*snapshot);
-      }
-      *response.mutable_model() = Describe(reference.name, *call.host().registry.Manifest(reference.name));
-      v1::VersionDetail& detail = *response.mutable_detail();
-      *detail.mutable_version() = *version;
-      *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
-      *detail.mutable_training() = SummaryFromJson(snapshot->training);
+void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelResponse& response) {
+  const Reference reference(request.model());
+  std::shared_ptr<const Snapshot> snapshot;
+  std::optional<v1::Version> version;
+  while (!version) {
+    snapshot = call.host().registry.Pin(reference);
+    version = call.host().registry.VersionOf(*snapshot);
+  }
+  *response.mutable_model() =
+      Describe(reference.name, *call.host().registry.Manifest(reference.name));
+  v1::VersionDetail& detail = *response.mutable_detail();
+  *detail.mutable_version() = *version;
+  *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
+  *detail.mutable_training() = SummaryFromJson(snapshot->training);
 }
 
-  void ListModels(Call& call, const v1::ListModelsRequest& request, v1::ListModelsResponse& response) {
-      const Page page(request);
-      std::vector<v1::Model> models = call.host().registry.List(page.after(), page.items_to_fetch());
-      response.set_next_page_token(page.Finish(models, &v1::Model::name));
-      response.mutable_models()->Add(models.begin(), models.end());
+void ListModels(Call& call, const v1::ListModelsRequest& request,
+                v1::ListModelsResponse& response) {
+  const Page page(request);
+  std::vector<v1::Model> models = call.host().registry.List(page.after(), page.items_to_fetch());
+  response.set_next_page_token(page.Finish(models, &v1::Model::name));
+  response.mutable_models()->Add(models.begin(), models.end());
 }
 
-  void DeleteModel(Call& call, const v1::DeleteModelRequest& request, v1::DeleteModelResponse& /*response*/) {
-      Registry::Editor editor(call.host().registry, request.name());
-      call.host().jobs.RequireIdle(editor);
-      editor.DeleteModel();
+void DeleteModel(Call& call, const v1::DeleteModelRequest& request,
+                 v1::DeleteModelResponse& /*response*/) {
+  Registry::Editor editor(call.host().registry, request.name());
+  call.host().jobs.RequireIdle(editor);
+  editor.DeleteModel();
 }
 
-  void ListVersions(Call& call, const v1::ListVersionsRequest& request, v1::ListVersionsResponse& response) {
-      const Page page(request);
-      const uint64_t after = page.after_number(0);
-      const auto manifest = call.host().registry.Manifest(request.name());
-      std::vector<v1::Version> versions;
-      for (const v1::Version& version : manifest->versions()) {
-        if (versions.size() == page.items_to_fetch()) break;
-        if (static_cast<uint64_t>(version.number()) > after) versions.push_back(version);
-      }
-      response.set_next_page_token(page.Finish(versions, &v1::Version::number));
-      response.mutable_versions()->Add(versions.begin(), versions.end());
+void ListVersions(Call& call, const v1::ListVersionsRequest& request,
+                  v1::ListVersionsResponse& response) {
+  const Page page(request);
+  const uint64_t after = page.after_number(0);
+  const auto manifest = call.host().registry.Manifest(request.name());
+  std::vector<v1::Version> versions;
+  for (const v1::Version& version : manifest->versions()) {
+    if (versions.size() == page.items_to_fetch()) break;
+    if (static_cast<uint64_t>(version.number()) > after) versions.push_back(version);
+  }
+  response.set_next_page_token(page.Finish(versions, &v1::Version::number));
+  response.mutable_versions()->Add(versions.begin(), versions.end());
 }
 
-  void TagVersion(Call& call, const v1::TagVersionRequest& request, v1::TagVersionResponse& response) {
-      const Reference reference(request.model());
-      CheckName("tag", request.tag());
-      Registry::Editor editor(call.host().registry, reference.name);
-      store::Manifest manifest = editor.Manifest();
-      v1::Version& version =
-          Resolve(manifest,
-                  request.remove() ? Reference(reference.name + "@" + request.tag()) : reference);
-      RemoveTag(manifest, request.tag());
-      if (!request.remove()) version.add_tags(request.tag());
-      *response.mutable_version() = version;
-      editor.Commit(std::move(manifest));
+void TagVersion(Call& call, const v1::TagVersionRequest& request,
+                v1::TagVersionResponse& response) {
+  const Reference reference(request.model());
+  CheckName("tag", request.tag());
+  Registry::Editor editor(call.host().registry, reference.name);
+  store::Manifest manifest = editor.Manifest();
+  v1::Version& version = Resolve(
+      manifest, request.remove() ? Reference(reference.name + "@" + request.tag()) : reference);
+  RemoveTag(manifest, request.tag());
+  if (!request.remove()) version.add_tags(request.tag());
+  *response.mutable_version() = version;
+  editor.Commit(std::move(manifest));
 }
 
-  void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request, v1::RestoreVersionResponse& response) {
-      const Reference reference = PinnedReference(request.model());
-      Registry::Editor editor(call.host().registry, reference.name);
-      store::Manifest manifest = editor.Manifest();
-      // Loading it first keeps a damaged file from becoming current.
-      manifest.set_current(call.host().registry.Pin(reference)->number);
-      *response.mutable_model() = Describe(reference.name, manifest);
-      editor.Commit(std::move(manifest));
+void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request,
+                    v1::RestoreVersionResponse& response) {
+  const Reference reference = PinnedReference(request.model());
+  Registry::Editor editor(call.host().registry, reference.name);
+  store::Manifest manifest = editor.Manifest();
+  // Loading it first keeps a damaged file from becoming current.
+  manifest.set_current(call.host().registry.Pin(reference)->number);
+  *response.mutable_model() = Describe(reference.name, manifest);
+  editor.Commit(std::move(manifest));
 }
 
-  void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request, v1::DeleteVersionResponse& /*response*/) {
-      const Reference reference = PinnedReference(request.model());
-      Registry::Editor editor(call.host().registry, reference.name);
-      store::Manifest manifest = editor.Manifest();
-      RemoveVersion(manifest, reference);
-      editor.Commit(std::move(manifest));
+void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request,
+                   v1::DeleteVersionResponse& /*response*/) {
+  const Reference reference = PinnedReference(request.model());
+  Registry::Editor editor(call.host().registry, reference.name);
+  store::Manifest manifest = editor.Manifest();
+  RemoveVersion(manifest, reference);
+  editor.Commit(std::move(manifest));
 }
 
-  void ExportModel(Call& call) {
+void ExportModel(Call& call) {
   v1::ExportModelRequest request;
   call.ReadFirst(request);
   if (!v1::ExportModelRequest::Format_IsValid(request.format())) Reject("the format is not known");
   const Reference reference(request.model());
   const auto snapshot = call.host().registry.Pin(reference);
   call.Reserve(snapshot->memory.bytes(), "the file");
-  const std::string file = request.format() == v1::ExportModelRequest::FORMAT_ONNX
-                               ? ToOnnx(snapshot->model, fmt::format("{}@{}", reference.name, snapshot->number))
-                               : SerializeModel(snapshot->model, snapshot->training);
+  const std::string file =
+      request.format() == v1::ExportModelRequest::FORMAT_ONNX
+          ? ToOnnx(snapshot->model, fmt::format("{}@{}", reference.name, snapshot->number))
+          : SerializeModel(snapshot->model, snapshot->training);
   v1::ExportModelResponse piece;
   piece.set_version(snapshot->number);
   ForEachBlock(file.size(), wire::kChunkBytes, [&](size_t first, size_t count) {
@@ -152,7 +160,8 @@ void ImportModel(Call& call) {
   Budget::Share memory(call.host().memory);
   for (v1::ImportModelRequest piece; call.Read(piece);) {
     if (whole.data().size() + piece.data().size() > kMaxModelFileBytes) {
-      Fail(ErrorKind::kResourceExhausted, "a model file has at most {} MiB", kMaxModelFileBytes >> 20);
+      Fail(ErrorKind::kResourceExhausted, "a model file has at most {} MiB",
+           kMaxModelFileBytes >> 20);
     }
     memory.Add(3 * piece.data().size(), "the model's file");
     whole.mutable_data()->append(piece.data());
@@ -170,19 +179,19 @@ void ImportModel(Call& call) {
 }  // namespace
 
 std::vector<Method> ModelMethods(const Gate& /*gate*/) {
- const std::string service = "/rbm.v1.ModelService/";
- return {
-{service + "CreateModel", Role::kWrite, Lane::kManagement, Unary(CreateModel)},
-{service + "GetModel", Role::kRead, Lane::kManagement, Unary(GetModel)},
-{service + "ListModels", Role::kRead, Lane::kManagement, Unary(ListModels)},
-{service + "DeleteModel", Role::kWrite, Lane::kManagement, Unary(DeleteModel)},
-{service + "ListVersions", Role::kRead, Lane::kManagement, Unary(ListVersions)},
-{service + "TagVersion", Role::kWrite, Lane::kManagement, Unary(TagVersion)},
-{service + "RestoreVersion", Role::kWrite, Lane::kManagement, Unary(RestoreVersion)},
-{service + "DeleteVersion", Role::kWrite, Lane::kManagement, Unary(DeleteVersion)},
-{service + "ExportModel", Role::kRead, Lane::kManagement, ExportModel},
-{service + "ImportModel", Role::kWrite, Lane::kManagement, ImportModel},
-};
+  const std::string service = "/rbm.v1.ModelService/";
+  return {
+      {service + "CreateModel", Role::kWrite, Lane::kManagement, Unary(CreateModel)},
+      {service + "GetModel", Role::kRead, Lane::kManagement, Unary(GetModel)},
+      {service + "ListModels", Role::kRead, Lane::kManagement, Unary(ListModels)},
+      {service + "DeleteModel", Role::kWrite, Lane::kManagement, Unary(DeleteModel)},
+      {service + "ListVersions", Role::kRead, Lane::kManagement, Unary(ListVersions)},
+      {service + "TagVersion", Role::kWrite, Lane::kManagement, Unary(TagVersion)},
+      {service + "RestoreVersion", Role::kWrite, Lane::kManagement, Unary(RestoreVersion)},
+      {service + "DeleteVersion", Role::kWrite, Lane::kManagement, Unary(DeleteVersion)},
+      {service + "ExportModel", Role::kRead, Lane::kManagement, ExportModel},
+      {service + "ImportModel", Role::kWrite, Lane::kManagement, ImportModel},
+  };
 }
 
 }  // namespace rbm::server

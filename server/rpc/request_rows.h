@@ -10,7 +10,8 @@ namespace rbm::server {
 inline size_t ScratchBytes(size_t rows, size_t width) {
   constexpr size_t kCopies = 4;
   width = std::min(width, kMaxColumns);
-  return kCopies * sizeof(float) * std::min(rows, RowsPerBlock(width)) * RoundUp(width, kCacheLineFloats);
+  return kCopies * sizeof(float) * std::min(rows, RowsPerBlock(width)) *
+         RoundUp(width, kCacheLineFloats);
 }
 
 // A request's matrix, read as the values of a layer's units. Borrows the matrix and the columns.

@@ -14,16 +14,17 @@ namespace {
 
 // Checks all rows, and makes states of an even spread of them for AIS to start from.
 States SpreadOf(Call& call, RequestRows& rows, const TemperedRbm& path) {
-const Execution& execution = call.execution();
+  const Execution& execution = call.execution();
   const size_t units = path.rbm().visible.size();
   bool holes = false;
   rows.ForEachBlock(0, execution,
                     [&](RowsView block, size_t) { holes = holes || HasHoles(block); });
   const size_t most_rows = holes ? 256 : 4096;
   const size_t count = std::min({rows.rows(), most_rows, (size_t{1} << 25) / units});
-constexpr size_t kChains = 256;
-call.Reserve(sizeof(float) * (2 * count * units + kChains * (units + path.rbm().hidden.size())), "annealing");
-Matrix spread(count, units);
+  constexpr size_t kChains = 256;
+  call.Reserve(sizeof(float) * (2 * count * units + kChains * (units + path.rbm().hidden.size())),
+               "annealing");
+  Matrix spread(count, units);
   for (size_t r = 0; r < spread.rows(); ++r)
     CopyRows(rows.Read(r * rows.rows() / spread.rows(), 1), spread.view().Slice(r, 1));
   return Realize(path, spread.view(), RandomKey(0), 0, {}, execution);
@@ -48,11 +49,12 @@ void CheckScoresFit(const v1::ScoreRequest& request, size_t rows) {
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& request,
             v1::ScoreResponse& response) {
-const Execution& execution = call.execution();
+  const Execution& execution = call.execution();
   const Model& model = snapshot.model;
   RequestRows input(request.rows(), model, request.first_row());
   CheckScoresFit(request, input.rows());
-PrepareFor(call, model, input.rows(), 4 + (request.anomalies() ? 8 * (1 + CausesAskedBy(request)) : 0));
+  PrepareFor(call, model, input.rows(),
+             4 + (request.anomalies() ? 8 * (1 + CausesAskedBy(request)) : 0));
   if (request.anomalies() && model.energy_quantiles.empty()) {
     Fail(ErrorKind::kFailedPrecondition,
          "this version knows too few training rows to rank against; train it with `rbm train "
@@ -90,22 +92,22 @@ PrepareFor(call, model, input.rows(), 4 + (request.anomalies() ? 8 * (1 + Causes
   });
   if (!request.normalized()) return;
   *response.mutable_log_partition() = call.host().partitions.Get(
-      snapshot, [&] { return SpreadOf(call, input, path()); }, v1::METHOD_UNSPECIFIED,
-      std::nullopt, execution);
+      snapshot, [&] { return SpreadOf(call, input, path()); }, v1::METHOD_UNSPECIFIED, std::nullopt,
+      execution);
   for (const double energy : response.free_energy())
     response.add_log_probability(-energy - response.log_partition().value());
 }
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& request,
             v1::EvaluateResponse& response) {
-const Execution& execution = call.execution();
+  const Execution& execution = call.execution();
   const Model& model = snapshot.model;
   const Rbm& rbm = model.rbm;
   const Layer base = BaseLayer(model);
   const TemperedRbm path(rbm, base);
   RequestRows input(request.rows(), model, request.first_row());
   PrepareFor(call, model, input.rows(), 0);
-v1::LogPartition& partition = *response.mutable_log_partition();
+  v1::LogPartition& partition = *response.mutable_log_partition();
   partition =
       request.has_log_partition()
           ? request.log_partition()

@@ -7,30 +7,32 @@
 namespace rbm::server {
 namespace {
 
-  void TrainBatch(Call& call, const v1::TrainBatchRequest& request, v1::TrainBatchResponse& response) {
-      const store::Receipt receipt = ReceiptFor(request);
-      Registry::Editor editor(call.host().registry, request.name());
-      if (const auto earlier = editor.Earlier(receipt)) {
-        response.set_version(earlier->version());
-        response.set_repeated(true);
-        return;
-      }
-      call.host().jobs.RequireIdle(editor);
-      OnlineUpdate update(editor, request.options(), call.host().memory);
-call.Reserve(ScratchBytes(request.rows().rows(), update.visible().size()), "the rows");
-call.CountRows(request.rows().rows());
-      RequestRows(request.rows(), update.columns(), update.visible().size())
-          .ForEachBlock(0, call.execution(),
-                        [&](RowsView rows, size_t) { update.trainer().Add(rows, call.execution()); });
-      NewVersion version = std::move(update).Finish(call.execution());
-      version.receipt = receipt;
-      response.set_version(editor.Publish(std::move(version)));
+void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
+                v1::TrainBatchResponse& response) {
+  const store::Receipt receipt = ReceiptFor(request);
+  Registry::Editor editor(call.host().registry, request.name());
+  if (const auto earlier = editor.Earlier(receipt)) {
+    response.set_version(earlier->version());
+    response.set_repeated(true);
+    return;
+  }
+  call.host().jobs.RequireIdle(editor);
+  OnlineUpdate update(editor, request.options(), call.host().memory);
+  call.Reserve(ScratchBytes(request.rows().rows(), update.visible().size()), "the rows");
+  call.CountRows(request.rows().rows());
+  RequestRows(request.rows(), update.columns(), update.visible().size())
+      .ForEachBlock(0, call.execution(),
+                    [&](RowsView rows, size_t) { update.trainer().Add(rows, call.execution()); });
+  NewVersion version = std::move(update).Finish(call.execution());
+  version.receipt = receipt;
+  response.set_version(editor.Publish(std::move(version)));
 }
 
-  void UploadDataset(Call& call) {
+void UploadDataset(Call& call) {
   v1::UploadDatasetRequest request;
   call.ReadFirst(request);
-  Datasets::Upload upload(call.host().datasets, request.name(), wire::MatrixReader(request.rows()).head(), request.traits());
+  Datasets::Upload upload(call.host().datasets, request.name(),
+                          wire::MatrixReader(request.rows()).head(), request.traits());
   do {
     call.Reserve(ScratchBytes(request.rows().rows(), request.rows().columns()), "the rows");
     upload.Append(request.rows(), call.execution());
@@ -41,42 +43,45 @@ call.CountRows(request.rows().rows());
   call.Write(response, true);
 }
 
-void ListDatasets(Call& call, const v1::ListDatasetsRequest& request, v1::ListDatasetsResponse& response) {
-      const Page page(request);
-      std::vector<v1::Dataset> datasets = call.host().datasets.List(page.after(), page.items_to_fetch());
-      response.set_next_page_token(page.Finish(datasets, &v1::Dataset::name));
-      response.mutable_datasets()->Add(datasets.begin(), datasets.end());
+void ListDatasets(Call& call, const v1::ListDatasetsRequest& request,
+                  v1::ListDatasetsResponse& response) {
+  const Page page(request);
+  std::vector<v1::Dataset> datasets =
+      call.host().datasets.List(page.after(), page.items_to_fetch());
+  response.set_next_page_token(page.Finish(datasets, &v1::Dataset::name));
+  response.mutable_datasets()->Add(datasets.begin(), datasets.end());
 }
 
-  void DeleteDataset(Call& call, const v1::DeleteDatasetRequest& request, v1::DeleteDatasetResponse& /*response*/) {
-    call.host().jobs.DeleteDataset(request.name());
+void DeleteDataset(Call& call, const v1::DeleteDatasetRequest& request,
+                   v1::DeleteDatasetResponse& /*response*/) {
+  call.host().jobs.DeleteDataset(request.name());
+}
+
+void StartJob(Call& call, const v1::StartJobRequest& request, v1::StartJobResponse& response) {
+  *response.mutable_job() = call.host().jobs.Start(
+      request.spec(), request.request_id(), ReceiptFor(request).fingerprint(), call.execution());
+}
+
+void GetJob(Call& call, const v1::GetJobRequest& request, v1::GetJobResponse& response) {
+  *response.mutable_job() = call.host().jobs.table().Get(request.id());
+}
+
+void ListJobs(Call& call, const v1::ListJobsRequest& request, v1::ListJobsResponse& response) {
+  if (!request.name().empty()) CheckName("model", request.name());
+  const Page page(request);
+  std::vector<store::JobRecord> records = call.host().jobs.table().Find(
+      [&](const store::JobRecord& record) {
+        return request.name().empty() || record.job().spec().name() == request.name();
+      },
+      page.items_to_fetch(), page.after_number(UINT64_MAX));
+  response.set_next_page_token(page.Finish(records, &store::JobRecord::sequence));
+  for (store::JobRecord& record : records) {
+    record.mutable_job()->clear_training();
+    *response.add_jobs() = record.job();
   }
-
-  void StartJob(Call& call, const v1::StartJobRequest& request, v1::StartJobResponse& response) {
-      *response.mutable_job() = call.host().jobs.Start(request.spec(), request.request_id(),
-                                                  ReceiptFor(request).fingerprint(), call.execution());
 }
 
-  void GetJob(Call& call, const v1::GetJobRequest& request, v1::GetJobResponse& response) {
-      *response.mutable_job() = call.host().jobs.table().Get(request.id());
-}
-
-  void ListJobs(Call& call, const v1::ListJobsRequest& request, v1::ListJobsResponse& response) {
-      if (!request.name().empty()) CheckName("model", request.name());
-      const Page page(request);
-      std::vector<store::JobRecord> records = call.host().jobs.table().Find(
-          [&](const store::JobRecord& record) {
-            return request.name().empty() || record.job().spec().name() == request.name();
-          },
-          page.items_to_fetch(), page.after_number(UINT64_MAX));
-      response.set_next_page_token(page.Finish(records, &store::JobRecord::sequence));
-      for (store::JobRecord& record : records) {
-        record.mutable_job()->clear_training();
-        *response.add_jobs() = record.job();
-      }
-}
-
-  void WatchJob(Call& call) {
+void WatchJob(Call& call) {
   constexpr auto kPatience = std::chrono::milliseconds(100);
   v1::WatchJobRequest request;
   call.ReadFirst(request);
@@ -92,24 +97,24 @@ void ListDatasets(Call& call, const v1::ListDatasetsRequest& request, v1::ListDa
 }
 
 void CancelJob(Call& call, const v1::CancelJobRequest& request, v1::CancelJobResponse& response) {
-      *response.mutable_job() = call.host().jobs.Cancel(request.id(), call.execution());
+  *response.mutable_job() = call.host().jobs.Cancel(request.id(), call.execution());
 }
 
 }  // namespace
 
 std::vector<Method> TrainingMethods(const Gate& /*gate*/) {
- const std::string service = "/rbm.v1.TrainingService/";
- return {
-{service + "TrainBatch", Role::kWrite, Lane::kTraining, Unary(TrainBatch)},
-{service + "UploadDataset", Role::kWrite, Lane::kTraining, UploadDataset},
-{service + "ListDatasets", Role::kRead, Lane::kManagement, Unary(ListDatasets)},
-{service + "DeleteDataset", Role::kWrite, Lane::kManagement, Unary(DeleteDataset)},
-{service + "StartJob", Role::kWrite, Lane::kTraining, Unary(StartJob)},
-{service + "GetJob", Role::kRead, Lane::kManagement, Unary(GetJob)},
-{service + "ListJobs", Role::kRead, Lane::kManagement, Unary(ListJobs)},
-{service + "WatchJob", Role::kRead, Lane::kTraining, WatchJob},
-{service + "CancelJob", Role::kWrite, Lane::kManagement, Unary(CancelJob)},
-};
+  const std::string service = "/rbm.v1.TrainingService/";
+  return {
+      {service + "TrainBatch", Role::kWrite, Lane::kTraining, Unary(TrainBatch)},
+      {service + "UploadDataset", Role::kWrite, Lane::kTraining, UploadDataset},
+      {service + "ListDatasets", Role::kRead, Lane::kManagement, Unary(ListDatasets)},
+      {service + "DeleteDataset", Role::kWrite, Lane::kManagement, Unary(DeleteDataset)},
+      {service + "StartJob", Role::kWrite, Lane::kTraining, Unary(StartJob)},
+      {service + "GetJob", Role::kRead, Lane::kManagement, Unary(GetJob)},
+      {service + "ListJobs", Role::kRead, Lane::kManagement, Unary(ListJobs)},
+      {service + "WatchJob", Role::kRead, Lane::kTraining, WatchJob},
+      {service + "CancelJob", Role::kWrite, Lane::kManagement, Unary(CancelJob)},
+  };
 }
 
 }  // namespace rbm::server

@@ -29,7 +29,8 @@ void CopyUnlessDeleted(const fs::path& anchor, const std::function<void()>& copy
 
 void CopyChecked(const fs::path& from, uint64_t checksum, const fs::path& to) {
   const MappedFile file(from);
-  if (Checksum(file.bytes()) != checksum) Fail(ErrorKind::kDataLoss, "{} is damaged", from.string());
+  if (Checksum(file.bytes()) != checksum)
+    Fail(ErrorKind::kDataLoss, "{} is damaged", from.string());
   WriteAtomically(to, file.bytes());
 }
 
@@ -42,8 +43,10 @@ void CopyModel(const fs::path& from, const fs::path& to, std::map<int64_t, uint6
   const std::string trainer_file = TrainerFile(manifest.trainer_version());
   if (manifest.trainer_version() != 0) ReadRecord(from / trainer_file, trainer);
   MakeFolder(to);
-  for (const auto& [number, checksum] : std::map<int64_t, uint64_t>(manifest.checksums().begin(), manifest.checksums().end())) {
-    if (copied[number] != checksum) CopyChecked(from / VersionFile(number), checksum, to / VersionFile(number));
+  for (const auto& [number, checksum] :
+       std::map<int64_t, uint64_t>(manifest.checksums().begin(), manifest.checksums().end())) {
+    if (copied[number] != checksum)
+      CopyChecked(from / VersionFile(number), checksum, to / VersionFile(number));
     copied[number] = checksum;
   }
   if (manifest.trainer_version() != 0) WriteRecord(to / trainer_file, trainer);
@@ -73,20 +76,23 @@ void CopyAll(const fs::path& from, const fs::path& to) {
   for (const char* folder : {kJobsFolder, kDatasetsFolder, kModelsFolder}) MakeFolder(to / folder);
   for (const std::string& job : NamesIn(from / kJobsFolder)) {
     CopyRecord<store::JobRecord>(from / kJobsFolder / job, to / kJobsFolder / job);
-    CopyRecord<store::JobCheckpoint>(from / kJobsFolder / CheckpointFile(job), to / kJobsFolder / CheckpointFile(job));
+    CopyRecord<store::JobCheckpoint>(from / kJobsFolder / CheckpointFile(job),
+                                     to / kJobsFolder / CheckpointFile(job));
   }
   for (const std::string& name : NamesIn(from / kDatasetsFolder)) {
     CopyUnlessDeleted(from / kDatasetsFolder / RecordFile(name), [&] {
       store::DatasetRecord record;
       ReadRecord(from / kDatasetsFolder / RecordFile(name), record);
-      CopyChecked(from / kDatasetsFolder / RowsFile(name), record.checksum(), to / kDatasetsFolder / RowsFile(name));
+      CopyChecked(from / kDatasetsFolder / RowsFile(name), record.checksum(),
+                  to / kDatasetsFolder / RowsFile(name));
       WriteRecord(to / kDatasetsFolder / RecordFile(name), record);
     });
   }
   for (const std::string& name : NamesIn(from / kModelsFolder)) {
     const fs::path copy = to / kModelsFolder / name;
     std::map<int64_t, uint64_t> copied;
-    CopyUnlessDeleted(from / kModelsFolder / name, [&] { CopyModel(from / kModelsFolder / name, copy, copied); });
+    CopyUnlessDeleted(from / kModelsFolder / name,
+                      [&] { CopyModel(from / kModelsFolder / name, copy, copied); });
     if (!fs::exists(copy / kManifestFile)) Discard(copy);
   }
   SyncFolder(to / kModelsFolder);
@@ -95,7 +101,8 @@ void CopyAll(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 void BackUp(const fs::path& data_dir, const fs::path& destination) {
-  if (!fs::exists(data_dir / kModelsFolder)) Reject("{} is no data directory; pass --data-dir", data_dir.string());
+  if (!fs::exists(data_dir / kModelsFolder))
+    Reject("{} is no data directory; pass --data-dir", data_dir.string());
   if (fs::exists(destination)) Reject("{} exists already; name a new folder", destination.string());
   const fs::path target = (fs::absolute(destination) / "").parent_path();
   const fs::path draft = target.parent_path() / FreshName(".rbm").append(".draft");

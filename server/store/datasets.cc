@@ -1,7 +1,5 @@
 #include "server/store/datasets.h"
 
-
-
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -47,8 +45,10 @@ TableScan OpenDataset::Scanner(const Execution& execution) const {
   };
 }
 
-Datasets::Datasets(fs::path folder, size_t most_bytes) : folder_(std::move(folder)), disk_(most_bytes, "disk", "--max-dataset-disk") { MakeFolder(folder_);
-SyncFolder(folder_);
+Datasets::Datasets(fs::path folder, size_t most_bytes)
+    : folder_(std::move(folder)), disk_(most_bytes, "disk", "--max-dataset-disk") {
+  MakeFolder(folder_);
+  SyncFolder(folder_);
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     const std::string name = path.stem();
     if (IsDraft(path) || (path == RowsPath(name) && !fs::exists(RecordPath(name)))) Discard(path);
@@ -58,11 +58,12 @@ SyncFolder(folder_);
       ReadRecord(path, record);
     } catch (const Error& error) {
       // Listed without rows, so that it can be deleted.
-      Log(Level::kError, fmt::format("the dataset {} cannot be used: {}", name, error.what()), {{"dataset", name}});
+      Log(Level::kError, fmt::format("the dataset {} cannot be used: {}", name, error.what()),
+          {{"dataset", name}});
       record.Clear();
     }
     record.mutable_dataset()->set_name(name);
-stored_.Force(record.dataset().size_bytes());
+    stored_.Force(record.dataset().size_bytes());
   }
 }
 
@@ -128,7 +129,8 @@ Datasets::Upload::Upload(Datasets& datasets, const std::string& name, TableHead 
       name_(datasets.Unused(name.empty() ? FreshName("data") : name)),
       head_(std::move(head)),
       traits_(std::move(traits)),
-      file_(datasets.RowsPath(name_)), disk_(datasets.disk_) {}
+      file_(datasets.RowsPath(name_)),
+      disk_(datasets.disk_) {}
 
 void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& execution) {
   wire::MatrixReader reader(chunk);
@@ -149,7 +151,7 @@ void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& executio
     CheckFinite(cells);
     const std::string block = wire::Pack(cells).SerializeAsString();
     disk_.Add(sizeof(uint32_t) + block.size(), "the dataset");
-file_.file().Write(std::string(BytesOf(std::array{static_cast<uint32_t>(block.size())})) +
+    file_.file().Write(std::string(BytesOf(std::array{static_cast<uint32_t>(block.size())})) +
                        block);
     rows_ += count;
   });

@@ -41,7 +41,7 @@ class Datasets {
   // Clears away whatever an interrupted upload left behind.
   Datasets(std::filesystem::path folder, size_t most_bytes);
 
-const Budget& disk() const { return disk_; }
+  const Budget& disk() const { return disk_; }
 
   // Also the place for scratch files.
   const std::filesystem::path& folder() const { return folder_; }
@@ -55,20 +55,18 @@ const Budget& disk() const { return disk_; }
   store::DatasetRecord Find(const std::string& name) const;
   // Returns the name, or throws if it is bad or taken.
   std::string Unused(const std::string& name) const;
-  std::filesystem::path RowsPath(const std::string& name) const {
-    return folder_ / RowsFile(name);
-  }
+  std::filesystem::path RowsPath(const std::string& name) const { return folder_ / RowsFile(name); }
   std::filesystem::path RecordPath(const std::string& name) const {
     return folder_ / RecordFile(name);
   }
 
   const std::filesystem::path folder_;
   Budget disk_;
-NameLocks writers_;
+  NameLocks writers_;
   mutable std::mutex mutex_;
   std::map<std::string, store::DatasetRecord> records_;
-// The disk that they take.
-Budget::Share stored_{disk_};
+  // The disk that they take.
+  Budget::Share stored_{disk_};
 };
 
 // A dataset on its way in. It leaves nothing behind unless it is committed.
@@ -88,7 +86,7 @@ class Datasets::Upload {
   TableHead head_;
   v1::TableTraits traits_;
   AtomicFile file_;
-Budget::Share disk_;
+  Budget::Share disk_;
   size_t rows_ = 0;
 };
 

@@ -81,16 +81,20 @@ int64_t Registry::Editor::Publish(NewVersion version) {
     ReplaceManifest(manifest);
   }
 
-  auto snapshot = std::make_shared<Snapshot>(
-      Snapshot{std::move(version.file), name_, manifest.incarnation(), number, Budget::Share(registry_.memory_)});
+  auto snapshot =
+      std::make_shared<Snapshot>(Snapshot{std::move(version.file), name_, manifest.incarnation(),
+                                          number, Budget::Share(registry_.memory_)});
   if (!snapshot->memory.TryToAdd(MemoryOf(*snapshot))) snapshot = nullptr;
   Install(std::move(manifest), std::move(snapshot));
-  Log(Level::kInfo, fmt::format("published {}@{}", name_, number), {{"model", name_}, {"version", number}});
+  Log(Level::kInfo, fmt::format("published {}@{}", name_, number),
+      {{"model", name_}, {"version", number}});
   return number;
 }
 
-// The folder gets its name last, so a named folder without a manifest is damage and never a leftover.
-void Registry::Editor::Create(const std::function<void(const fs::path&)>& write_files, const store::Manifest& manifest) {
+// The folder gets its name last, so a named folder without a manifest is damage and never a
+// leftover.
+void Registry::Editor::Create(const std::function<void(const fs::path&)>& write_files,
+                              const store::Manifest& manifest) {
   const fs::path folder = registry_.folder_ / name_;
   const fs::path limbo = registry_.folder_ / FreshName(name_).append(kLimbo);
   try {
@@ -123,15 +127,19 @@ void Registry::Editor::ReplaceManifest(const store::Manifest& manifest) {
       store::Manifest found;
       ReadRecord(path, found);
       // A full disk fails before the old one is replaced, and would fail this too.
-      if (!google::protobuf::util::MessageDifferencer::Equals(found, Manifest())) WriteRecord(path, Manifest());
+      if (!google::protobuf::util::MessageDifferencer::Equals(found, Manifest()))
+        WriteRecord(path, Manifest());
       registry_.Sweep(name_, Manifest());
     });
     throw;
   }
 }
 
-void Registry::Editor::Undo(const std::function<void()>& undo) try { undo(); } catch (const Error& error) {
-  Log(Level::kError, fmt::format("cannot take back a change to {}: {}", name_, error.what()), {{"model", name_}});
+void Registry::Editor::Undo(const std::function<void()>& undo) try {
+  undo();
+} catch (const Error& error) {
+  Log(Level::kError, fmt::format("cannot take back a change to {}: {}", name_, error.what()),
+      {{"model", name_}});
   std::error_code ignored;
   if (fs::exists(registry_.folder_ / name_, ignored)) registry_.Open(name_);
 }

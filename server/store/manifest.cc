@@ -38,7 +38,8 @@ const v1::Version* FindVersion(const store::Manifest& manifest, int64_t number) 
 }
 
 const v1::Version* FindVersion(const store::Manifest& manifest, const Reference& reference) {
-  if (reference.tag.empty()) return FindVersion(manifest, reference.number != 0 ? reference.number : manifest.current());
+  if (reference.tag.empty())
+    return FindVersion(manifest, reference.number != 0 ? reference.number : manifest.current());
   for (const v1::Version& version : manifest.versions()) {
     if (HasTag(version, reference.tag)) return &version;
   }
@@ -70,7 +71,8 @@ v1::Model Describe(const std::string& name, const store::Manifest& manifest) {
 std::set<std::string> FilesNamedBy(const store::Manifest& manifest) {
   std::set<std::string> files;
   if (manifest.trainer_version() != 0) files.insert(TrainerFile(manifest.trainer_version()));
-  for (const v1::Version& version : manifest.versions()) files.insert(VersionFile(version.number()));
+  for (const v1::Version& version : manifest.versions())
+    files.insert(VersionFile(version.number()));
   return files;
 }
 

@@ -1,7 +1,5 @@
 #include "server/store/record_file.h"
 
-
-
 #include <array>
 #include <cstring>
 
@@ -40,7 +38,7 @@ void AddRecord(const std::filesystem::path& path, const google::protobuf::Messag
 }
 
 void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record) {
-const MappedFile file(path);
+  const MappedFile file(path);
   std::string_view body = file.bytes();
   Header header{.magic = {}};
   if (body.size() >= sizeof(header)) {
@@ -61,7 +59,8 @@ const MappedFile file(path);
 void Discard(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
-  if (error) Log(Level::kWarning, fmt::format("cannot remove {}: {}", path.string(), error.message()));
+  if (error)
+    Log(Level::kWarning, fmt::format("cannot remove {}: {}", path.string(), error.message()));
 }
 
 bool IsDraft(const std::filesystem::path& path) { return path.extension() == ".draft"; }

@@ -11,7 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-
 constexpr size_t kLoadedVersions = 4;
 
 }  // namespace
@@ -29,7 +28,8 @@ void Registry::FailUnknown(const std::string& name) {
 size_t Registry::MemoryOf(const ModelFile& file) {
   const Rbm& rbm = file.model.rbm;
   size_t bytes = file.training.size() + 64 * (rbm.visible.size() + rbm.hidden.size());
-  for (const Matrix* matrix : {&rbm.weights, &rbm.transposed}) bytes += matrix->rows() * matrix->stride() * sizeof(float);
+  for (const Matrix* matrix : {&rbm.weights, &rbm.transposed})
+    bytes += matrix->rows() * matrix->stride() * sizeof(float);
   for (const Column& column : file.model.columns.list) {
     bytes += sizeof(Column) + column.name.size();
     for (const std::string& label : column.categories) bytes += label.size();
@@ -39,9 +39,9 @@ size_t Registry::MemoryOf(const ModelFile& file) {
 
 Registry::Registry(fs::path folder, Budget& memory) : folder_(std::move(folder)), memory_(memory) {
   MakeFolder(folder_);
-// A server that was killed may have left changes that are not durable yet.
-SyncFolder(folder_);
-for (const fs::path& path : fs::directory_iterator(folder_)) {
+  // A server that was killed may have left changes that are not durable yet.
+  SyncFolder(folder_);
+  for (const fs::path& path : fs::directory_iterator(folder_)) {
     if (IsDraft(path)) Discard(path);
     if (IsName(path.filename().native())) Open(path.filename());
   }
@@ -59,7 +59,8 @@ void Registry::Open(const std::string& name) {
     entry.manifest = std::move(manifest);
   } catch (const Error& error) {
     entry.damage = error.what();
-    Log(Level::kError, fmt::format("the model {} is not served: {}", name, entry.damage), {{"model", name}});
+    Log(Level::kError, fmt::format("the model {} is not served: {}", name, entry.damage),
+        {{"model", name}});
   }
   const std::lock_guard lock(mutex_);
   entries_[name] = std::move(entry);
@@ -92,14 +93,16 @@ void Registry::Remember(std::shared_ptr<const Snapshot> snapshot) {
   loaded.remove_if([&](const Loaded& old) { return old.snapshot->number == snapshot->number; });
   loaded.push_front({std::move(snapshot)});
   if (loaded.size() <= kLoadedVersions) return;
-  const auto last = std::find_if(loaded.rbegin(), loaded.rend(), [&](const Loaded& old) { return !IsKept(*old.snapshot); });
+  const auto last = std::find_if(loaded.rbegin(), loaded.rend(),
+                                 [&](const Loaded& old) { return !IsKept(*old.snapshot); });
   if (last != loaded.rend()) loaded.erase(std::next(last).base());
 }
 
 std::shared_ptr<const Snapshot> Registry::FindLoaded(const Reference& reference) {
   const int64_t number = Resolve(*EntryOf(reference.name).manifest, reference).number();
   std::list<Loaded>& loaded = entries_.at(reference.name).loaded;
-  const auto found = std::ranges::find(loaded, number, [](const Loaded& known) { return known.snapshot->number; });
+  const auto found =
+      std::ranges::find(loaded, number, [](const Loaded& known) { return known.snapshot->number; });
   if (found == loaded.end()) return nullptr;
   found->used = Clock::now();
   loaded.splice(loaded.begin(), loaded, found);
@@ -115,34 +118,43 @@ void Registry::Load(Snapshot& snapshot, const store::Manifest& manifest) const t
   snapshot.memory.ShrinkTo(MemoryOf(snapshot));
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::kResourceExhausted) throw;
-  Fail(ErrorKind::kDataLoss, "cannot load {}: {}", (folder_ / snapshot.name / VersionFile(snapshot.number)).string(), error.what());
+  Fail(ErrorKind::kDataLoss, "cannot load {}: {}",
+       (folder_ / snapshot.name / VersionFile(snapshot.number)).string(), error.what());
+}
+
+std::shared_ptr<const Snapshot> Registry::PinIfLoaded(const Reference& reference) {
+  const std::lock_guard lock(mutex_);
+  return FindLoaded(reference);
 }
 
 // The file is read without `mutex_`. If the version was deleted meanwhile, whatever came of that is
 // void and the reference is resolved again.
 std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
-  std::unique_lock lock(mutex_);
-  if (auto snapshot = FindLoaded(reference)) return snapshot;
-  lock.unlock();
+  if (auto snapshot = PinIfLoaded(reference)) return snapshot;
   // Calls that arrive together share one copy.
   const NameLocks::Guard loading(loaders_, reference.name);
-  lock.lock();
+  std::unique_lock lock(mutex_);
   while (true) {
     if (auto snapshot = FindLoaded(reference)) return snapshot;
     const auto manifest = EntryOf(reference.name).manifest;
-    auto snapshot = std::make_shared<Snapshot>(Snapshot{
-        {}, reference.name, manifest->incarnation(), Resolve(*manifest, reference).number(), Budget::Share(memory_)});
+    auto snapshot = std::make_shared<Snapshot>(Snapshot{{},
+                                                        reference.name,
+                                                        manifest->incarnation(),
+                                                        Resolve(*manifest, reference).number(),
+                                                        Budget::Share(memory_)});
     std::optional<Error> failure;
     lock.unlock();
     try {
       Load(*snapshot, *manifest);
-    } catch (const Error& error) { failure = error; }
+    } catch (const Error& error) {
+      failure = error;
+    }
     lock.lock();
     if (!Holds(*EntryOf(reference.name).manifest, *snapshot)) continue;
     if (failure) {
-entries_.at(reference.name).has_damaged_version |= failure->kind() == ErrorKind::kDataLoss;
-throw Error(*failure);
-}
+      entries_.at(reference.name).has_damaged_version |= failure->kind() == ErrorKind::kDataLoss;
+      throw Error(*failure);
+    }
     Remember(snapshot);
     return snapshot;
   }
@@ -183,7 +195,7 @@ bool Registry::UnloadOne(Clock::time_point cutoff) {
 void Registry::UnloadIdle(std::chrono::duration<double> idle) {
   const Clock::time_point cutoff = Clock::now() - std::chrono::duration_cast<Clock::duration>(idle);
   while (UnloadOne(cutoff)) {
-}
+  }
 }
 
 Registry::Census Registry::Count() const {
@@ -199,7 +211,9 @@ Registry::Census Registry::Count() const {
 std::optional<v1::Version> Registry::VersionOf(const Snapshot& snapshot) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(snapshot.name);
-  if (found == entries_.end() || !found->second.manifest || !Holds(*found->second.manifest, snapshot)) return std::nullopt;
+  if (found == entries_.end() || !found->second.manifest ||
+      !Holds(*found->second.manifest, snapshot))
+    return std::nullopt;
   return *FindVersion(*found->second.manifest, snapshot.number);
 }
 

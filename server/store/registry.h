@@ -20,7 +20,7 @@ struct Snapshot : ModelFile {
   std::string name;
   uint64_t incarnation = 0;
   int64_t number = 0;
-Budget::Share memory{};
+  Budget::Share memory{};
 };
 
 // The models of a data directory. Thread-safe; readers never wait for a writer's disk.
@@ -35,13 +35,15 @@ class Registry {
   // Throws kNotFound if there is no such model.
   std::shared_ptr<const store::Manifest> Manifest(const std::string& name) const;
   std::shared_ptr<const Snapshot> Pin(const Reference& reference);
+  // Null if the version would have to be read from disk.
+  std::shared_ptr<const Snapshot> PinIfLoaded(const Reference& reference);
   // What the manifest now says of a pinned version. Empty if it has been deleted since.
   std::optional<v1::Version> VersionOf(const Snapshot& snapshot) const;
 
   // Up to `count` models whose names come after `after`.
   std::vector<v1::Model> List(const std::string& after, size_t count) const;
 
- // Loads the version, and from now on keeps whichever one the reference means.
+  // Loads the version, and from now on keeps whichever one the reference means.
   void KeepLoaded(const Reference& reference);
   void UnloadIdle(std::chrono::duration<double> idle);
 
@@ -63,8 +65,8 @@ class Registry {
     std::shared_ptr<const store::Manifest> manifest;
     // Why the manifest could not be read, if it is null.
     std::string damage;
-// A version has failed to load.
-bool has_damaged_version = false;
+    // A version has failed to load.
+    bool has_damaged_version = false;
     // Most recently used first.
     std::list<Loaded> loaded;
   };
@@ -88,11 +90,11 @@ bool has_damaged_version = false;
 
   const std::filesystem::path folder_;
   Budget& memory_;
-NameLocks editors_;
-NameLocks loaders_;
+  NameLocks editors_;
+  NameLocks loaders_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-std::vector<Reference> kept_;
+  std::vector<Reference> kept_;
 };
 
 // A version on its way into a model.
@@ -103,8 +105,8 @@ struct NewVersion {
   store::Receipt receipt{};
   // The online trainer that goes on from it.
   std::optional<store::Trainer> trainer{};
-// Set if the configuration brings it.
-std::optional<uint64_t> preloaded_checksum{};
+  // Set if the configuration brings it.
+  std::optional<uint64_t> preloaded_checksum{};
 };
 
 // The right to change one model, which need not exist yet. Each change is durable when it returns.
@@ -130,7 +132,8 @@ class Registry::Editor {
   void DeleteModel();
 
  private:
-  void Create(const std::function<void(const std::filesystem::path&)>& write_files, const store::Manifest& manifest);
+  void Create(const std::function<void(const std::filesystem::path&)>& write_files,
+              const store::Manifest& manifest);
   void ReplaceManifest(const store::Manifest& manifest);
   // After a change that failed, perhaps only in making itself durable.
   void Undo(const std::function<void()>& undo);

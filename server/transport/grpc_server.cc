@@ -8,10 +8,10 @@
 #include <grpcpp/support/server_interceptor.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include "health/health_service.pb.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/secrets.h"
 #include "proto/wire/status.h"
-#include "health/health_service.pb.h"
 
 namespace rbm::server {
 namespace {
@@ -22,9 +22,11 @@ using Stream = grpc::ServerReaderWriter<ByteBuffer, ByteBuffer>;
 constexpr size_t kSmallMessageBytes = 16 << 10;
 constexpr size_t kMostCallsInBatch = 64;
 
-std::string_view AuthorizationIn(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
+std::string_view AuthorizationIn(
+    const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
   const auto found = metadata.find("authorization");
-  return found == metadata.end() ? "" : std::string_view(found->second.data(), found->second.size());
+  return found == metadata.end() ? ""
+                                 : std::string_view(found->second.data(), found->second.size());
 }
 
 grpc::Status StatusOf(const std::optional<Error>& error) {
@@ -34,7 +36,8 @@ grpc::Status StatusOf(const std::optional<Error>& error) {
 // Has a thread to itself.
 class BlockingCall final : public Call {
  public:
-  BlockingCall(Host& host, Lane lane, grpc::ServerContext& context, Stream& stream) : Call(host, lane), context_(context), stream_(stream) {}
+  BlockingCall(Host& host, Lane lane, grpc::ServerContext& context, Stream& stream)
+      : Call(host, lane), context_(context), stream_(stream) {}
 
  private:
   bool Receive(ByteBuffer& bytes) override { return stream_.Read(&bytes); }
@@ -54,15 +57,23 @@ class BlockingCall final : public Call {
 // gRPC's objects are gone once it has finished.
 class CallbackCall final : public QueuedCall {
  public:
-  CallbackCall(Gate& gate, const Gate::Route& route, grpc::CallbackServerContext& context, const ByteBuffer& request, ByteBuffer& reply)
-      : QueuedCall(gate.host()), visit_(gate, route), context_(context), reactor_(*context.DefaultReactor()), request_(request), reply_(reply) {}
+  CallbackCall(Gate& gate, const Gate::Route& route, grpc::CallbackServerContext& context,
+               const ByteBuffer& request, ByteBuffer& reply)
+      : QueuedCall(gate.host()),
+        visit_(gate, route),
+        context_(context),
+        reactor_(*context.DefaultReactor()),
+        request_(request),
+        reply_(reply) {}
 
   grpc::ServerUnaryReactor& reactor() const { return reactor_; }
   void Enter() {
     visit_.Enter(AuthorizationIn(context_.client_metadata()));
     Reserve(request_.Length(), "the request");
   }
-  void Finish(const std::exception_ptr& failure) override { reactor_.Finish(StatusOf(visit_.End(failure, rows()))); }
+  void Finish(const std::exception_ptr& failure) override {
+    reactor_.Finish(StatusOf(visit_.End(failure, rows())));
+  }
 
  private:
   bool Receive(ByteBuffer& bytes) override {
@@ -89,7 +100,8 @@ class ReflectionGuard final : public grpc::experimental::Interceptor {
    public:
     explicit Factory(const Access& access) : access_(access) {}
     Interceptor* CreateServerInterceptor(grpc::experimental::ServerRpcInfo* info) override {
-      const bool reflects = info->method() != nullptr && std::string_view(info->method()).starts_with("/grpc.reflection.");
+      const bool reflects = info->method() != nullptr &&
+                            std::string_view(info->method()).starts_with("/grpc.reflection.");
       return reflects ? new ReflectionGuard(access_, *info->server_context()) : nullptr;
     }
 
@@ -97,14 +109,17 @@ class ReflectionGuard final : public grpc::experimental::Interceptor {
     const Access& access_;
   };
 
-  ReflectionGuard(const Access& access, grpc::ServerContextBase& context) : access_(access), context_(context) {}
+  ReflectionGuard(const Access& access, grpc::ServerContextBase& context)
+      : access_(access), context_(context) {}
 
   void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
     using Hook = grpc::experimental::InterceptionHookPoints;
     try {
-      if (batch->QueryInterceptionHookPoint(Hook::POST_RECV_INITIAL_METADATA)) access_.Require(Role::kRead, AuthorizationIn(*batch->GetRecvInitialMetadata()));
+      if (batch->QueryInterceptionHookPoint(Hook::POST_RECV_INITIAL_METADATA))
+        access_.Require(Role::kRead, AuthorizationIn(*batch->GetRecvInitialMetadata()));
     } catch (const Error& error) {
-      grpc_call_cancel_with_status(context_.c_call(), GRPC_STATUS_UNAUTHENTICATED, error.what(), nullptr);
+      grpc_call_cancel_with_status(context_.c_call(), GRPC_STATUS_UNAUTHENTICATED, error.what(),
+                                   nullptr);
     }
     batch->Proceed();
   }
@@ -117,8 +132,11 @@ class ReflectionGuard final : public grpc::experimental::Interceptor {
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const AccessOptions& access) {
   if (access.tls_cert.empty()) return grpc::InsecureServerCredentials();
   const bool mutual = !access.tls_client_ca.empty();
-  grpc::SslServerCredentialsOptions tls(mutual ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
-  tls.pem_key_cert_pairs.push_back({wire::ReadSecret(access.tls_key), wire::ReadSecret(access.tls_cert)});
+  grpc::SslServerCredentialsOptions tls(
+      mutual ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+             : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
+  tls.pem_key_cert_pairs.push_back(
+      {wire::ReadSecret(access.tls_key), wire::ReadSecret(access.tls_cert)});
   if (mutual) tls.pem_root_certs = wire::ReadSecret(access.tls_client_ca);
   return grpc::SslServerCredentials(tls);
 }
@@ -132,12 +150,14 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   // A caller that has vanished gives up its places.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-  // Otherwise a connection's window grows until any number of callers can send whole messages ahead.
+  // Otherwise a connection's window grows until any number of callers can send whole messages
+  // ahead.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   grpc::ResourceQuota quota;
   constexpr size_t kLanesWithThreads = 3;
   constexpr size_t kThreadsToRefuse = 64;
-  quota.Resize(MemoryForTransport(options)).SetMaxThreads(kLanesWithThreads * options.max_calls + kThreadsToRefuse);
+  quota.Resize(MemoryForTransport(options))
+      .SetMaxThreads(kLanesWithThreads * options.max_calls + kThreadsToRefuse);
   builder.SetResourceQuota(quota);
 }
 
@@ -153,27 +173,36 @@ class GrpcServer::Router final : public grpc::Service {
     using grpc::internal::RpcServiceMethod;
     if (route.lane == Lane::kFeatureQueue) {
       AddMethod(new RpcServiceMethod(route.path.c_str(), RpcMethod::NORMAL_RPC, nullptr));
-      MarkMethodRawCallback(methods_++, new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
-          [&server, &route](grpc::CallbackServerContext* context, const ByteBuffer* request, ByteBuffer* reply) {
-            auto call = std::make_unique<CallbackCall>(server.gate_, route, *context, *request, *reply);
-            grpc::ServerUnaryReactor* reactor = &call->reactor();
-            try {
-              call->Enter();
-            } catch (...) {
-              call->Finish(std::current_exception());
-              return reactor;
-            }
-            (request->Length() <= kSmallMessageBytes ? server.small_calls_ : server.large_calls_).Add(std::move(call));
-            return reactor;
-          }));
+      MarkMethodRawCallback(methods_++,
+                            new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
+                                [&server, &route](grpc::CallbackServerContext* context,
+                                                  const ByteBuffer* request, ByteBuffer* reply) {
+                                  auto call = std::make_unique<CallbackCall>(
+                                      server.gate_, route, *context, *request, *reply);
+                                  grpc::ServerUnaryReactor* reactor = &call->reactor();
+                                  try {
+                                    call->Enter();
+                                  } catch (...) {
+                                    call->Finish(std::current_exception());
+                                    return reactor;
+                                  }
+                                  (request->Length() <= kSmallMessageBytes ? server.small_calls_
+                                                                           : server.large_calls_)
+                                      .Add(std::move(call));
+                                  return reactor;
+                                }));
       return;
     }
-    const auto serve = [&gate = server.gate_, &route](Router* /*self*/, grpc::ServerContext* context, Stream* stream) {
+    const auto serve = [&gate = server.gate_, &route](
+                           Router* /*self*/, grpc::ServerContext* context, Stream* stream) {
       Gate::Visit visit(gate, route);
       BlockingCall call(gate.host(), route.lane, *context, *stream);
-      return StatusOf(visit.Run(AuthorizationIn(context->client_metadata()), call, [&] { route.run(call); }));
+      return StatusOf(
+          visit.Run(AuthorizationIn(context->client_metadata()), call, [&] { route.run(call); }));
     };
-    AddMethod(new RpcServiceMethod(route.path.c_str(), RpcMethod::BIDI_STREAMING, new grpc::internal::BidiStreamingHandler<Router, ByteBuffer, ByteBuffer>(serve, this)));
+    AddMethod(new RpcServiceMethod(
+        route.path.c_str(), RpcMethod::BIDI_STREAMING,
+        new grpc::internal::BidiStreamingHandler<Router, ByteBuffer, ByteBuffer>(serve, this)));
     ++methods_;
   }
 
@@ -182,7 +211,9 @@ class GrpcServer::Router final : public grpc::Service {
 };
 
 GrpcServer::GrpcServer(const Options& options, Gate& gate)
-    : gate_(gate), small_calls_(options.threads, kMostCallsInBatch, gate.metrics()), large_calls_(options.threads, 1, gate.metrics()) {
+    : gate_(gate),
+      small_calls_(options.threads, kMostCallsInBatch, gate.metrics()),
+      large_calls_(options.threads, 1, gate.metrics()) {
   grpc::EnableDefaultHealthCheckService(true);
   // Naming a message keeps its file in the program, where reflection finds it.
   grpc::health::v1::HealthCheckRequest::descriptor();
@@ -202,15 +233,20 @@ GrpcServer::GrpcServer(const Options& options, Gate& gate)
   }
   server_ = builder.BuildAndStart();
   if (!server_) {
-    Fail(ErrorKind::kUnavailable, "cannot listen on {}: the address is in use or not valid{}; pass another --listen", Quote(options.listen),
+    Fail(ErrorKind::kUnavailable,
+         "cannot listen on {}: the address is in use or not valid{}; pass another --listen",
+         Quote(options.listen),
          options.access.tls_cert.empty() ? "" : ", or the TLS files are no matching PEM files");
   }
-  for (const auto& [name, service] : services_) server_->GetHealthCheckService()->SetServingStatus(name, true);
+  for (const auto& [name, service] : services_)
+    server_->GetHealthCheckService()->SetServingStatus(name, true);
 }
 
 void GrpcServer::TurnUnready() { server_->GetHealthCheckService()->Shutdown(); }
 
 // The moment is for the last replies to leave. An idle client would hold a longer one to its end.
-GrpcServer::~GrpcServer() { server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(300)); }
+GrpcServer::~GrpcServer() {
+  server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
+}
 
 }  // namespace rbm::server

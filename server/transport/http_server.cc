@@ -33,13 +33,15 @@ class HttpCall final : public Call {
 
 void Refuse(const Error& error, Response& response) {
   response.status = wire::HttpStatusOf(error.kind());
-  if (error.kind() == ErrorKind::kUnauthenticated) response.set_header("WWW-Authenticate", "Bearer");
+  if (error.kind() == ErrorKind::kUnauthenticated)
+    response.set_header("WWW-Authenticate", "Bearer");
   response.set_content(ErrorJson(error.what()), kJson);
 }
 
 class Routes {
  public:
-  Routes(const Options& options, Gate& gate) : gate_(gate), local_only_(!gate.access().needs_token() && !options.access.no_auth) {}
+  Routes(const Options& options, Gate& gate)
+      : gate_(gate), local_only_(!gate.access().needs_token() && !options.access.no_auth) {}
 
   void Metrics(const Request& request, Response& response) const try {
     CheckHost(request);
@@ -57,7 +59,8 @@ class Routes {
 
   // `answer(call, message, reply)` is the handler of the gRPC method with this name.
   template <typename Message, typename Reply, typename Finish>
-  void Describe(const char* method, void (*answer)(Call&, const Message&, Reply&), const Request& request, Response& response, Finish to_json) const {
+  void Describe(const char* method, void (*answer)(Call&, const Message&, Reply&),
+                const Request& request, Response& response, Finish to_json) const {
     Serve(method, request, response, [&](Call& call) {
       Message message;
       Reply reply;
@@ -93,7 +96,8 @@ class Routes {
     if (body_was_read) return;
     // What is left unread would pass for the connection's next request.
     const auto skip = [](const char* /*bytes*/, size_t /*count*/) { return true; };
-    request.is_multipart_form_data() ? read([](const auto& /*part*/) { return true; }, skip) : read(skip);
+    request.is_multipart_form_data() ? read([](const auto& /*part*/) { return true; }, skip)
+                                     : read(skip);
   }
 
  private:
@@ -101,21 +105,25 @@ class Routes {
   void CheckHost(const Request& request) const {
     const std::string host = request.get_header_value("Host");
     if (local_only_ && !host.empty() && !IsLoopback(host) && !IsLoopback(host + ":"))
-      Fail(ErrorKind::kPermissionDenied, "without a token the server answers only to localhost, not to {}", Quote(host));
+      Fail(ErrorKind::kPermissionDenied,
+           "without a token the server answers only to localhost, not to {}", Quote(host));
   }
 
-  void Serve(const char* method, const Request& request, Response& response, const std::function<void(Call&)>& body) const {
+  void Serve(const char* method, const Request& request, Response& response,
+             const std::function<void(Call&)>& body) const {
     const Gate::Route& route = gate_.RouteOf(std::string(kOpenInferenceService) + method);
     Gate::Visit visit(gate_, route);
     HttpCall call(gate_.host(), route.lane);
-    const std::optional<Error> error = visit.Run(request.get_header_value("Authorization"), call, [&] {
-      CheckHost(request);
-      body(call);
-    });
+    const std::optional<Error> error =
+        visit.Run(request.get_header_value("Authorization"), call, [&] {
+          CheckHost(request);
+          body(call);
+        });
     if (error) Refuse(*error, response);
   }
 
-  static RestBody ReadBody(Call& call, const Request& request, const Response& response, const httplib::ContentReader& read, bool& too_large) {
+  static RestBody ReadBody(Call& call, const Request& request, const Response& response,
+                           const httplib::ContentReader& read, bool& too_large) {
     RestBody body;
     std::exception_ptr failure;
     size_t received = 0;
@@ -132,11 +140,14 @@ class Routes {
     });
     // The library skips a body whose stated length is past the limit.
     too_large = received > kMaxBodyBytes || response.status == kTooLarge;
-    if (too_large) Fail(ErrorKind::kResourceExhausted, "a body has at most {} MiB; send fewer rows at a time", kMaxBodyBytes >> 20);
+    if (too_large)
+      Fail(ErrorKind::kResourceExhausted, "a body has at most {} MiB; send fewer rows at a time",
+           kMaxBodyBytes >> 20);
     if (failure) std::rethrow_exception(failure);
     if (!whole) Reject("the body was cut off, or its encoding is not known");
     if (const std::string length = request.get_header_value(kJsonLength); !length.empty()) {
-      const auto [end, error] = std::from_chars(length.data(), length.data() + length.size(), body.json_bytes.emplace());
+      const auto [end, error] =
+          std::from_chars(length.data(), length.data() + length.size(), body.json_bytes.emplace());
       if (error != std::errc() || *end != 0) Reject("{} must be a number of bytes", kJsonLength);
     }
     return body;
@@ -149,13 +160,23 @@ class Routes {
 void AddRoutes(httplib::Server& server, const Routes& routes) {
   const std::string model = "/v2/models/([^/]{1,200})(?:/versions/([^/]{1,200}))?";
   const auto as_json = [](const auto& reply) { return ToRestJson(reply); };
-  server.Get("/metrics", [=](const Request& request, Response& response) { routes.Metrics(request, response); });
-  server.Get("/livez|/v2/health/live", [](const Request& /*request*/, Response& response) { response.set_content(R"({"live":true})", kJson); });
-  server.Get("/readyz|/v2/health/ready", [=](const Request& /*request*/, Response& response) { routes.Ready(response); });
-  server.Get("/v2/?", [=](const Request& request, Response& response) { routes.Describe("ServerMetadata", ServerMetadata, request, response, as_json); });
-  server.Get(model, [=](const Request& request, Response& response) { routes.Describe("ModelMetadata", ModelMetadata, request, response, as_json); });
+  server.Get("/metrics", [=](const Request& request, Response& response) {
+    routes.Metrics(request, response);
+  });
+  server.Get("/livez|/v2/health/live", [](const Request& /*request*/, Response& response) {
+    response.set_content(R"({"live":true})", kJson);
+  });
+  server.Get("/readyz|/v2/health/ready",
+             [=](const Request& /*request*/, Response& response) { routes.Ready(response); });
+  server.Get("/v2/?", [=](const Request& request, Response& response) {
+    routes.Describe("ServerMetadata", ServerMetadata, request, response, as_json);
+  });
+  server.Get(model, [=](const Request& request, Response& response) {
+    routes.Describe("ModelMetadata", ModelMetadata, request, response, as_json);
+  });
   server.Get(model + "/config", [=](const Request& request, Response& response) {
-    routes.Describe("ModelConfig", ModelConfig, request, response, [](const auto& reply) { return ToRestJson(reply.config()); });
+    routes.Describe("ModelConfig", ModelConfig, request, response,
+                    [](const auto& reply) { return ToRestJson(reply.config()); });
   });
   server.Get(model + "/ready", [=](const Request& request, Response& response) {
     routes.Describe("ModelReady", ModelReady, request, response, [&](const auto& reply) {
@@ -163,16 +184,26 @@ void AddRoutes(httplib::Server& server, const Routes& routes) {
       return fmt::format(R"({{"name":"{}","ready":true}})", request.matches[1].str());
     });
   });
-  server.Post(model + "/infer", [=](const Request& request, Response& response, const httplib::ContentReader& read) { routes.Infer(request, response, read); });
-  server.set_error_handler(httplib::Server::Handler([](const Request& /*request*/, Response& response) {
-    if (response.body.empty()) response.set_content(ErrorJson(response.status == 404 ? "there is no such path" : "the request is malformed or too large"), kJson);
-  }));
+  server.Post(model + "/infer",
+              [=](const Request& request, Response& response, const httplib::ContentReader& read) {
+                routes.Infer(request, response, read);
+              });
+  server.set_error_handler(
+      httplib::Server::Handler([](const Request& /*request*/, Response& response) {
+        if (response.body.empty())
+          response.set_content(
+              ErrorJson(response.status == 404 ? "there is no such path"
+                                               : "the request is malformed or too large"),
+              kJson);
+      }));
 }
 
 // The library would hold the body of any other request in memory before it looked for a route.
 httplib::Server::HandlerResponse RefuseStrayBodies(const Request& request, Response& response) {
-  const bool infers = request.method == "POST" && request.path.starts_with("/v2/models/") && request.path.ends_with("/infer");
-  if (request.method == "GET" || request.method == "HEAD" || infers) return httplib::Server::HandlerResponse::Unhandled;
+  const bool infers = request.method == "POST" && request.path.starts_with("/v2/models/") &&
+                      request.path.ends_with("/infer");
+  if (request.method == "GET" || request.method == "HEAD" || infers)
+    return httplib::Server::HandlerResponse::Unhandled;
   response.status = 404;
   response.set_header("Connection", "close");
   return httplib::Server::HandlerResponse::Handled;
@@ -180,7 +211,9 @@ httplib::Server::HandlerResponse RefuseStrayBodies(const Request& request, Respo
 
 std::unique_ptr<httplib::Server> MakeServer(const AccessOptions& access) {
   if (access.tls_cert.empty()) return std::make_unique<httplib::Server>();
-  return std::make_unique<httplib::SSLServer>(access.tls_cert.c_str(), access.tls_key.c_str(), access.tls_client_ca.empty() ? nullptr : access.tls_client_ca.c_str());
+  return std::make_unique<httplib::SSLServer>(
+      access.tls_cert.c_str(), access.tls_key.c_str(),
+      access.tls_client_ca.empty() ? nullptr : access.tls_client_ca.c_str());
 }
 
 }  // namespace
@@ -189,8 +222,13 @@ HttpServer::HttpServer(const Options& options, Gate& gate) : server_(MakeServer(
   AddRoutes(*server_, Routes(options, gate));
   server_->set_pre_routing_handler(RefuseStrayBodies);
   // A connection has a thread. With more threads than calls may run, probes and refusals get one.
-  server_->new_task_queue = [threads = options.max_calls + 32] { return new httplib::ThreadPool(threads); };
-  server_->set_payload_max_length(kMaxBodyBytes).set_tcp_nodelay(true).set_keep_alive_max_count(1000).set_keep_alive_timeout(2);
+  server_->new_task_queue = [threads = options.max_calls + 32] {
+    return new httplib::ThreadPool(threads);
+  };
+  server_->set_payload_max_length(kMaxBodyBytes)
+      .set_tcp_nodelay(true)
+      .set_keep_alive_max_count(1000)
+      .set_keep_alive_timeout(2);
   // The library's own choice lets a second server share the port.
   server_->set_socket_options([](int socket) {
     const int on = 1;
@@ -202,11 +240,18 @@ HttpServer::HttpServer(const Options& options, Gate& gate) : server_(MakeServer(
   std::string host = address.substr(0, colon);
   if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
   uint16_t port = 0;
-  const auto [end, error] = std::from_chars(address.data() + colon + 1, address.data() + address.size(), port);
-  const bool valid = colon != address.npos && error == std::errc() && *end == 0 && server_->is_valid();
-  port_ = !valid ? -1 : port == 0 ? server_->bind_to_any_port(host) : server_->bind_to_port(host, port) ? port : -1;
+  const auto [end, error] =
+      std::from_chars(address.data() + colon + 1, address.data() + address.size(), port);
+  const bool valid =
+      colon != address.npos && error == std::errc() && *end == 0 && server_->is_valid();
+  port_ = !valid                              ? -1
+          : port == 0                         ? server_->bind_to_any_port(host)
+          : server_->bind_to_port(host, port) ? port
+                                              : -1;
   if (port_ < 0) {
-    Fail(ErrorKind::kUnavailable, "cannot listen on {}: the address is in use or no HOST:PORT; pass another --http-listen", Quote(address));
+    Fail(ErrorKind::kUnavailable,
+         "cannot listen on {}: the address is in use or no HOST:PORT; pass another --http-listen",
+         Quote(address));
   }
   listener_ = std::thread([this] { server_->listen_after_bind(); });
   // A stop before this would go unheard.

@@ -15,7 +15,9 @@ class EmptyService final : public v1::InferenceService::CallbackService {
  public:
   explicit EmptyService(size_t reply_bytes) : reply_bytes_(reply_bytes) {}
 
-  grpc::ServerUnaryReactor* ComputeFeatures(grpc::CallbackServerContext* context, const v1::ComputeFeaturesRequest* /*request*/, v1::ComputeFeaturesResponse* response) override {
+  grpc::ServerUnaryReactor* ComputeFeatures(grpc::CallbackServerContext* context,
+                                            const v1::ComputeFeaturesRequest* /*request*/,
+                                            v1::ComputeFeaturesResponse* response) override {
     response->mutable_features()->mutable_data()->resize(reply_bytes_);
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     reactor->Finish(grpc::Status::OK);
@@ -35,17 +37,22 @@ void Main(const std::vector<std::string>& words) {
     if (!server) Reject("cannot listen on {}", words[2]);
     return server->Wait();
   }
-  if (words.size() < 7 || words[1] != "load") Reject("the usage is at the top of tests/bench/load_bench.cc");
+  if (words.size() < 7 || words[1] != "load")
+    Reject("the usage is at the top of tests/bench/load_bench.cc");
   Load load{words[3], {}, std::stoul(words[4]), std::stod(words[5])};
-  for (const std::filesystem::path path : std::span(words).subspan(6)) load.requests.emplace_back(MappedFile(path).bytes());
+  for (const std::filesystem::path path : std::span(words).subspan(6))
+    load.requests.emplace_back(MappedFile(path).bytes());
   const LoadResult result = ApplyLoad(Client(words[2]), load);
-  fmt::print("{} {} {} {}\n", result.calls_a_second, result.p99_seconds, result.refused, result.refusal_p99_seconds);
+  fmt::print("{} {} {} {}\n", result.calls_a_second, result.p99_seconds, result.refused,
+             result.refusal_p99_seconds);
 }
 
 }  // namespace
 }  // namespace rbm
 
-int main(int argc, char** argv) try { rbm::Main({argv, argv + argc}); } catch (const std::exception& error) {
+int main(int argc, char** argv) try {
+  rbm::Main({argv, argv + argc});
+} catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;
 }

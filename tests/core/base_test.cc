@@ -44,11 +44,17 @@ TEST(CpuQuota, IsTheTightestOfAGroupAndItsParents) {
   root.Write("sys/fs/cgroup/cpu.max", "800000 100000\n");
   root.Write("sys/fs/cgroup/pod/cpu.max", "150000 100000\n");
   EXPECT_EQ(CgroupCpuQuota(root.Path()), 1.5);
+  root.Write("sys/fs/cgroup/pod/container/memory.max", "max\n");
+  EXPECT_EQ(CgroupMemoryLimit(root.Path()), std::nullopt);
+  root.Write("sys/fs/cgroup/pod/memory.max", "536870912\n");
+  EXPECT_EQ(CgroupMemoryLimit(root.Path()), 536870912);
 }
 
 TEST(CpuQuota, ReadsControlGroupsOfVersionOne) {
   const Folder root;
-  root.Write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n");
+  root.Write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n3:memory:/\n");
+  root.Write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n");
+  EXPECT_EQ(CgroupMemoryLimit(root.Path()), 1e6);
   root.Write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
   root.Write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(CgroupCpuQuota(root.Path()), 3);

@@ -238,6 +238,22 @@ TEST(Training, RefusesOptionsThatCannotWork) {
                   TrainOn(rows.view(), {.hidden_units = 100'000, .chains = 100'000}));
 }
 
+TEST(Training, TurnsToTemperingWhereClustersTrapPlainChains) {
+  // Three rows in ten are all ones, and the others all zeros.
+  Matrix rows(500, 40);
+  for (size_t r = 0; r < 150; ++r) std::ranges::fill(rows.row(r), 1.0F);
+  const double best = 0.3 * std::log(0.3) + 0.7 * std::log(0.7);
+  const auto shortfall = [&](const TrainedModel& trained) {
+    const Rbm& rbm = trained.model.rbm;
+    return best + Mean(FreeEnergy(rbm, Side::kVisible, rows.view())).value + ExactLogPartition(rbm);
+  };
+  const TrainedModel plain = TrainOn(rows.view(), {.hidden_units = 8, .sampler = Sampler::kPcd});
+  EXPECT_TRUE(Has(plain.summary.diagnoses, Diagnosis::Kind::kPoorMixing));
+  const TrainedModel usual = TrainOn(rows.view(), {.hidden_units = 8});
+  EXPECT_EQ(usual.summary.options.sampler, Sampler::kPt);
+  EXPECT_LT(shortfall(usual), shortfall(plain) / 2);
+}
+
 TEST(Diagnosis, ReportsChainsThatDoNotMix) {
   TrainingSummary summary;
   summary.curve = {{.train_log_likelihood = -10, .uncertainty = 0.2, .mode_error = 0.3}};

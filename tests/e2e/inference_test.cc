@@ -125,13 +125,15 @@ TEST_F(InferenceTest, AStreamKeepsItsVersionAndDrawsAsOneCallWould) {
   *whole.mutable_rows() = wire::Pack(rows.view());
   const Matrix expected = Unpack(client->Call(&Inference::ComputeFeatures, whole).features());
 
-  size_t done = 0;
+  size_t sent = 0;
+  std::atomic<size_t> done = 0;
   client->StreamFeatures(
       Parse<v1::StreamFeaturesRequest>("model: 'm' sampled: true seed: 4"),
       [&](v1::Matrix& chunk) {
-        if (done == 20) Rbm({"delete", "m"});
-        if (done < 60) chunk = wire::Pack(rows.view().Slice(done, 20));
-        return done < 60;
+        Await([&] { return done == sent; });
+        if (sent == 20) Rbm({"delete", "m"});
+        if (sent < 60) chunk = wire::Pack(rows.view().Slice(sent, 20));
+        return (sent += 20) <= 60;
       },
       [&](const v1::StreamFeaturesResponse& reply) {
         EXPECT_EQ(reply.version(), 1);

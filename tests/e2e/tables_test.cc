@@ -24,8 +24,7 @@ std::string Customers(size_t count) {
 class Tables : public Service {
  protected:
   nlohmann::json TrainCustomers(const char* name = "m") const {
-    return Rbm({"train", name, folder.Write("customers.csv", Customers(600)), "--hidden", "4",
-                "--epochs", "300", "--gibbs-steps", "5", "--learning-rate", "0.02", "--seed", "1"});
+    return Rbm({"train", name, folder.Write("customers.csv", Customers(600)), "--seed", "1"});
   }
 
   // Runs a command on a file with this text, and reads what it wrote.

@@ -1,8 +1,14 @@
 # Without RBM_FUZZ the targets are only compiled, so that they keep up with the code.
-foreach(name model_fuzzer table_fuzzer)
+function(rbm_fuzzer name library)
   if(RBM_FUZZ)
-    rbm_program(${name} SOURCES ${name}.cc PRIVATE rbm_io -fsanitize=fuzzer)
+    rbm_program(${name} SOURCES ${name}.cc ${ARGN} PRIVATE ${library} -fsanitize=fuzzer)
   else()
-    rbm_library(${name} SOURCES ${name}.cc PRIVATE rbm_io)
+    rbm_library(${name} SOURCES ${name}.cc PRIVATE ${library})
   endif()
-endforeach()
+endfunction()
+
+rbm_fuzzer(model_fuzzer rbm_io)
+rbm_fuzzer(table_fuzzer rbm_io)
+if(RBM_BUILD_SERVICE)
+  rbm_fuzzer(handler_fuzzer rbm_server ../server/local_host.cc)
+endif()

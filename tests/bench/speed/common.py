@@ -75,6 +75,9 @@ def started(command, address, **options):
             yield process
         finally:
             process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
 
 
 class Server:

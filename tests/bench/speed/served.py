@@ -59,16 +59,18 @@ def field(number, payload):
     return varint(number << 3 | 2) + varint(len(payload)) + payload
 
 
+@functools.cache
 def requests(method, batch):
-    """Files of float32 rows, the same for every server."""
+    """Files of the same rows: packed as our clients pack them, or as float32 for MLServer."""
     table, paths = np.load(binary("mnist")), []
     for number in range(min(100, len(table) // batch)):
-        raw = table[number * batch : (number + 1) * batch].tobytes()
+        rows = table[number * batch : (number + 1) * batch]
         if method == FEATURES:
-            rest = field(2, field(1, batch) + field(2, 784) + field(3, 2) + field(5, raw))
+            bits = np.packbits(rows == 1, axis=1, bitorder="little").tobytes()
+            rest = field(2, field(1, batch) + field(2, 784) + field(3, 5) + field(5, bits))
         else:
             tensor = field(1, b"visible") + field(2, b"FP32") + field(3, batch) + field(3, 784)
-            rest = field(5, tensor) + field(6, field(1, b"transform")) + field(7, raw)
+            rest = field(5, tensor) + field(6, field(1, b"transform")) + field(7, rows.tobytes())
         paths.append(SCRATCH / f"request-{method[-5:]}-{batch}-{number}")
         paths[-1].write_bytes(field(1, b"m") + rest)
     return paths
@@ -103,7 +105,7 @@ def mlserver(address, workers, batching):
 
 
 def await_model(address):
-    for _ in range(120):
+    for _ in range(40):
         command = [PROGRAMS / "rbm-load-bench", "load", address, INFER, "1", "0.1", *requests(INFER, 1)]
         if subprocess.run(command, capture_output=True).returncode == 0:
             return

@@ -1,0 +1,152 @@
+#include "tests/server/faulty_disk.h"
+#include "tests/server/local_host.h"
+#include "tests/support/expect.h"
+#include "tests/support/files.h"
+#include "tests/support/reference.h"
+
+namespace rbm::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kRows = "rows { rows: 2 columns: 3 values: [1, 0, 1, 0, 1, 0] }";
+
+server::Options OptionsIn(const std::string& data_dir) {
+  server::Options options;
+  options.data_dir = data_dir;
+  options.checkpoint_seconds = 0;
+  return options;
+}
+
+// All that a caller can see of models and datasets. Throws if any of it cannot be read.
+std::string StateOf(LocalHost& server) {
+  std::string state;
+  for (const v1::Model& model : server.host.registry.List("", 100)) {
+    state += fmt::format("{} at {}:", model.name(), model.current().number());
+    const auto manifest = server.host.registry.Manifest(model.name());
+    for (const v1::Version& version : manifest->versions()) {
+      const auto file = server.Call<v1::ExportModelResponse>(
+          "ExportModel", fmt::format("model: '{}@{}'", model.name(), version.number()));
+      state += fmt::format(" {}{}={:x}", version.number(),
+                           version.tags().empty() ? "" : version.tags(0), Checksum(file.data()));
+    }
+    state += server::Registry::Editor(server.host.registry, model.name()).Trainer()
+                 ? " and a trainer\n"
+                 : "\n";
+  }
+  for (const v1::Dataset& dataset : server.host.datasets.List("", 100))
+    state += fmt::format("{} with {} rows\n", dataset.name(),
+                         server.host.datasets.Open(dataset.name())->rows());
+  return state;
+}
+
+std::string StateIn(const std::string& data_dir) {
+  LocalHost server(OptionsIn(data_dir));
+  std::string state = StateOf(server);
+  for (const fs::path& path : fs::recursive_directory_iterator(data_dir))
+    EXPECT_NE(path.extension(), ".draft") << path;
+  return state;
+}
+
+struct Change {
+  std::string method;
+  std::string request;
+};
+
+std::vector<Change> Changes() {
+  const std::string file = Escaped(SerializeModel({RandomRbm(3, 2, 1)}, ""));
+  return {{"CreateModel", "name: 'new' visible_units: 3 seed: 1"},
+          {"TrainBatch", fmt::format("name: 'm' {}", kRows)},
+          {"ImportModel", "name: 'm' data: " + file},
+          {"TagVersion", "model: 'm@1' tag: 'prod'"},
+          {"RestoreVersion", "model: 'm@1'"},
+          {"DeleteVersion", "model: 'm@1'"},
+          {"DeleteModel", "name: 'm'"},
+          {"UploadDataset", fmt::format("name: 'new' {}", kRows)},
+          {"DeleteDataset", "name: 'd'"},
+          {"StartJob",
+           "spec { name: 'm' dataset: 'd' options { epochs: 2 seed: 1 hidden_units: 2 } }"}};
+}
+
+// The second parameter is the number of operations in a row that fail.
+class Durability : public testing::TestWithParam<std::tuple<Change, size_t>> {
+ protected:
+  struct Trial {
+    Trial() {
+      server->Call("CreateModel", "name: 'm' visible_units: 3 hidden_units: 2 seed: 1");
+      server->Call("TrainBatch", fmt::format("name: 'm' {}", kRows));
+      server->Call("UploadDataset", fmt::format("name: 'd' {}", kRows));
+    }
+
+    // Returns whether the change was acknowledged.
+    bool Apply(const Change& change) try {
+      if (change.method != "StartJob")
+        return server->Call(change.method, change.request).IsInitialized();
+      const auto started = server->Call<v1::StartJobResponse>(change.method, change.request);
+      return server->AwaitJob(started.job().id()).state() == v1::Job::STATE_SUCCEEDED;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kResourceExhausted) << error.what();
+      return false;
+    }
+
+    // Jobs go on after a restart, so they are left to end first.
+    std::string AfterRestartIn(const std::string& data_dir) {
+      {
+        LocalHost restarted(OptionsIn(data_dir));
+        const auto listed = restarted.Call<v1::ListJobsResponse>("ListJobs", "");
+        for (const v1::Job& job : listed.jobs()) restarted.AwaitJob(job.id());
+      }
+      return StateIn(data_dir);
+    }
+
+    Folder folder;
+    FaultyDisk disk{folder.Path()};
+    std::optional<LocalHost> server{std::in_place, OptionsIn(folder.Path("data"))};
+  };
+};
+
+INSTANTIATE_TEST_SUITE_P(Of, Durability,
+                         testing::Combine(testing::ValuesIn(Changes()), testing::Values(1, 1000)),
+                         [](const auto& named) {
+                           return std::get<0>(named.param).method +
+                                  (std::get<1>(named.param) == 1 ? "Once" : "ForGood");
+                         });
+
+TEST_P(Durability, AFailureAtAnyFileOperationLeavesTheChangeWholeOrUndone) {
+  const auto& [change, failures] = GetParam();
+  std::string before;
+  std::string after;
+  {
+    Trial clean;
+    before = StateOf(*clean.server);
+    ASSERT_TRUE(clean.Apply(change));
+    after = StateOf(*clean.server);
+    ASSERT_NE(before, after);
+  }
+  bool failed = true;
+  for (size_t successes = 0; failed; ++successes) {
+    SCOPED_TRACE(fmt::format("after {} operations", successes));
+    Trial trial;
+    trial.disk.Plan(successes, failures);
+    const bool acknowledged = trial.Apply(change);
+    failed = trial.disk.Heal();
+    ASSERT_TRUE(failed || (acknowledged && successes > 2));
+
+    const Folder elsewhere;
+    trial.disk.CutPowerInto(elsewhere.Path("cut"));
+    if (failures == 1) {
+      EXPECT_EQ(StateOf(*trial.server), acknowledged ? after : before);
+      // The failure was that one request's.
+      EXPECT_TRUE(acknowledged || trial.Apply(change));
+    }
+    trial.server.reset();
+    for (const std::string& data_dir : {elsewhere.Path("cut/data"), trial.folder.Path("data")}) {
+      const std::string found = trial.AfterRestartIn(data_dir);
+      EXPECT_TRUE(found == after || (found == before && !acknowledged)) << data_dir << "\n"
+                                                                        << found;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rbm::test
