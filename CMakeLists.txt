@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(rbm VERSION 0.1.0 LANGUAGES C CXX)
 
-option(RBM_BUILD_SERVICE "Build the server and the client, not only the core" ON)
+option(RBM_BUILD_SERVICE "Build the server and the client, not only the core" ${PROJECT_IS_TOP_LEVEL})
 option(RBM_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RBM_FUZZ "Build the fuzzers, with Clang and its sanitizers" OFF)
 option(RBM_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
@@ -38,7 +38,8 @@ find_package(nlohmann_json REQUIRED)
 
 # Gives one of our own targets the project's include root and warnings.
 function(rbm_configure target)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                             $<INSTALL_INTERFACE:include/rbm>)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor
                          $<$<BOOL:${RBM_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -72,6 +73,7 @@ if(RBM_BUILD_SERVICE)
   add_subdirectory(server)
   add_subdirectory(client)
 endif()
+include(scripts/package.cmake)
 if(RBM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

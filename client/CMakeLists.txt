@@ -2,6 +2,7 @@ rbm_library(rbm_client
   SOURCES client.cc load.cc
   PUBLIC rbm_wire
   PRIVATE rbm_health_api)
+add_library(rbm::client ALIAS rbm_client)
 
 rbm_program(rbm-example SOURCES example.cc PRIVATE rbm_client)
 

@@ -10,7 +10,7 @@ rbm_library(rbm_base
   SOURCES base/bits.cc base/machine.cc base/error.cc base/random.cc base/rows.cc
           base/thread_pool.cc
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE Eigen3::Eigen)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_kernels
   SOURCES kernels/activation.cc kernels/dense_product.cc kernels/instruction_set.cc
@@ -24,7 +24,7 @@ rbm_library(rbm_model
           model/columns.cc model/layer.cc model/rbm.cc model/row_encoder.cc model/units/binary.cc
           model/units/categorical.cc model/units/gaussian.cc model/units/rectified.cc
   PUBLIC rbm_kernels
-  PRIVATE Eigen3::Eigen)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_sample
   SOURCES sample/clamping.cc sample/gibbs.cc sample/parallel_tempering.cc sample/sampling.cc
@@ -35,14 +35,14 @@ rbm_library(rbm_evaluate
   SOURCES evaluate/ais.cc evaluate/anomaly.cc evaluate/diagnosis.cc evaluate/exact.cc
           evaluate/fit.cc evaluate/missing.cc evaluate/partition.cc
   PUBLIC rbm_sample
-  PRIVATE Eigen3::Eigen)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_train
   SOURCES train/divergence.cc train/gradient.cc train/learner.cc train/monitor.cc
           train/negative_phase.cc train/online.cc train/options.cc train/recipe.cc
           train/row_set.cc train/run.cc train/trainer.cc
   PUBLIC rbm_evaluate
-  PRIVATE Eigen3::Eigen)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_io
   SOURCES io/array_format.cc io/byte_source.cc io/checksum.cc io/csv_escape.cc io/element_type.cc
@@ -51,5 +51,10 @@ rbm_library(rbm_io
           io/record_parser.cc io/safetensors.cc io/table_reader.cc io/table_writer.cc
           io/text_format.cc io/text_layout.cc io/text_source.cc
   PUBLIC rbm_model
-  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+          PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY})
 target_include_directories(rbm_io SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+add_library(rbm_core INTERFACE)
+target_link_libraries(rbm_core INTERFACE rbm_train rbm_io)
+add_library(rbm::core ALIAS rbm_core)

@@ -1,27 +1,40 @@
 # Build from the repository's root: docker build --file docker/Dockerfile --tag rbm .
+# BUILDER is a Debian with micromamba.
+ARG BUILDER=mambaorg/micromamba:2-debian12-slim
 ARG BASE=debian:bookworm-slim
 
-FROM ${BASE} AS build
+# Debian's gRPC lacks upstream's denial-of-service fixes, so the libraries are conda-forge's. It has
+# neither libcsv nor ONNX's .proto file alone.
+FROM ${BUILDER} AS build
+USER root
+WORKDIR /debian
+RUN apt-get update -qq \
+ && apt-get download libcsv-dev libonnx-dev \
+ && for package in *.deb; do dpkg-deb --extract "$package" .; done
+RUN micromamba create --yes --quiet --prefix /opt/libraries --override-channels --channel conda-forge \
+      cli11 cmake cpp-httplib cxx-compiler eigen fmt "libgrpc>=1.83" libhwy libpng ninja \
+      nlohmann_json openssl pkg-config prometheus-cpp spdlog xxhash zlib \
+ && cp /debian/usr/include/csv.h /opt/libraries/include/
 WORKDIR /source
-COPY scripts/install-packages scripts/
-RUN scripts/install-packages build
 COPY CMakeLists.txt ./
+COPY scripts/package.cmake scripts/rbm-config.cmake.in scripts/
 COPY core core
 COPY proto proto
 COPY server server
 COPY client client
-RUN cmake -B build -G Ninja -DRBM_BUILD_TESTS=OFF \
- && cmake --build build --parallel "$(nproc)" --target rbm-server rbm \
- && strip build/rbm-server build/rbm
+RUN micromamba run --prefix /opt/libraries sh -c ' \
+      cmake -B build -G Ninja -DRBM_BUILD_TESTS=OFF -DCMAKE_PREFIX_PATH=/opt/libraries \
+        -DCSV_LIBRARY="$(find /debian -name libcsv.a)" -DONNX_PROTO_DIR=/debian/usr/include \
+      && cmake --build build --parallel "$(nproc)" --target rbm-server rbm \
+      && mkdir -p /out/bin /out/lib \
+      && cp build/rbm-server build/rbm /out/bin/ \
+      && ldd /out/bin/* | grep -o "/opt/libraries/lib/[^ ]*" | sort -u | xargs cp -L -t /out/lib \
+      && strip --strip-unneeded /out/bin/* /out/lib/*'
 
 FROM ${BASE}
-RUN apt-get update \
- && apt-get install -y --no-install-recommends \
-      libcsv3 libfmt9 libgrpc++1.51 libhwy1 libpng16-16 libprotobuf32 libspdlog1.10 \
- && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 10001 --user-group --no-create-home rbm \
- && install -d -o rbm -g rbm /data
-COPY --from=build /source/build/rbm-server /source/build/rbm /usr/local/bin/
+COPY --from=build /out/lib /opt/libraries/lib
+COPY --from=build /out/bin /usr/local/bin
+RUN install -d -o 10001 -g 10001 /data
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 ENV RBM_LISTEN=0.0.0.0:50051 RBM_DATA_DIR=/data

@@ -43,4 +43,4 @@ rbm_library(rbm_wire
   SOURCES wire/bytes.cc wire/columns.cc wire/json.cc wire/matrix_reader.cc wire/matrix_writer.cc
           wire/secrets.cc wire/status.cc
   PUBLIC rbm_api rbm_model
-  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

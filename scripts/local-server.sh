@@ -5,12 +5,18 @@
 
 programs=${RBM_PROGRAMS:-build}
 
+stop_server() {
+  kill "$server_pid" 2>/dev/null || true
+  wait "$server_pid" || true
+  rm -rf "$scratch"
+}
+
 start_server() {
   scratch=$(mktemp -d)
   : >"$scratch/server.log"
   "$programs/rbm-server" --listen 127.0.0.1:0 --data-dir "$scratch/data" 2>"$scratch/server.log" &
   server_pid=$!
-  trap 'kill "$server_pid" 2>/dev/null || true; wait "$server_pid" || true; rm -rf "$scratch"' EXIT
+  trap stop_server EXIT
   until RBM_SERVER=$(grep -oP 'listening on \K\S+' "$scratch/server.log"); do
     if ! kill -0 "$server_pid" 2>/dev/null; then
       cat "$scratch/server.log" >&2

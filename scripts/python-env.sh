@@ -13,3 +13,15 @@ python_env() {
   fi
   echo "$folder"
 }
+
+# The one that the tests and the lint use.
+test_env() {
+  local folder
+  folder=$(python_env python grpcio-reflection grpcio-tools hatchling mypy onnx onnxruntime pandas \
+    pandas-stubs pytest  requests ruff safetensors scikit-learn tqdm 'tritonclient[grpc,http]' \
+    types-grpcio types-protobuf types-tqdm) &&
+    "$folder/bin/python" client/python/hatch_build.py >&2 && echo "$folder"
+}
+
+# KServe and tritonclient need different releases of protobuf.
+kserve_env() { python_env kserve kserve; }

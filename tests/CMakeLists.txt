@@ -20,6 +20,10 @@ rbm_test(core_tests
           core/unit_types_test.cc
   PRIVATE rbm_io rbm_train)
 
+# scripts/test-packages builds it as others would.
+rbm_program(rbm-consumer SOURCES packages/consumer.cc PRIVATE rbm::core)
+set_target_properties(rbm-consumer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_subdirectory(bench)
 
 if(RBM_BUILD_SERVICE)
@@ -34,4 +38,16 @@ if(RBM_BUILD_SERVICE)
     PRIVATE rbm_client rbm_io nlohmann_json::nlohmann_json)
   target_compile_definitions(e2e_tests PRIVATE RBM_PROGRAMS="$<TARGET_FILE_DIR:rbm>")
   add_dependencies(e2e_tests rbm rbm-server rbm-example)
+
+  set(RBM_PYTEST "" CACHE FILEPATH "The pytest of the environment that scripts/test makes")
+  set(RBM_KSERVE_PYTHON "" CACHE FILEPATH "A Python that has KServe")
+  if(RBM_PYTEST)
+    file(GLOB modules CONFIGURE_DEPENDS python/test_*.py)
+    foreach(module ${modules})
+      get_filename_component(name ${module} NAME_WE)
+      add_test(NAME Python.${name} COMMAND ${RBM_PYTEST} -q ${module})
+      set_tests_properties(Python.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+        "RBM_PROGRAMS=$<TARGET_FILE_DIR:rbm>;RBM_KSERVE_PYTHON=${RBM_KSERVE_PYTHON}")
+    endforeach()
+  endif()
 endif()

@@ -33,11 +33,11 @@ def with_holes(rows, random):
     return np.where(random.random(rows.shape) < HIDDEN_SHARE, np.nan, rows)
 
 
-def impute(train, test, names=None):
+def impute(train, test, names=None, options=()):
     for name, rows in (("train", train), ("test", test)):
         table = pd.DataFrame(rows, columns=names)
         table.to_csv(SCRATCH / f"{name}.csv", index=False, header=names is not None)
-    rbm("train", "holes", SCRATCH / "train.csv", "--seed", 1)
+    rbm("train", "holes", SCRATCH / "train.csv", "--seed", 1, *options)
     rbm("impute", "holes", SCRATCH / "test.csv", "-o", SCRATCH / "filled.npy")
     return np.load(SCRATCH / "filled.npy")
 
@@ -80,8 +80,10 @@ def mushrooms():
 
 
 def measurements():
-    print("\n| Error, in deviations | rbm | Column means | KNNImputer | IterativeImputer |")
-    print("|---|---|---|---|---|")
+    print(
+        "\n| Error, in deviations | rbm | With `--type '*=gaussian'` | Column means "
+        "| KNNImputer | IterativeImputer |\n|---|---|---|---|---|---|"
+    )
     for name, load in (
         ("wine", datasets.load_wine),
         ("breast cancer", datasets.load_breast_cancer),
@@ -92,8 +94,14 @@ def measurements():
             train, test = split(table.data, random)
             train, holed = with_holes(train, random), with_holes(test, random)
             mean, deviation = np.nanmean(train, axis=0), np.nanstd(train, axis=0)
+            # A column that stayed within [0, 1] in training is binary, and refuses a value past 1.
+            clipped = np.where(np.nanmax(train, axis=0) <= 1, np.minimum(holed, 1), holed)
+            ours = [
+                impute(train, clipped, table.feature_names),
+                impute(train, holed, table.feature_names, ["--type", "*=gaussian"]),
+            ]
             # The peers get standardized columns, which KNNImputer needs.
-            fills = [(impute(train, holed, table.feature_names) - mean) / deviation, 0] + [
+            fills = [*((fill - mean) / deviation for fill in ours), 0] + [
                 peer.fit((train - mean) / deviation).transform((holed - mean) / deviation)
                 for peer in (KNNImputer(), IterativeImputer(max_iter=50, random_state=0))
             ]

@@ -96,7 +96,15 @@ class Server:
 def our_server(threads=2):
     address = free_address()
     with tempfile.TemporaryDirectory() as folder:
-        command = [PROGRAMS / "rbm-server", "--listen", address, "--data-dir", folder, "--threads", threads]
+        command = [
+            PROGRAMS / "rbm-server",
+            "--listen",
+            address,
+            "--data-dir",
+            folder,
+            "--threads",
+            threads,
+        ]
         with started(command, address) as process:
             yield Server(address, process.pid)
 
@@ -121,6 +129,8 @@ def binary(name, rows=2560):
 def model_of(name):
     """Trained, since the speed of a Gibbs step depends on how many units are on."""
     with our_server() as server:
-        server.rbm("train", name, binary(name, 60_000), "--hidden", 500, "--effort", 0.1, "--seed", 1)
+        server.rbm(
+            "train", name, binary(name, 60_000), "--hidden", 500, "--effort", 0.1, "--seed", 1
+        )
         server.rbm("export", name, "-o", SCRATCH / f"{name}.safetensors")
     return SCRATCH / f"{name}.safetensors"

@@ -43,14 +43,20 @@ def theirs(peer, work, model, rows, batch, instruction_set="best"):
 
 def ours(work, model, rows, batch, instruction_set="best", threads=1):
     out = SCRATCH / "rbm.npy"
-    return float(run("rbm-speed-bench", work, model, rows, out, batch, threads, instruction_set, SECONDS))
+    return float(
+        run("rbm-speed-bench", work, model, rows, out, batch, threads, instruction_set, SECONDS)
+    )
 
 
 def check_agreement(work, model, rows, peers):
-    """Features must match float64. Chains and training draw other numbers, so their statistics must."""
+    """Features must match float64. Chains and training are random, so their statistics must."""
     result, start = np.load(SCRATCH / "rbm.npy"), load_file(model)
     if work == "features":
-        table = scipy.sparse.load_npz(rows.with_suffix(".npz")) if rows.suffix == ".svm" else np.load(rows)
+        table = (
+            scipy.sparse.load_npz(rows.with_suffix(".npz"))
+            if rows.suffix == ".svm"
+            else np.load(rows)
+        )
         fields = table @ start["weights"].astype(np.float64) + start["hidden_bias"]
         np.testing.assert_allclose(result, 1 / (1 + np.exp(-fields)), rtol=0, atol=1e-5)
     for peer in peers:
@@ -75,7 +81,10 @@ def compare(title, work, model, rows, batch, against, instruction_set="best", ro
     figures = interleaved({"rbm": functools.partial(ours, *arguments)} | contestants, rounds)
     check_agreement(work, model, rows, peers)
     for prefix in against:
-        best = max((peer for peer in peers if peer.startswith(prefix)), key=lambda peer: np.median(figures[peer]))
+        best = max(
+            (peer for peer in peers if peer.startswith(prefix)),
+            key=lambda peer: np.median(figures[peer]),
+        )
         yield Row(title, best, figures["rbm"], figures[best])
 
 
@@ -91,15 +100,28 @@ def cases():
 
 def kernels():
     for title, case in cases().items():
-        yield from compare(title, *case, [""] if case[0] == "features" else ["PyTorch", "scikit-learn"])
+        yield from compare(
+            title, *case, [""] if case[0] == "features" else ["PyTorch", "scikit-learn"]
+        )
     real = saved("real", grey("fashion")[:2560])
-    yield from compare("Features, real-valued rows", "features", model_of("fashion"), real, 256, [""])
-    yield from compare("Features, one binary row a call", "features", model_of("mnist"), binary("mnist"), 1, ["ONNX"])
+    yield from compare(
+        "Features, real-valued rows", "features", model_of("fashion"), real, 256, [""]
+    )
+    yield from compare(
+        "Features, one binary row a call",
+        "features",
+        model_of("mnist"),
+        binary("mnist"),
+        1,
+        ["ONNX"],
+    )
 
 
 def threads():
     for title, case in cases().items():
-        figures = interleaved({count: functools.partial(ours, *case, threads=count) for count in (1, 2)}, 9)
+        figures = interleaved(
+            {count: functools.partial(ours, *case, threads=count) for count in (1, 2)}, 9
+        )
         yield Row(f"{title}, two threads", "one thread", figures[2], figures[1])
 
 
@@ -119,7 +141,9 @@ def sizes():
         model = SCRATCH / "sized.safetensors"
         save_file({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, model)
         rates = density * random.choice([0.1, 1.9], visible)
-        table = (random.random((2560 if visible == 64 else 256, visible)) < rates).astype(np.float32)
+        table = (random.random((2560 if visible == 64 else 256, visible)) < rates).astype(
+            np.float32
+        )
         dense = listed = saved("sized", table)
         if density < 0.01:
             listed = SCRATCH / "sized.svm"
@@ -127,5 +151,13 @@ def sizes():
             scipy.sparse.save_npz(listed.with_suffix(".npz"), scipy.sparse.csr_array(table))
         size = f"{visible} by {hidden}" + (", sparse" if density < 0.01 else "")
         yield from compare(f"Features, {size}", "features", model, listed, 256, [""], rounds=3)
-        yield from compare(f"Gibbs steps, {size}", "gibbs", model, dense, 64 if visible > 64 else 256, [""], rounds=3)
+        yield from compare(
+            f"Gibbs steps, {size}",
+            "gibbs",
+            model,
+            dense,
+            64 if visible > 64 else 256,
+            [""],
+            rounds=3,
+        )
         yield from compare(f"Training, {size}", "train", model, dense, 100, [""], rounds=3)

@@ -9,7 +9,16 @@ import numpy as np
 import served
 from common import PROGRAMS, Row
 
-PARTS = [in_process.kernels, in_process.threads, in_process.avx2, in_process.sizes, served.commands, served.serving, served.default, served.memory]
+PARTS = [
+    in_process.kernels,
+    in_process.threads,
+    in_process.avx2,
+    in_process.sizes,
+    served.commands,
+    served.serving,
+    served.default,
+    served.memory,
+]
 
 
 def figure(values, unit):
@@ -40,8 +49,14 @@ for name in sys.argv[4:] or [part.__name__ for part in PARTS]:
         if not isinstance(row, Row):
             print(f"\n{row}")
             continue
-        spread = f"{row.ratios.min():.2f} to {row.ratios.max():.2f}" if len(row.ours) > 1 else "one run"
-        cells = figure(row.ours, row.unit), figure(row.theirs, row.unit), f"{np.median(row.ratios):.2f}"
+        spread = (
+            f"{row.ratios.min():.2f} to {row.ratios.max():.2f}" if len(row.ours) > 1 else "one run"
+        )
+        cells = (
+            figure(row.ours, row.unit),
+            figure(row.theirs, row.unit),
+            f"{np.median(row.ratios):.2f}",
+        )
         print(f"| {row.work} | {row.against} | {' | '.join(cells)} | {spread} |", flush=True)
         if row.unit == "/s" and row.against not in ("one thread", "an empty gRPC service"):
             charted.append(row)

@@ -93,7 +93,10 @@ def pytorch(work, weights, visible, hidden, batch, openblas):
 
 
 def onnx_runtime(weights, hidden):
-    nodes = [helper.make_node("Gemm", ["v", "w", "b"], ["f"]), helper.make_node("Sigmoid", ["f"], ["h"])]
+    nodes = [
+        helper.make_node("Gemm", ["v", "w", "b"], ["f"]),
+        helper.make_node("Sigmoid", ["f"], ["h"]),
+    ]
     v, h = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "vh")
     constants = [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(hidden, "b")]
     graph = helper.make_graph(nodes, "rbm", [v], [h], constants)
@@ -106,7 +109,9 @@ def onnx_runtime(weights, hidden):
 
 def measure(peer, work, model, rows, out, batch, seconds):
     tensors = load_file(model)
-    weights, visible, hidden = (tensors[name].copy() for name in ("weights", "visible_bias", "hidden_bias"))
+    weights, visible, hidden = (
+        tensors[name].copy() for name in ("weights", "visible_bias", "hidden_bias")
+    )
     if peer == "ONNX Runtime":
         run = onnx_runtime(weights, hidden)
     elif peer == "scikit-learn":
@@ -116,7 +121,9 @@ def measure(peer, work, model, rows, out, batch, seconds):
     table = scipy.sparse.load_npz(rows) if rows.endswith(".npz") else np.load(rows)
     if scipy.sparse.issparse(table) and peer == "ONNX Runtime":
         table = table.toarray()
-    batches = [table[first : first + batch] for first in range(0, table.shape[0] - batch + 1, batch)]
+    batches = [
+        table[first : first + batch] for first in range(0, table.shape[0] - batch + 1, batch)
+    ]
     if work == "features":
         np.save(out, np.concatenate([run(rows).copy() for rows in batches]))
     else:

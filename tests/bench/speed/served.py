@@ -7,7 +7,24 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from common import DATA, IMAGES, MLSERVER, PROGRAMS, SCRATCH, Row, binary, free_address, grey, interleaved, model_of, our_server, run, saved, seconds_of, started
+from common import (
+    DATA,
+    IMAGES,
+    MLSERVER,
+    PROGRAMS,
+    SCRATCH,
+    Row,
+    binary,
+    free_address,
+    grey,
+    interleaved,
+    model_of,
+    our_server,
+    run,
+    saved,
+    seconds_of,
+    started,
+)
 from in_process import theirs
 from safetensors.numpy import load_file
 from sklearn.neural_network import BernoulliRBM
@@ -21,7 +38,17 @@ def commands():
     model, rows, all_rows = model_of("mnist"), binary("mnist"), binary("mnist", 60_000)
     start = saved("start", np.load(rows)[:256])
     plain = "--optimizer sgd --momentum 0 --weight-decay 0 --learning-rate 0.01 --gibbs-steps 1"
-    train = ["train", "m", all_rows, "--continue", "--epochs", 10, "--valid-fraction", 0, *plain.split()]
+    train = [
+        "train",
+        "m",
+        all_rows,
+        "--continue",
+        "--epochs",
+        10,
+        "--valid-fraction",
+        0,
+        *plain.split(),
+    ]
     sample = ["sample", "m@1", "--from", start, "--steps", 4000, "-o", SCRATCH / "samples.npy"]
     with our_server(threads=1) as server:
 
@@ -29,8 +56,14 @@ def commands():
             server.rbm("import", "m", model)
             return units / seconds_of(lambda: server.rbm(*command))
 
-        for command, units, work, batch in ((sample, 256 * 4000, "gibbs", 256), (train, 600_000, "train", 100)):
-            peers = {peer: functools.partial(theirs, peer, work, model, rows, batch) for peer in ("PyTorch", "PyTorch on OpenBLAS")}
+        for command, units, work, batch in (
+            (sample, 256 * 4000, "gibbs", 256),
+            (train, 600_000, "train", 100),
+        ):
+            peers = {
+                peer: functools.partial(theirs, peer, work, model, rows, batch)
+                for peer in ("PyTorch", "PyTorch on OpenBLAS")
+            }
             figures = interleaved({"rbm": functools.partial(ours, command, units)} | peers, 3)
             best = max(peers, key=lambda peer: np.median(figures[peer]))
             yield Row(f"`rbm {command[0]}`, the whole command", best, figures["rbm"], figures[best])
@@ -39,13 +72,21 @@ def commands():
 def default():
     test = DATA / "density/binarized_mnist/binarized_mnist.test.data.gz"
     with our_server() as server:
-        ours = seconds_of(lambda: server.rbm("train", "m", IMAGES["mnist"], "--hidden", 500, "--seed", 1))
+        ours = seconds_of(
+            lambda: server.rbm("train", "m", IMAGES["mnist"], "--hidden", 500, "--seed", 1)
+        )
         fits = []
         for count in (1, 2):
             with threadpool_limits(count):
                 fits.append(seconds_of(lambda: BernoulliRBM(500).fit(grey("mnist"))))
         likelihood = server.rbm("evaluate", "m", test, "--seed", 1)["log_likelihood"]
-    yield Row(f"Time of default training, to {likelihood:.2f}", "scikit-learn's default fit", [ours], [min(fits)], "s")
+    yield Row(
+        f"Time of default training, to {likelihood:.2f}",
+        "scikit-learn's default fit",
+        [ours],
+        [min(fits)],
+        "s",
+    )
 
 
 def field(number, payload):
@@ -78,7 +119,9 @@ def requests(method, batch):
 
 def load(address, method, callers, batch):
     """Rows a second, and the p99 in seconds."""
-    figures = run("rbm-load-bench", "load", address, method, callers, 1, *requests(method, batch)).split()
+    figures = run(
+        "rbm-load-bench", "load", address, method, callers, 1, *requests(method, batch)
+    ).split()
     return float(figures[0]) * batch, float(figures[1])
 
 
@@ -95,18 +138,40 @@ def mlserver(address, workers, batching):
     folder.mkdir()
     arrays = [saved(name, tensors[name]) for name in ("weights", "hidden_bias")]
     subprocess.run([MLSERVER / "bin/python", "-c", MAKE_MODEL, *arrays], cwd=folder, check=True)
-    settings = {"host": "127.0.0.1", "grpc_port": int(address.split(":")[1]), "http_port": int(free_address().split(":")[1]),
-        "debug": False, "metrics_endpoint": None, "parallel_workers": workers}
-    model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
+    settings = {
+        "host": "127.0.0.1",
+        "grpc_port": int(address.split(":")[1]),
+        "http_port": int(free_address().split(":")[1]),
+        "debug": False,
+        "metrics_endpoint": None,
+        "parallel_workers": workers,
+    }
+    model = {
+        "name": "m",
+        "implementation": "mlserver_sklearn.SKLearnModel",
+        "parameters": {"uri": "model.joblib"},
+    }
     model |= {"max_batch_size": 16, "max_batch_time": 0.001} if batching else {}
     (folder / "settings.json").write_text(json.dumps(settings))
     (folder / "model-settings.json").write_text(json.dumps(model))
-    return started(["env", "OPENBLAS_NUM_THREADS=1", MLSERVER / "bin/mlserver", "start", "."], address, cwd=folder)
+    return started(
+        ["env", "OPENBLAS_NUM_THREADS=1", MLSERVER / "bin/mlserver", "start", "."],
+        address,
+        cwd=folder,
+    )
 
 
 def await_model(address):
     for _ in range(40):
-        command = [PROGRAMS / "rbm-load-bench", "load", address, INFER, "1", "0.1", *requests(INFER, 1)]
+        command = [
+            PROGRAMS / "rbm-load-bench",
+            "load",
+            address,
+            INFER,
+            "1",
+            "0.1",
+            *requests(INFER, 1),
+        ]
         if subprocess.run(command, capture_output=True).returncode == 0:
             return
         time.sleep(0.5)
@@ -125,11 +190,28 @@ def serving():
         server.rbm("import", "m", model_of("mnist"))
         for address in others:
             await_model(address)
-        for title, callers, batch in (("One-row calls, 16 callers", 16, 1), ("Rows in calls of 256", 4, 256)):
-            targets = {server.address: FEATURES} | dict.fromkeys(others, INFER) | ({empty: FEATURES} if batch == 1 else {})
-            figures = interleaved({address: functools.partial(load, address, method, callers, batch) for address, method in targets.items()})
+        for title, callers, batch in (
+            ("One-row calls, 16 callers", 16, 1),
+            ("Rows in calls of 256", 4, 256),
+        ):
+            targets = (
+                {server.address: FEATURES}
+                | dict.fromkeys(others, INFER)
+                | ({empty: FEATURES} if batch == 1 else {})
+            )
+            figures = interleaved(
+                {
+                    address: functools.partial(load, address, method, callers, batch)
+                    for address, method in targets.items()
+                }
+            )
             rates = {address: [rate for rate, _ in pairs] for address, pairs in figures.items()}
-            yield Row(title, "MLServer", rates[server.address], max((rates[address] for address in others), key=np.median))
+            yield Row(
+                title,
+                "MLServer",
+                rates[server.address],
+                max((rates[address] for address in others), key=np.median),
+            )
             if batch == 1:
                 yield Row(title, "an empty gRPC service", rates[server.address], rates[empty])
     yield from while_training()
@@ -150,8 +232,17 @@ def while_training():
             return 1000 * seconds
 
         for callers in (1, 16):
-            figures = interleaved({training: functools.partial(p99, training, callers) for training in (False, True)}, 3)
-            yield Row(f"p99 while a job trains, {callers} at once", "the idle server", figures[True], figures[False], "ms")
+            figures = interleaved(
+                {training: functools.partial(p99, training, callers) for training in (False, True)},
+                3,
+            )
+            yield Row(
+                f"p99 while a job trains, {callers} at once",
+                "the idle server",
+                figures[True],
+                figures[False],
+                "ms",
+            )
 
 
 def memory():
@@ -168,10 +259,18 @@ def memory():
         idle = server.megabytes("VmRSS")
         stored = server.rbm("upload", rows, "--name", "many")["size_bytes"]
         rows.unlink()
-        job, peak = pool.submit(server.rbm, "train", "m", "--dataset", "many", "--hidden", 500, "--effort", 0.02), 0
+        job, peak = (
+            pool.submit(
+                server.rbm, "train", "m", "--dataset", "many", "--hidden", 500, "--effort", 0.02
+            ),
+            0,
+        )
         while not job.done():
             peak = max(peak, server.megabytes("RssAnon"))
             time.sleep(0.005)
         job.result()
-    yield (f"An idle server with one model holds {idle:.0f} MB. 10 million rows of 784 take {8 * stored / 784e7:.3f} bits a cell, "
-        f"and training on them {peak:.0f} MB of anonymous memory.")
+    yield (
+        f"An idle server with one model holds {idle:.0f} MB. "
+        f"10 million rows of 784 take {8 * stored / 784e7:.3f} bits a cell, "
+        f"and training on them {peak:.0f} MB of anonymous memory."
+    )

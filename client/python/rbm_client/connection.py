@@ -1,0 +1,188 @@
+"""The channel to a server: credentials, errors and retries."""
+
+import os
+import queue
+import random
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.message import Message
+from tqdm.auto import tqdm
+
+from rbm_client import messages
+
+Reply = TypeVar("Reply", bound=Message)
+Result = TypeVar("Result")
+Self = TypeVar("Self", bound="Connection")
+FilePath = str | os.PathLike[str]
+
+_MAX_MESSAGE_BYTES = 64 << 20
+_PATHS = {
+    method.name: f"/{service.full_name}/{method.name}"
+    for service in messages.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+}
+
+
+class RbmError(Exception):
+    """A failed call or job. `code` names its gRPC status, such as "NOT_FOUND"."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def _read(path: FilePath | None) -> bytes | None:
+    return Path(path).read_bytes() if path else None
+
+
+def _find_token(token: str | None, token_file: FilePath | None) -> str | None:
+    if not token and not token_file:
+        token, token_file = os.getenv("RBM_TOKEN"), os.getenv("RBM_TOKEN_FILE")
+    if not token and not token_file:
+        return None
+    words = (token or Path(token_file or "").read_text("utf-8-sig")).split()
+    # gRPC would refuse another with an error that shows it.
+    if not words or not (words[0].isascii() and words[0].isprintable()):
+        raise ValueError("a token is printable ASCII, alone on its line")
+    return words[0]
+
+
+class Connection:
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        tls: bool = False,
+        ca: FilePath | None = None,
+        cert: FilePath | None = None,
+        key: FilePath | None = None,
+        retry_seconds: float = 10,
+        timeout: float | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        """What is unset is read from the variables of `rbm`: RBM_SERVER, RBM_TOKEN and so on.
+
+        `ca`, `cert` and `key` are PEM files, and imply `tls`. A call that is safe to repeat is
+        retried for `retry_seconds` while the server is away or busy. `timeout` is for each call
+        that is no stream. Progress shows on a terminal, unless `progress` says otherwise.
+        """
+        self.address = address or os.getenv("RBM_SERVER") or "127.0.0.1:50051"
+        self._retry_seconds, self._timeout, self._progress = retry_seconds, timeout, progress
+        token = _find_token(token, token_file)
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        options = [
+            ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+        ]
+        if self.address.startswith(("127.", "localhost:", "[::1]", "0.0.0.0:")):
+            options.append(("grpc.enable_http_proxy", 0))
+        ca, cert, key = (
+            ca or os.getenv("RBM_CA"),
+            cert or os.getenv("RBM_CERT"),
+            key or os.getenv("RBM_KEY"),
+        )
+        if bool(cert) != bool(key):
+            raise ValueError("mutual TLS needs both cert and key")
+        if tls or ca or cert or os.getenv("RBM_TLS", "").lower() in ("1", "true", "yes", "on"):
+            credentials = grpc.ssl_channel_credentials(_read(ca), _read(key), _read(cert))
+            self._channel = grpc.secure_channel(self.address, credentials, options)
+        else:
+            self._channel = grpc.insecure_channel(self.address, options)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def health(self) -> bool:
+        """Whether the server is ready."""
+        serving = b"\x08\x01"
+        check: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
+        try:
+            return bool(check(b"", timeout=2, wait_for_ready=True) == serving)
+        except grpc.RpcError:
+            return False
+
+    def _error(self, failure: grpc.RpcError) -> RbmError:
+        code, message = failure.code().name, failure.details() or ""
+        if code == "UNAVAILABLE":
+            remedy = "start one with `rbm-server`, or check the address and TLS"
+            message = f"no server answers at {self.address}; {remedy} ({message})"
+        return RbmError(code, message)
+
+    def _retry(self, action: Callable[[], Result], repeatable: bool = True) -> Result:
+        """A busy server has done nothing. One that was lost may have done all."""
+        pause, deadline = 0.05, None
+        while True:
+            try:
+                return action()
+            except RbmError as error:
+                busy = error.code == "RESOURCE_EXHAUSTED" and "; try again" in error.message
+                deadline = deadline or time.monotonic() + self._retry_seconds
+                if (
+                    not (busy or (repeatable and error.code == "UNAVAILABLE"))
+                    or time.monotonic() + pause > deadline
+                ):
+                    raise
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, 1)
+
+    def _call(
+        self, method: str, request: Message, reply: type[Reply], repeatable: bool = True
+    ) -> Reply:
+        send: Any = self._channel.unary_unary(_PATHS[method])
+
+        def attempt() -> Reply:
+            try:
+                return reply.FromString(
+                    send(
+                        request.SerializeToString(), timeout=self._timeout, metadata=self._metadata
+                    )
+                )
+            except grpc.RpcError as failure:
+                raise self._error(failure) from None
+
+        return self._retry(attempt, repeatable)
+
+    def _stream(
+        self, method: str, requests: Iterator[Message], reply: type[Reply]
+    ) -> Iterator[Reply]:
+        """For streams either way. An error from `requests` cancels the call, and is raised here."""
+        failures: list[Exception] = []
+        calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def serialized() -> Iterator[bytes]:
+            try:
+                yield from (request.SerializeToString() for request in requests)
+            except Exception as failure:
+                failures.append(failure)
+                calls.get().cancel()
+
+        open_stream: Any = self._channel.stream_stream(_PATHS[method])
+        calls.put(call := open_stream(serialized(), metadata=self._metadata))
+        try:
+            yield from map(reply.FromString, call)
+        except grpc.RpcError as failure:
+            raise (failures[0] if failures else self._error(failure)) from None
+        finally:
+            call.cancel()
+
+    def _bar(self, label: str, total: float, unit: str = "row") -> "tqdm[Any]":
+        disable = None if self._progress is None else not self._progress
+        delay = 0 if self._progress else 0.5
+        return tqdm(desc=label, total=total, unit=unit, disable=disable, delay=delay, leave=False)

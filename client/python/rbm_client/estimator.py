@@ -1,0 +1,219 @@
+"""The scikit-learn transformer, and the way between BernoulliRBM and the server."""
+
+import contextlib
+import weakref
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.neural_network import BernoulliRBM
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rbm_client import messages as m
+from rbm_client.client import Client
+from rbm_client.connection import RbmError
+from rbm_client.models import fresh_id
+from rbm_client.tables import Table, used_columns
+from rbm_client.training import Options
+
+
+class _Scratch:
+    """A model of its own on the server, which goes when this does."""
+
+    def __init__(self, client: Client) -> None:
+        self.client, self.name = client, f"sklearn-{fresh_id()}"
+        self.remove = weakref.finalize(self, self._remove, client, self.name)
+
+    @staticmethod
+    def _remove(client: Client, name: str) -> None:
+        with client, contextlib.suppress(RbmError):
+            for job in client.list_jobs(name):
+                if job.state in (m.Job.STATE_QUEUED, m.Job.STATE_RUNNING):
+                    with contextlib.suppress(RbmError):
+                        client.cancel_job(job.id)
+            client.delete_model(name)
+
+
+def _set_parameters(estimator: Any, file: bytes, detail: m.VersionDetail, dtype: Any) -> None:
+    """With the columns' scaling folded in, so that features are expit(X @ components_.T + b)."""
+    tensors, columns = safetensors.numpy.load(file), used_columns(detail)
+    gaussian = np.array([column.type == m.Column.TYPE_GAUSSIAN for column in columns])
+    divisors = np.where(
+        gaussian, [column.deviation for column in columns], detail.columns.scale or 1
+    )
+    weights = tensors["weights"] / divisors[:, None]
+    shift = np.array([column.mean for column in columns]) @ weights
+    estimator.components_ = weights.T.astype(dtype)
+    estimator.intercept_hidden_ = (tensors["hidden_bias"] - shift).astype(dtype)
+    estimator.intercept_visible_ = tensors["visible_bias"].astype(dtype)
+    estimator.h_samples_ = np.zeros((estimator.batch_size or 10, len(shift)), dtype)
+    estimator.n_features_in_, estimator._n_features_out = weights.shape
+
+
+def _outside_unit_range(rows: Table) -> NDArray[np.bool_]:
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    if scipy.sparse.issparse(rows):
+        low, high = low.toarray(), high.toarray()
+    return np.ravel((low < 0) | (high > 1))
+
+
+def _is_binary(estimator: "RBM") -> bool:
+    if getattr(estimator, "gaussian_columns_", np.zeros(1)).any():
+        raise AttributeError("this needs a model whose columns are all within [0, 1]")
+    return True
+
+
+class RBM(BernoulliRBM):  # type: ignore[misc]
+    """BernoulliRBM, trained by an rbm server.
+
+    Parameters that are left as None get the server's defaults. `options` holds any others of
+    Client.train(), and `client_options` those of Client(). Columns outside [0, 1] become Gaussian
+    units. A fitted estimator carries its weights, and needs the server only to train.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        n_iter: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+        server: str | None = None,
+        options: Options | None = None,
+        client_options: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            n_components,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            n_iter=n_iter,
+            verbose=verbose,
+            random_state=random_state,
+        )
+        self.server = server
+        self.options = options
+        self.client_options = client_options
+
+    def _connect(self) -> _Scratch:
+        return _Scratch(
+            Client(self.server, **{"progress": bool(self.verbose), **(self.client_options or {})})
+        )
+
+    def _options(self) -> Options:
+        given: Options = {
+            "hidden_units": self.n_components,
+            "learning_rate": self.learning_rate,
+            "batch_size": self.batch_size,
+        }
+        return {**given, **(self.options or {})}
+
+    def _fresh_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _validate(self, rows: Table, reset: bool) -> Table:
+        return validate_data(
+            self, rows, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset
+        )
+
+    def _fetch(self, scratch: _Scratch, dtype: Any) -> None:
+        self.model_file_ = scratch.client.export_model(scratch.name)
+        _set_parameters(self, self.model_file_, scratch.client.get_model(scratch.name), dtype)
+
+    def fit(self, X: Table, y: object = None) -> "RBM":
+        X = self._validate(X, reset=True)
+        self.__dict__.pop("_online", None)
+        self.gaussian_columns_ = _outside_unit_range(X)
+        # Said outright, since a column that counts the rows would pass for an id.
+        options: Options = {
+            "epochs": self.n_iter,
+            "seed": self._fresh_seed(),
+            "column_types": {
+                str(c + 1): "gaussian" for c in np.flatnonzero(self.gaussian_columns_)
+            },
+        }
+        options.update(self._options())
+        scratch = self._connect()
+        try:
+            scratch.client.train(scratch.name, X, **options)
+            self._fetch(scratch, X.dtype)
+        finally:
+            scratch.remove()
+        return self
+
+    def partial_fit(self, X: Table, y: object = None) -> "RBM":
+        """The trainer's state stays on the server for as long as this estimator lives."""
+        first = not hasattr(self, "model_file_")
+        X = self._validate(X, reset=first)
+        if not hasattr(self, "_online"):
+            scratch = self._connect()
+            if first:
+                self.gaussian_columns_ = _outside_unit_range(X)
+                scratch.client.create_model(
+                    scratch.name,
+                    hidden_units=self.n_components,
+                    columns=self._columns_of(X),
+                    seed=self._fresh_seed(),
+                )
+            else:
+                scratch.client.import_model(scratch.name, self.model_file_)
+            self._online = scratch
+        self._online.client.train_batch(self._online.name, X, **self._options())
+        self._fetch(self._online, X.dtype)
+        return self
+
+    def _columns_of(self, rows: Table) -> m.Columns:
+        columns = m.Columns(list=[m.Column()] * rows.shape[1])
+        for c in np.flatnonzero(self.gaussian_columns_):
+            values = rows[:, [c]].toarray() if scipy.sparse.issparse(rows) else rows[:, c]
+            columns.list[c].CopyFrom(
+                m.Column(type="TYPE_GAUSSIAN", mean=values.mean(), deviation=values.std() or 1)
+            )
+        return columns
+
+    @available_if(_is_binary)  # type: ignore[untyped-decorator]
+    def gibbs(self, v: Table) -> Any:
+        return super().gibbs(v)
+
+    @available_if(_is_binary)  # type: ignore[untyped-decorator]
+    def score_samples(self, X: Table) -> Any:
+        return super().score_samples(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_online"}
+
+
+def upload_estimator(client: Client, name: str, estimator: BernoulliRBM) -> int:
+    """Serves a fitted BernoulliRBM or RBM under a name, and returns the version that it became."""
+    check_is_fitted(estimator)
+    if isinstance(estimator, RBM):
+        return client.import_model(name, estimator.model_file_)
+    tensors = {
+        "weights": estimator.components_.T,
+        "visible_bias": estimator.intercept_visible_,
+        "hidden_bias": estimator.intercept_hidden_,
+    }
+    contiguous = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
+    return client.import_model(name, safetensors.numpy.save(contiguous))
+
+
+def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
+    """A binary model as a fitted BernoulliRBM. Its rows are the model's, divided by its scale."""
+    detail = client.get_model(model)
+    columns = used_columns(detail)
+    if detail.version.hidden_type != m.HIDDEN_TYPE_BINARY or any(
+        column.type != m.Column.TYPE_BINARY for column in columns
+    ):
+        raise ValueError(f"{model} has units that are not binary, and a BernoulliRBM has none")
+    file = client.export_model(f"{model.partition('@')[0]}@{detail.version.number}")
+    estimator = BernoulliRBM(detail.version.hidden_units)
+    detail.columns.scale = 1
+    _set_parameters(estimator, file, detail, np.float64)
+    if columns[0].name:
+        estimator.feature_names_in_ = np.array([column.name for column in columns], object)
+    return estimator

@@ -1,0 +1,270 @@
+"""InferenceService."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbm_client import messages as m
+from rbm_client import tables
+from rbm_client.connection import Reply
+from rbm_client.models import Models
+from rbm_client.tables import Rows, Table
+
+Dtype = Literal["float32", "float16", "uint8"]
+
+# So many rows fit a reply whatever the model is, and need no look at it first.
+_FEW_ROWS = 8
+# A cell of text takes the room of several floats.
+_TEXT_WIDTH = 16
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Likelihoods are mean nats a row. `low` and `high` span the uncertainty of log Z."""
+
+    version: int
+    log_likelihood: float
+    low: float
+    high: float
+    pseudo_log_likelihood: float
+    reconstruction_error: float
+    method: str
+    reliable: bool
+    binarized: bool
+
+
+def _seed(seed: int | None) -> int:
+    return secrets.randbits(53) if seed is None else seed
+
+
+class Inference(Models):
+    """Each method uses one version throughout. NaN, None and "" are missing cells."""
+
+    def _pin(self, model: str) -> tuple[str, m.VersionDetail]:
+        detail = self.get_model(model)
+        return f"{model.partition('@')[0]}@{detail.version.number}", detail
+
+    def _each_chunk(
+        self,
+        method: str,
+        request: Any,
+        reply: type[Reply],
+        rows: Rows,
+        width: int,
+        field: str = "rows",
+    ) -> Iterator[Reply]:
+        with self._bar(method.lower(), rows.count) as bar:
+            for request.first_row, chunk in rows.chunks(width):
+                getattr(request, field).CopyFrom(chunk)
+                yield self._call(method, request, reply)
+                bar.update(chunk.rows)
+
+    def features(
+        self,
+        model: str,
+        rows: Table,
+        *,
+        sampled: bool = False,
+        seed: int | None = None,
+        dtype: Dtype = "float32",
+        unseen_as_missing: bool = False,
+    ) -> NDArray[Any]:
+        """p(h|v), or states drawn from it. A uint8 is round(255 p)."""
+        table = Rows(rows, unseen_as_missing)
+        fields: dict[str, Any] = {
+            "encoding": f"ENCODING_{dtype.upper()}",
+            "sampled": sampled,
+            "seed": _seed(seed),
+        }
+        if table.count <= _FEW_ROWS:
+            request = m.ComputeFeaturesRequest(model=model, rows=table.message(), **fields)
+            return tables.to_array(
+                self._call("ComputeFeatures", request, m.ComputeFeaturesResponse).features
+            )
+
+        def attempt() -> NDArray[Any]:
+            pinned, detail = self._pin(model)
+            chunks = table.chunks(detail.version.hidden_units)
+            requests = (
+                m.StreamFeaturesRequest(model=pinned, rows=chunk, **fields) for _, chunk in chunks
+            )
+            result, done = np.empty((table.count, detail.version.hidden_units), dtype), 0
+            with self._bar("features", table.count) as bar:
+                for reply in self._stream("StreamFeatures", requests, m.StreamFeaturesResponse):
+                    result[done : (done := done + reply.features.rows)] = tables.to_array(
+                        reply.features
+                    )
+                    bar.update(reply.features.rows)
+            return result
+
+        return self._retry(attempt)
+
+    def stream_features(
+        self, model: str, batches: Iterable[Table], *, dtype: Dtype = "float32"
+    ) -> Iterator[NDArray[Any]]:
+        """The features of batch after batch, each of which must fit a message. Not retried."""
+        requests = (
+            m.StreamFeaturesRequest(
+                model=model, rows=Rows(batch).message(), encoding=f"ENCODING_{dtype.upper()}"
+            )
+            for batch in batches
+        )
+        for reply in self._stream("StreamFeatures", requests, m.StreamFeaturesResponse):
+            yield tables.to_array(reply.features)
+
+    def _visible(
+        self, method: str, request: Any, reply: Any, rows: Rows, field: str, like: Table
+    ) -> Table:
+        request.model, detail = self._pin(request.model)
+        columns = tables.used_columns(detail)
+        request.encoding = tables.encoding_for(columns)
+        width = len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
+        replies = self._each_chunk(method, request, reply, rows, width, field)
+        return tables.to_table(
+            np.concatenate([tables.to_array(each.rows) for each in replies]), columns, like
+        )
+
+    def reconstruct(self, model: str, rows: Table, *, unseen_as_missing: bool = False) -> Table:
+        """p(v|h) at h = p(h|v), in the data's own units: a frame for a frame."""
+        return self._visible(
+            "Reconstruct",
+            m.ReconstructRequest(model=model),
+            m.ReconstructResponse,
+            Rows(rows, unseen_as_missing),
+            "rows",
+            rows,
+        )
+
+    def decode(self, model: str, hidden: Table) -> Table:
+        """p(v|h): a frame if the model's columns have names."""
+        return self._visible(
+            "Decode", m.DecodeRequest(model=model), m.DecodeResponse, Rows(hidden), "hidden", None
+        )
+
+    def sample(
+        self,
+        model: str,
+        count: int | None = None,
+        *,
+        steps: int | None = None,
+        start: Table = None,
+        probabilities: bool = False,
+        temperatures: int = 0,
+        seed: int | None = None,
+    ) -> Table:
+        """The states of independent Gibbs chains: a frame if the model's columns have names.
+
+        With `start` there is one chain for each of its rows, or with `count` the rows repeat.
+        """
+        rows = None if start is None else Rows(start)
+        total = rows.count if rows and count is None else count or 0
+        if total < 1:
+            raise ValueError("say how many samples to draw")
+        pinned, detail = self._pin(model)
+        columns = tables.used_columns(detail)
+        request = m.SampleRequest(
+            model=pinned,
+            steps=steps,
+            seed=_seed(seed),
+            probabilities=probabilities,
+            temperatures=temperatures,
+            encoding=tables.encoding_for(columns),
+        )
+        step = tables.rows_per_chunk(
+            len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
+        )
+        parts = []
+        with self._bar("sampling", total) as bar:
+            for first in range(0, total, step):
+                request.first_row, request.count = first, min(step, total - first)
+                if rows:
+                    request.start.CopyFrom(
+                        rows.message(np.arange(first, first + request.count) % rows.count)
+                    )
+                parts.append(tables.to_array(self._call("Sample", request, m.SampleResponse).rows))
+                bar.update(request.count)
+        return tables.to_table(np.concatenate(parts), columns)
+
+    def score(
+        self, model: str, rows: Table, *, normalized: bool = False, unseen_as_missing: bool = False
+    ) -> NDArray[np.float64]:
+        """Each row's free energy, or if `normalized` its log-probability."""
+        request = m.ScoreRequest(model=self._pin(model)[0], normalized=normalized)
+        energies: list[float] = []
+        log_partition = 0.0
+        for reply in self._each_chunk(
+            "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0
+        ):
+            if request.normalized:
+                log_partition, request.normalized = reply.log_partition.value, False
+            energies.extend(reply.free_energy)
+        return -np.array(energies) - log_partition if normalized else np.array(energies)
+
+    def anomalies(
+        self, model: str, rows: Table, *, causes: int = 3, unseen_as_missing: bool = False
+    ) -> list[m.Anomaly]:
+        """Each row's percentile among the training rows, and the columns most to blame."""
+        request = m.ScoreRequest(model=self._pin(model)[0], anomalies=True, causes=causes)
+        replies = self._each_chunk(
+            "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0
+        )
+        return [anomaly for reply in replies for anomaly in reply.anomalies]
+
+    def evaluate(
+        self,
+        model: str,
+        rows: Table,
+        *,
+        method: Literal["exact", "ais"] | None = None,
+        seed: int | None = None,
+        unseen_as_missing: bool = False,
+    ) -> Evaluation:
+        table = Rows(rows, unseen_as_missing)
+        request = m.EvaluateRequest(
+            model=self._pin(model)[0], method=f"METHOD_{method or 'unspecified'}".upper(), seed=seed
+        )
+        means = dict.fromkeys(
+            ("log_likelihood", "low", "high", "pseudo_log_likelihood", "reconstruction_error"), 0.0
+        )
+        binarized = False
+        for reply in self._each_chunk("Evaluate", request, m.EvaluateResponse, table, 0):
+            request.log_partition.CopyFrom(reply.log_partition)
+            binarized |= reply.binarized
+            for key in means:
+                means[key] += getattr(reply, key) * request.rows.rows / table.count
+        used = "exact" if reply.log_partition.method == m.METHOD_EXACT else "ais"
+        return Evaluation(
+            reply.version,
+            method=used,
+            reliable=reply.log_partition.reliable,
+            binarized=binarized,
+            **means,
+        )
+
+    def impute(
+        self,
+        model: str,
+        rows: Table,
+        *,
+        sampled: bool = False,
+        seed: int | None = None,
+        unseen_as_missing: bool = False,
+    ) -> Table:
+        """The table with its missing cells filled, by their expectations or by one joint draw."""
+        table = Rows(rows, unseen_as_missing)
+        pinned, detail = self._pin(model)
+        encoding = (
+            m.ENCODING_TEXT if table.text else tables.encoding_for(tables.used_columns(detail))
+        )
+        request = m.ImputeRequest(
+            model=pinned, sampled=sampled, seed=_seed(seed), encoding=encoding
+        )
+        width = table.width * (_TEXT_WIDTH if encoding == m.ENCODING_TEXT else 1)
+        replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
+        return tables.with_holes_filled(
+            rows, table, np.concatenate([tables.to_array(reply.rows) for reply in replies])
+        )

@@ -1,0 +1,201 @@
+"""Arrays, sparse matrices and frames as Matrix messages, and back."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from rbm_client import messages
+
+# A NumPy array or anything like one, a SciPy sparse matrix, or a pandas frame.
+Table = Any
+
+_CHUNK_CELLS = 1 << 20
+_TEXT_COST = 16
+
+
+def is_frame(table: Table) -> bool:
+    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+
+
+def rows_per_chunk(width: int) -> int:
+    """A power of two, so that chunks end where the server's blocks do."""
+    return 1 << (min(max(_CHUNK_CELLS // max(width, 1), 1), 16384).bit_length() - 1)
+
+
+def _fits_floats(numbers: NDArray[Any]) -> bool:
+    """Ids and timestamps are whole numbers with more digits than a float32 has."""
+    if numbers.dtype.itemsize <= 2 or numbers.dtype == np.float32:
+        return True
+    large = numbers[(numbers > 2**24) | (numbers < -(2**24))]
+    return not (np.abs(large[large % 1 == 0].astype(np.float64)) < 2**63).any()
+
+
+def _spell(cell: object) -> str:
+    if cell is None or (type(cell).__name__ in ("NAType", "NaTType")) or cell != cell:
+        return ""
+    if isinstance(cell, float | np.floating) and cell.is_integer():
+        return str(int(cell))
+    return cell.decode() if isinstance(cell, bytes) else str(cell)
+
+
+class Rows:
+    """A table, ready to be sent in chunks."""
+
+    def __init__(self, table: Table, unseen_as_missing: bool = False) -> None:
+        self.names: list[str] = []
+        self.image: tuple[int, ...] = ()
+        self._unseen_as_missing = unseen_as_missing
+        self.sparse: bool = scipy.sparse.issparse(table)
+        self.cells: Any
+        if self.sparse:
+            self.cells = scipy.sparse.csr_array(
+                table.reshape(1, -1) if table.ndim == 1 else table, copy=True
+            )
+            self.cells.sum_duplicates()
+        elif is_frame(table):
+            if any(isinstance(name, str) for name in table.columns):
+                self.names = [str(name) for name in table.columns]
+            numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
+            self.cells = (
+                table.to_numpy(np.float64, na_value=np.nan) if numeric else table.to_numpy(object)
+            )
+            if numeric and not _fits_floats(self.cells):
+                self.cells = table.astype(object).to_numpy()
+        else:
+            self.cells = np.atleast_2d(table)
+            if np.ma.isMaskedArray(table):
+                self.cells = np.where(np.ma.getmaskarray(table), np.nan, np.ma.getdata(self.cells))
+            self.image = self.cells.shape[1:] if self.cells.ndim == 3 else ()
+            self.cells = self.cells.reshape(
+                len(self.cells), np.prod(self.cells.shape[1:], dtype=int)
+            )
+        self.count: int = self.cells.shape[0]
+        self.width: int = self.cells.shape[1]
+        if self.count == 0 or self.width == 0 or self.cells.dtype.kind not in "biufOUST":
+            raise ValueError(
+                "rows must be a table of real numbers or text, "
+                f"not {self.count} by {self.width} of {self.cells.dtype}"
+            )
+        self.text = not self.sparse and (
+            self.cells.dtype.kind not in "biuf" or not _fits_floats(self.cells)
+        )
+
+    def chunks(self, reply_width: int = 0) -> Iterator[tuple[int, messages.Matrix]]:
+        """Each with the number of its first row."""
+        width = 2 * int(np.diff(self.cells.indptr).max()) if self.sparse else self.width
+        step = rows_per_chunk(max(width * (_TEXT_COST if self.text else 1), reply_width))
+        for first in range(0, self.count, step):
+            yield first, self.message(slice(first, first + step))
+
+    def message(self, which: Any = slice(None)) -> messages.Matrix:
+        """In the smallest encoding that keeps every value."""
+        cells = self.cells[which]
+        matrix = messages.Matrix(
+            rows=cells.shape[0],
+            columns=self.width,
+            column_names=self.names,
+            unseen_as_missing=self._unseen_as_missing,
+        )
+        if self.sparse:
+            matrix.sparse.row_offsets.extend(cells.indptr.tolist())
+            matrix.sparse.column_indices.extend(cells.indices.tolist())
+            if (cells.data != 1).any():
+                matrix.sparse.values.extend(cells.data.astype(np.float32).tolist())
+        elif self.text:
+            matrix.cells.extend(map(_spell, cells.ravel()))
+        elif ((ones := cells == 1) | (cells == 0)).all():
+            matrix.encoding = messages.ENCODING_BITS
+            matrix.data = np.packbits(ones, axis=1, bitorder="little").tobytes()
+        elif cells.dtype == np.uint8:
+            matrix.encoding, matrix.data = messages.ENCODING_UINT8, cells.tobytes()
+        else:
+            matrix.encoding, matrix.data = messages.ENCODING_FLOAT32, cells.astype("<f4").tobytes()
+        return matrix
+
+
+def to_array(matrix: messages.Matrix) -> NDArray[Any]:
+    """Of a reply. Text comes as objects."""
+    shape = matrix.rows, matrix.columns
+    if matrix.encoding == messages.ENCODING_TEXT:
+        return np.array(list(matrix.cells), object).reshape(shape)
+    if matrix.encoding == messages.ENCODING_BITS:
+        packed = np.frombuffer(matrix.data, np.uint8).reshape(matrix.rows, -1)
+        return np.unpackbits(packed, axis=1, count=matrix.columns, bitorder="little").astype(
+            np.float32
+        )
+    dtype = {messages.ENCODING_FLOAT16: "<f2", messages.ENCODING_UINT8: "u1"}.get(
+        matrix.encoding, "<f4"
+    )
+    return np.frombuffer(matrix.data, dtype).reshape(shape).copy()
+
+
+def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:
+    """Those that give units."""
+    unused = messages.Column.TYPE_ID, messages.Column.TYPE_IGNORED
+    listed = [column for column in detail.columns.list if column.type not in unused]
+    return (
+        listed or [messages.Column(type=messages.Column.TYPE_BINARY)] * detail.version.visible_units
+    )
+
+
+def _is_plain_number(label: str) -> bool:
+    try:
+        return _spell(float(label)) == label and float(np.float32(label)) == float(label)
+    except ValueError:
+        return False
+
+
+def has_labels(column: messages.Column) -> bool:
+    return not all(map(_is_plain_number, column.categories))
+
+
+def encoding_for(columns: Sequence[messages.Column]) -> messages.Encoding:
+    too_fine = any(abs(column.mean) > 2**24 for column in columns)
+    return (
+        messages.ENCODING_TEXT
+        if too_fine or any(map(has_labels, columns))
+        else messages.ENCODING_FLOAT32
+    )
+
+
+def to_table(cells: NDArray[Any], columns: Sequence[messages.Column], like: Table = None) -> Table:
+    """A frame if `like` is one, or if there is no `like` and the columns have names."""
+    for c, column in enumerate(columns if cells.dtype == object else []):
+        if not has_labels(column):
+            cells[:, c] = cells[:, c].astype(float)
+    if not (is_frame(like) or (like is None and columns[0].name and find_spec("pandas"))):
+        return cells
+    import pandas
+
+    names = [column.name for column in columns] if columns[0].name else None
+    return pandas.DataFrame(cells, getattr(like, "index", None), names).infer_objects()
+
+
+def with_holes_filled(table: Table, rows: Rows, filled: NDArray[Any]) -> Table:
+    """The server's cells where it changed any, and elsewhere the table's own, digit for digit."""
+    if rows.sparse:
+        return filled
+    if filled.dtype != object:
+        changed = (rows.cells.astype(np.float32) != filled) & ~np.isnan(filled)
+    else:
+        changed = np.vectorize(_spell, [object])(rows.cells) != filled
+        if not rows.text:
+            changed = np.isnan(rows.cells.astype(float)) & changed
+    if not is_frame(table):
+        return np.where(changed, filled, rows.cells).reshape(np.shape(table))
+    result = table.copy()
+    for c in np.flatnonzero(changed.any(axis=0)):
+        column, new = table.iloc[:, c], filled[changed[:, c], c]
+        cells = column.to_numpy(object, copy=True)
+        try:
+            cells[changed[:, c]] = new.astype(float) if column.dtype.kind in "biuf" else new
+        except ValueError:
+            # A column without any value has the type of NaN, whatever it is meant to hold.
+            cells[changed[:, c]] = new
+        result.isetitem(c, type(column)(cells, table.index, object).infer_objects())
+    return result

@@ -1,0 +1,202 @@
+"""TrainingService."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+import grpc
+from typing_extensions import Unpack
+
+from rbm_client import messages as m
+from rbm_client.connection import RbmError
+from rbm_client.models import Models, fresh_id
+from rbm_client.tables import Rows, Table
+
+Mode = Literal["from_scratch", "continue", "online"]
+
+
+class Options(TypedDict, total=False):
+    """Those of `rbm train`. Whatever is unset or None follows from the data."""
+
+    hidden_units: int | Literal["auto"] | None
+    hidden_type: Literal["binary", "gaussian", "rectified"] | None
+    epochs: int | None
+    effort: float | None
+    valid_fraction: float | None
+    batch_size: int | None
+    learning_rate: float | None
+    sampler: Literal["cd", "pcd", "pt"] | None
+    gibbs_steps: int | None
+    chains: int | None
+    temperatures: int | None
+    optimizer: Literal["rmsprop", "sgd"] | None
+    momentum: float | None
+    weight_decay: float | None
+    l1: float | None
+    sparsity_target: float | None
+    seed: int | None
+    scale: float | None
+    # From a column's name, its number from 1 or "*".
+    column_types: Mapping[str, Literal["binary", "gaussian", "categorical", "id", "ignored"]] | None
+    absent_is_missing: bool | None
+    missing_markers: Sequence[str] | None
+
+
+def _to_message(options: Options) -> m.TrainingOptions:
+    fields: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for key in fields.keys() & {"hidden_type", "sampler", "optimizer"}:
+        fields[key] = f"{key}_{fields[key]}".upper()
+    if fields.get("hidden_units") == "auto":
+        fields |= {"hidden_units": None, "auto_hidden": True}
+    fields["column_types"] = [
+        m.ColumnChoice(column=column, type=f"TYPE_{kind.upper()}")
+        for column, kind in fields.get("column_types", {}).items()
+    ]
+    return m.TrainingOptions(**fields)
+
+
+class Training(Models):
+    def train(
+        self,
+        name: str,
+        rows: Table,
+        *,
+        valid: Table = None,
+        mode: Mode = "from_scratch",
+        **options: Unpack[Options],
+    ) -> m.Job:
+        """Uploads, trains, waits, and deletes the upload. The job's `version` is the new one."""
+        _to_message(options)  # A mistake shows before a long upload.
+        datasets: list[str] = []
+        try:
+            for table in [rows] if valid is None else [rows, valid]:
+                datasets.append(self.upload_dataset(table).name)
+            job = self.start_job(
+                name,
+                datasets[0],
+                valid_dataset="".join(datasets[1:]),
+                mode=mode,
+                delete_datasets=True,
+                **options,
+            )
+        except BaseException:
+            for dataset in datasets:
+                with contextlib.suppress(RbmError):
+                    self.delete_dataset(dataset)
+            raise
+        return self.wait_for_job(job.id)
+
+    def train_batch(
+        self, name: str, rows: Table, *, request_id: str | None = None, **options: Unpack[Options]
+    ) -> int:
+        """One online update, from rows that fit in one message. Returns the new version.
+
+        For more rows, use train(mode="online").
+        """
+        request = m.TrainBatchRequest(
+            name=name,
+            rows=Rows(rows).message(),
+            request_id=request_id or fresh_id(),
+            options=_to_message(options),
+        )
+        return self._call("TrainBatch", request, m.TrainBatchResponse).version
+
+    def upload_dataset(self, rows: Table, name: str | None = None) -> m.Dataset:
+        table, attempts = Rows(rows), itertools.count()
+        traits = m.TableTraits(image=dict(zip(("height", "width"), table.image, strict=False)))
+        chosen = name or f"data-{fresh_id()}"
+
+        def requests() -> Iterator[m.UploadDatasetRequest]:
+            with self._bar("uploading", table.count) as bar:
+                for _, chunk in table.chunks():
+                    yield m.UploadDatasetRequest(name=chosen, rows=chunk, traits=traits)
+                    bar.update(chunk.rows)
+
+        def attempt() -> m.Dataset:
+            # The name is ours alone, so an attempt that seemed lost may have made it.
+            if next(attempts) > 0 and name is None:
+                for dataset in self.list_datasets():
+                    if dataset.name == chosen:
+                        return dataset
+            (reply,) = self._stream("UploadDataset", requests(), m.UploadDatasetResponse)
+            return reply.dataset
+
+        return self._retry(attempt)
+
+    def list_datasets(self) -> list[m.Dataset]:
+        return list(
+            self._pages("ListDatasets", m.ListDatasetsRequest(), m.ListDatasetsResponse, "datasets")
+        )
+
+    def delete_dataset(self, name: str) -> None:
+        self._call(
+            "DeleteDataset",
+            m.DeleteDatasetRequest(name=name),
+            m.DeleteDatasetResponse,
+            repeatable=False,
+        )
+
+    def start_job(
+        self,
+        name: str,
+        dataset: str,
+        *,
+        valid_dataset: str = "",
+        mode: Mode = "from_scratch",
+        delete_datasets: bool = False,
+        **options: Unpack[Options],
+    ) -> m.Job:
+        spec = m.JobSpec(
+            name=name,
+            dataset=dataset,
+            valid_dataset=valid_dataset,
+            options=_to_message(options),
+            mode=f"MODE_{mode.upper()}",
+            delete_datasets=delete_datasets,
+        )
+        return self._call(
+            "StartJob", m.StartJobRequest(spec=spec, request_id=fresh_id()), m.StartJobResponse
+        ).job
+
+    def get_job(self, job_id: str) -> m.Job:
+        return self._call("GetJob", m.GetJobRequest(id=job_id), m.GetJobResponse).job
+
+    def list_jobs(self, name: str = "") -> list[m.Job]:
+        """Newest first."""
+        return list(
+            self._pages("ListJobs", m.ListJobsRequest(name=name), m.ListJobsResponse, "jobs")
+        )
+
+    def watch_job(self, job_id: str) -> Iterator[m.Job]:
+        """The job as it stands, and whenever it changes, until it has ended. Outlasts restarts."""
+
+        def connect() -> Iterator[m.WatchJobResponse]:
+            replies = self._stream(
+                "WatchJob", iter([m.WatchJobRequest(id=job_id)]), m.WatchJobResponse
+            )
+            return itertools.chain([next(replies)], replies)
+
+        while True:
+            replies = self._retry(connect)
+            try:
+                yield from (reply.job for reply in replies)
+                return
+            except RbmError as error:
+                if error.code != "UNAVAILABLE":
+                    raise
+
+    def wait_for_job(self, job_id: str) -> m.Job:
+        """Returns the job once it has succeeded, and raises if it fails or is cancelled."""
+        with self._bar("training", 100, "%") as bar:
+            for job in self.watch_job(job_id):
+                bar.update(round(100 * job.progress) - bar.n)
+        if job.state == m.Job.STATE_CANCELLED:
+            raise RbmError("CANCELLED", f"{job_id} was cancelled, and added no version")
+        if job.state == m.Job.STATE_FAILED:
+            codes = {code.value[0]: code.name for code in grpc.StatusCode}
+            raise RbmError(codes[job.error_code], job.error_message)
+        return job
+
+    def cancel_job(self, job_id: str) -> m.Job:
+        return self._call("CancelJob", m.CancelJobRequest(id=job_id), m.CancelJobResponse).job

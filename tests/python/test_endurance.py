@@ -1,0 +1,85 @@
+"""Overload, and memory over long use. With -s they print what they measure."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from conftest import FULL_LENGTH, bits, random_model, wait_until
+
+CAP_MB = 256
+
+
+def bench(server, *options):
+    ended = server.rbm("bench", "m", *options)
+    assert ended.returncode == 0, ended.stderr
+    return json.loads(ended.stdout)
+
+
+@pytest.mark.parametrize("rows, callers", [(8, 3000), (256, 600)])
+def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, callers):
+    server = serve("--memory", f"{CAP_MB}MiB")
+    client = server.client()
+    client.import_model("m", random_model(784, 2000, spread=0.05)[1])
+    np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((256, 784), np.float32))
+    load = tmp_path / "rows.npy", "--rows", rows, "--seconds"
+    calm = bench(server, *load, 1, "--callers", 4)
+
+    slowest_check = 0
+    with ThreadPoolExecutor() as pool:
+        storm = pool.submit(bench, server, *load, 10 if FULL_LENGTH else 2, "--callers", callers)
+        while not storm.done():
+            began = time.monotonic()
+            assert server.get("/readyz").ok and server.rbm("health").returncode == 0
+            slowest_check = max(slowest_check, time.monotonic() - began)
+    after = bench(server, *load, 1, "--callers", 4)
+    print(
+        calm,
+        storm.result(),
+        after,
+        f"peak {server.status('VmHWM'):.0f} MB, slowest checks {slowest_check:.2f} s",
+        sep="\n",
+    )
+    assert storm.result()["refused"] > 0 and storm.result()["calls_per_second"] > 0
+    assert after["refused"] == 0
+    assert server.status("VmHWM") < CAP_MB
+
+
+def settled_memory(server):
+    wait_until(lambda: server.metric("rbm_queue_length") == 0)
+    time.sleep(1.5)
+    return server.status("RssAnon")
+
+
+def test_memory_is_flat_over_cycles_of_create_train_and_delete(server, client):
+    rows = bits(40, 50)
+
+    def cycles(count):
+        for cycle in range(count):
+            client.create_model(f"m{cycle}", 50, 50)
+            client.train_batch(f"m{cycle}", rows)
+            if FULL_LENGTH or cycle % 10 == 0:
+                client.train(f"m{cycle}", rows, epochs=1, hidden_units=2, valid_fraction=0)
+            client.delete_model(f"m{cycle}")
+        return settled_memory(server)
+
+    # The server keeps the records of its last 1000 jobs.
+    before = cycles(1100 if FULL_LENGTH else 100)
+    after = cycles(10_000 if FULL_LENGTH else 300)
+    print(f"{before:.1f} MB, then {after:.1f} MB")
+    assert after - before < 3
+    assert server.metric("rbm_memory_reserved_bytes") == 0
+
+
+def test_memory_is_flat_over_many_calls(server, client):
+    client.import_model("m", random_model(784, 500)[1])
+    bench(server, "--seconds", 1)
+    before = settled_memory(server)
+    while server.metric('rbm_calls_total{method="ComputeFeatures"}') < (
+        1_100_000 if FULL_LENGTH else 60_000
+    ):
+        bench(server, "--seconds", 2)
+    after = settled_memory(server)
+    print(f"{before:.1f} MB, then {after:.1f} MB")
+    assert after - before < 3

@@ -1,0 +1,100 @@
+import gc
+import pickle
+
+import numpy as np
+import pytest
+import scipy.ndimage
+from conftest import bits, customers
+from rbm_client import RBM, download_bernoulli_rbm, upload_estimator
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.neural_network import BernoulliRBM
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+
+def test_it_passes_scikit_learns_checks(server):
+    check_estimator(RBM(3, n_iter=2, server=server.address), on_skip=None)
+
+
+def shifted_digits():
+    images, labels = load_digits(return_X_y=True)
+    images = images.reshape(-1, 8, 8) / 16
+    shifts = (0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)
+    rows = np.vstack(
+        [scipy.ndimage.shift(images, (0, *shift), order=0).reshape(-1, 64) for shift in shifts]
+    )
+    return train_test_split(rows, np.tile(labels, 5), test_size=0.2, random_state=0)
+
+
+def test_its_default_features_of_digits_are_as_good_as_tuned_ones(server):
+    train, test, train_labels, test_labels = shifted_digits()
+
+    def accuracy(*steps):
+        pipeline = make_pipeline(*steps, LogisticRegression(C=6000, solver="newton-cg", tol=1e-3))
+        return pipeline.fit(train, train_labels).score(test, test_labels)
+
+    tuned = accuracy(BernoulliRBM(100, learning_rate=0.06, n_iter=10, random_state=0))
+    ours = accuracy(RBM(100, random_state=0, server=server.address))
+    same_parameters = accuracy(
+        RBM(100, learning_rate=0.06, n_iter=10, random_state=0, server=server.address)
+    )
+    print(
+        f"raw {accuracy():.3f}, tuned {tuned:.3f}, ours {ours:.3f}, "
+        f"ours with their parameters {same_parameters:.3f}"
+    )
+    assert ours >= tuned > 0.9
+    assert same_parameters > tuned - 0.02
+
+
+def test_a_grid_search_leaves_nothing_and_its_pickle_needs_no_server(server, client):
+    rows = bits(120, 8)
+    pipeline = make_pipeline(
+        RBM(n_iter=5, random_state=0, server=server.address), LogisticRegression()
+    )
+    search = GridSearchCV(
+        pipeline, {"rbm__n_components": [2, 5]}, cv=2, n_jobs=2, error_score="raise"
+    )
+    expected = search.fit(rows, rows[:, 0]).predict_proba(rows)
+    assert client.list_models() == client.list_datasets() == []
+    server.stop()
+    restored = pickle.loads(pickle.dumps(search))
+    np.testing.assert_array_equal(restored.predict_proba(rows), expected)
+    assert restored.best_estimator_[0].gibbs(rows).shape == rows.shape
+
+
+def test_partial_fit_learns_and_cleans_up(server, client):
+    rows = np.array([[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1]])[np.arange(640) % 2]
+    estimator = RBM(4, random_state=0, server=server.address)
+    for _ in range(20):
+        estimator.partial_fit(rows)
+    copy = pickle.loads(pickle.dumps(estimator)).partial_fit(rows)
+    assert len(client.list_models()) == 2
+    assert copy.score_samples(rows).mean() > -0.5
+    del estimator, copy
+    gc.collect()
+    assert client.list_models() == []
+
+
+def test_real_columns_transform_as_the_server_does(server, client):
+    rows = np.column_stack(
+        [np.arange(100), np.random.default_rng(0).normal(50, 9, 100), bits(100, 1)]
+    )
+    estimator = RBM(4, n_iter=20, server=server.address).fit(rows)
+    upload_estimator(client, "m", estimator)
+    np.testing.assert_allclose(estimator.transform(rows), client.features("m", rows), atol=1e-5)
+    assert not hasattr(estimator, "gibbs")
+
+
+def test_a_bernoulli_rbm_goes_to_the_server_and_back(client):
+    rows = bits(50, 7)
+    theirs = BernoulliRBM(3, random_state=0).fit(rows)
+    upload_estimator(client, "m", theirs)
+    np.testing.assert_allclose(client.features("m", rows), theirs.transform(rows), atol=1e-5)
+    back = download_bernoulli_rbm(client, "m")
+    np.testing.assert_allclose(back.transform(rows), theirs.transform(rows), atol=1e-6)
+    assert back.partial_fit(rows).components_.shape == (3, 7)
+    client.train("shop", customers(), epochs=1)
+    with pytest.raises(ValueError, match="not binary"):
+        download_bernoulli_rbm(client, "shop")
