@@ -1,6 +1,6 @@
 // Trains a model on two patterns, and prints their features: rbm-example [HOST:PORT]
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/client.h"
 

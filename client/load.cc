@@ -60,7 +60,8 @@ LoadResult ApplyLoad(const Client& client, const Load& load) {
     bool ok = false;
     ended.Next(&tag, &ok);
     Caller& caller = *static_cast<Caller*>(tag);
-    const bool refused = caller.status.error_code() == grpc::RESOURCE_EXHAUSTED;
+    const bool refused = caller.status.error_code() == grpc::RESOURCE_EXHAUSTED ||
+                         caller.status.error_code() == grpc::UNAVAILABLE;
     if (!caller.status.ok()) (refused ? refusal : failure) = caller.status;
     (refused ? refusals : answers).push_back(static_cast<float>(SecondsSince(caller.sent)));
     if (failure.ok() && SecondsSince(began) < load.seconds) {

@@ -19,7 +19,8 @@ struct LoadResult {
   // Of the calls that succeeded.
   double p50_seconds = 0;
   double p99_seconds = 0;
-  // With RESOURCE_EXHAUSTED. Any other failure is thrown.
+  // With RESOURCE_EXHAUSTED, or UNAVAILABLE as gRPC sheds a connection. Any other failure is
+  // thrown.
   size_t refused = 0;
   double refusal_p99_seconds = 0;
 };

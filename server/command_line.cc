@@ -31,6 +31,7 @@ class Declarer {
   }
   void AddSize(const std::string& name, size_t& bytes, const std::string& help) {
     const auto take = [name, &bytes](std::string text) {
+      if (text.starts_with('-')) Reject("--{} takes a size such as 512MiB", name);
       // It rewrites the text as a number of bytes, or throws.
       CLI::AsSizeValue(false)(text);
       bytes = std::stoull(text);

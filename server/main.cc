@@ -1,4 +1,5 @@
 #include <google/protobuf/stubs/common.h>
+#include <grpc/grpc.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -33,6 +34,8 @@ void Serve(const CommandLine& line) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
+  // Never shut down: at its end the library would wait ten seconds for connections that have gone.
+  grpc_init();
   const Options& options = line.options;
   Server server(options);
   if (const std::string http = server.http_address(); !http.empty())

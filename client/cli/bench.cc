@@ -50,6 +50,8 @@ Outcome Bench(const Session& session) {
     load.requests.push_back(request.SerializeAsString());
   }
   const LoadResult result = ApplyLoad(session.client, load);
+  // A server that has died refuses too.
+  session.client.CheckHealth();
   Json json = pinned.Identify();
   json.update({{"callers", load.callers},
                {"rows_per_call", rows},
@@ -57,7 +59,8 @@ Outcome Bench(const Session& session) {
                {"rows_per_second", result.calls_a_second * rows},
                {"p50_ms", 1000 * result.p50_seconds},
                {"p99_ms", 1000 * result.p99_seconds},
-               {"refused", result.refused}});
+               {"refused", result.refused},
+               {"refusal_p99_ms", 1000 * result.refusal_p99_seconds}});
   return {json, Tabulate({{"version", pinned.reference},
                           {"load", fmt::format("{} callers, {} rows a call, {} s", load.callers,
                                                rows, load.seconds)},

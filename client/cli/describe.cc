@@ -1,6 +1,6 @@
 #include "client/cli/describe.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/cli/terminal.h"
 

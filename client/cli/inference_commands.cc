@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "client/cli/commands.h"
 #include "client/cli/files.h"

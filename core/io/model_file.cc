@@ -1,6 +1,6 @@
 #include "core/io/model_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -110,7 +110,7 @@ void CheckStatistics(const Model& model) {
     Reject("the file's statistics of its training rows are malformed");
 }
 
-const Tensor& Require(const Safetensors& contents, const std::string& name, size_t dimensions) {
+const Tensor& Require(const Safetensors& contents, const char* name, size_t dimensions) {
   const auto found = contents.tensors.find(name);
   if (found == contents.tensors.end()) {
     Reject("the file has no tensor {}; an RBM has {}, {} and {}", name, kWeights, kVisibleBias,

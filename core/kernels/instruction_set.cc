@@ -2,7 +2,7 @@
 
 #include "core/kernels/highway_config.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hwy/targets.h>
 
 #include <algorithm>

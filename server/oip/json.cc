@@ -1,6 +1,6 @@
 #include "server/oip/json.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "server/oip/tensors.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <google/protobuf/wrappers.pb.h>
 
 #include <array>

@@ -2,7 +2,7 @@
 
 // The names of what a data directory holds.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

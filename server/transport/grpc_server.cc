@@ -216,7 +216,7 @@ GrpcServer::GrpcServer(const Options& options, Gate& gate)
       large_calls_(options.threads, 1, gate.metrics()) {
   grpc::EnableDefaultHealthCheckService(true);
   // Naming a message keeps its file in the program, where reflection finds it.
-  grpc::health::v1::HealthCheckRequest::descriptor();
+  std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   builder.AddListeningPort(options.listen, CredentialsFor(options.access), &port_);

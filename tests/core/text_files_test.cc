@@ -1,5 +1,5 @@
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/expect.h"
 #include "tests/support/files.h"

@@ -3,6 +3,7 @@
 Blocks marked `console` build or install something, and scripts/test-* cover those.
 """
 
+import contextlib
 import os
 import re
 import shutil
@@ -54,7 +55,8 @@ def test_the_examples_run(page, tmp_path):
         try:
             assert shell.wait(300) == 0
         finally:
-            os.killpg(shell.pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
 
 
 def test_every_commands_help_has_an_example():

@@ -94,7 +94,8 @@ def test_a_bernoulli_rbm_goes_to_the_server_and_back(client):
     np.testing.assert_allclose(client.features("m", rows), theirs.transform(rows), atol=1e-5)
     back = download_bernoulli_rbm(client, "m")
     np.testing.assert_allclose(back.transform(rows), theirs.transform(rows), atol=1e-6)
-    assert back.partial_fit(rows).components_.shape == (3, 7)
+    back.partial_fit(rows)
+    assert 0 < np.abs(back.components_ - theirs.components_).max() < 1
     client.train("shop", customers(), epochs=1)
     with pytest.raises(ValueError, match="not binary"):
         download_bernoulli_rbm(client, "shop")

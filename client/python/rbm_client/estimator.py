@@ -111,6 +111,13 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             "learning_rate": self.learning_rate,
             "batch_size": self.batch_size,
         }
+        if self.learning_rate is None:
+            # Sparse features serve a classifier better than those of the likeliest model.
+            given["sparsity_target"] = 0.1
+        else:
+            # A rate that was tuned for BernoulliRBM is one of plain SGD, by default on batches of
+            # 10. With this momentum, our batches of 100 move as far in a pass.
+            given.update({"optimizer": "sgd", "momentum": 0.9 if self.batch_size is None else 0})
         return {**given, **(self.options or {})}
 
     def _fresh_seed(self) -> int:
