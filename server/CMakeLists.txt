@@ -38,4 +38,4 @@ rbm_library(rbm_server
 target_compile_definitions(rbm_server PRIVATE RBM_VERSION="${PROJECT_VERSION}")
 
 rbm_program(rbm-server SOURCES command_line.cc main.cc
-  PRIVATE rbm_server CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE rbm_server absl::synchronization CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,3 +1,4 @@
+#include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/common.h>
 #include <grpc/grpc.h>
 
@@ -36,6 +37,8 @@ void Serve(const CommandLine& line) {
 
   // Never shut down: at its end the library would wait ten seconds for connections that have gone.
   grpc_init();
+  // Debian builds Abseil with this debugging aid on, at a twentieth of a small call's time.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const Options& options = line.options;
   Server server(options);
   if (const std::string http = server.http_address(); !http.empty())

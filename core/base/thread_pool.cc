@@ -1,5 +1,7 @@
 #include "core/base/thread_pool.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -36,6 +38,17 @@ bool SpinUntil(Condition condition) {
     if (std::chrono::steady_clock::now() > give_up) return false;
   }
   return true;
+}
+
+// The scheduler may wake a worker on its caller's core, and leave the two to take turns there for a
+// second while another core idles.
+void LeaveCore(int core) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
 }  // namespace
@@ -92,6 +105,7 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
     if (state_ != State::kIdle || !Change(State::kIdle, State::kHeld)) return false;
     loop_ = loop;
     share_ = share;
+    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
     Announce(State::kOffered);
     return true;
   }
@@ -129,9 +143,20 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
     }
   }
 
+  // With more threads than cores there is nowhere to go, so it tries only now and then.
+  void AvoidCallersCore() {
+    const int core = callers_core_.load(std::memory_order_relaxed);
+    if (core < 0 || core != sched_getcpu() || std::chrono::steady_clock::now() < next_move_) return;
+    LeaveCore(core);
+    next_move_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
+  }
+
   void Serve() {
     while (true) {
-      Await([this] { return state_ == State::kOffered || state_ == State::kStopping; });
+      Await([this] {
+        AvoidCallersCore();
+        return state_ == State::kOffered || state_ == State::kStopping;
+      });
       if (state_ == State::kStopping) return;
       if (!Change(State::kOffered, State::kRunning)) continue;
       loop_->Run(share_);
@@ -142,6 +167,8 @@ class alignas(kCacheLineBytes) ThreadPool::Worker {
   std::atomic<State> state_ = State::kIdle;
   Loop* loop_ = nullptr;
   size_t share_ = 0;
+  std::atomic<int> callers_core_ = -1;
+  std::chrono::steady_clock::time_point next_move_;
   std::atomic<int> sleepers_ = 0;
   std::atomic<size_t> announcements_ = 0;
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 #include "core/kernels/packing.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/kernels/highway_config.h"
 #undef HWY_TARGET_INCLUDE
@@ -110,8 +111,18 @@ HWY_EXPORT(CountOnes);
 HWY_EXPORT(AddColumnSums);
 HWY_EXPORT(SumWhereSet);
 
-bool PackBits(ConstMatrixView values, float one, BitsView bits) {
-  return HWY_DYNAMIC_DISPATCH(PackBits)(values, one, bits);
+bool PackBits(ConstMatrixView values, float one, BitsView bits, const Execution& execution) {
+  constexpr size_t kTaskRows = 16;
+  std::atomic<bool> packed = true;
+  execution.ParallelFor(
+      CeilDiv(values.rows, kTaskRows), 2 * values.rows * values.cols, [&](size_t task) {
+        const size_t first = task * kTaskRows;
+        const size_t count = std::min(kTaskRows, values.rows - first);
+        if (packed && !HWY_DYNAMIC_DISPATCH(PackBits)(values.Slice(first, count), one,
+                                                      bits.Slice(first, count)))
+          packed = false;
+      });
+  return packed;
 }
 
 void UnpackBits(ConstBitsView bits, float one, MatrixView values) {

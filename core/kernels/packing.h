@@ -5,12 +5,13 @@
 #include <span>
 
 #include "core/base/bits.h"
+#include "core/base/execution.h"
 #include "core/base/matrix.h"
 
 namespace rbm {
 
 // Packs rows whose values are all 0 or `one`. Returns false, early, if any is not.
-bool PackBits(ConstMatrixView values, float one, BitsView bits);
+bool PackBits(ConstMatrixView values, float one, BitsView bits, const Execution& execution = {});
 
 // Writes `one` for each set bit and 0 for the rest.
 void UnpackBits(ConstBitsView bits, float one, MatrixView values);

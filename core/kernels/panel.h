@@ -4,6 +4,7 @@
 // `weights` that starts at `column`. `bias` and each row of `sums` are kPanelColumns floats on a
 // cache line.
 
+#include "core/base/execution.h"
 #include "core/base/rows.h"
 
 namespace rbm {

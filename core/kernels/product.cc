@@ -57,9 +57,11 @@ void MultiplyBits(ConstBitsView bits, size_t first_row, const Product& product) 
   if (list_cost <= std::min(tile_cost, table_cost)) {
     MultiplySparse(IndexOnes(bits, ones).view(), first_row, product);
   } else if (tile_cost <= table_cost) {
-    MultiplyByPanels(SumTiles, TileOnes(bits, ones), bits.rows, first_row, tile_cost, product);
+    MultiplyByPanels(SumTiles, TileOnes(bits, product.execution), bits.rows, first_row, tile_cost,
+                     product);
   } else {
-    MultiplyByPanels(SumFromTables, PickEntries(bits), bits.rows, first_row, table_cost, product);
+    MultiplyByPanels(SumFromTables, PickEntries(bits, product.execution), bits.rows, first_row,
+                     table_cost, product);
   }
 }
 

@@ -88,11 +88,11 @@ struct TiledRows {
 
   template <size_t kVectors>
   HWY_NOINLINE void Sum(const Strip strip) const {
-    const size_t rows = ones.rows;
+    const size_t rows = ones[0].runs.size();
     const size_t ahead = CeilDiv(kTileInputs, rows);
-    const uint16_t* run = ones.runs.data();
-    const uint8_t* places = ones.places.data();
     for (size_t tile = 0; tile < strip.inputs; tile += kTileInputs) {
+      const uint16_t* run = ones[tile / kTileInputs].runs.data();
+      const uint8_t* places = ones[tile / kTileInputs].places.data();
       for (size_t r = 0; r < rows; ++r, ++run) {
         strip.Prefetch<kVectors>(tile + kTileInputs + r * ahead, ahead, tile + 2 * kTileInputs);
         const size_t count = *run / kPanelRows;
@@ -139,24 +139,30 @@ void IndexOnes(const ConstBitsView bits, uint32_t* columns, uint32_t* row_ends) 
   }
 }
 
-void TileOnes(const ConstBitsView bits, uint16_t* runs, uint8_t* places) {
-  for (size_t w = 0; w < bits.words(); w += 2, runs += bits.rows) {
-    const bool two_words = w + 1 < bits.words();
-    uint8_t ones[kPanelRows];
-    uint16_t starts[kTileInputs + 2] = {};
-    for (size_t r = 0; r < bits.rows; ++r) {
-      const uint64_t* words = &bits.row(r)[w];
-      ones[r] = __builtin_popcountll(words[0]) + (two_words ? __builtin_popcountll(words[1]) : 0);
-      ++starts[ones[r] + 1];
-    }
-    std::partial_sum(std::begin(starts), std::end(starts), starts);
-    for (size_t r = 0; r < bits.rows; ++r) runs[starts[ones[r]]++] = ones[r] * kPanelRows + r;
-    for (size_t run = starts[0]; run < bits.rows; ++run) {
-      const uint64_t* words = &bits.row(runs[run] % kPanelRows)[w];
-      places = ListPlaces(words[0], 0, places);
-      if (two_words) places = ListPlaces(words[1], kWordBits, places);
-    }
+OnesOfTile ListTile(const ConstBitsView bits, size_t tile) {
+  const size_t w = tile * kTileInputs / kWordBits;
+  const bool two_words = w + 1 < bits.words();
+  uint8_t ones[kPanelRows];
+  uint16_t starts[kTileInputs + 2] = {};
+  size_t all_ones = 0;
+  for (size_t r = 0; r < bits.rows; ++r) {
+    const uint64_t* words = &bits.row(r)[w];
+    ones[r] = __builtin_popcountll(words[0]) + (two_words ? __builtin_popcountll(words[1]) : 0);
+    ++starts[ones[r] + 1];
+    all_ones += ones[r];
   }
+  std::partial_sum(std::begin(starts), std::end(starts), starts);
+  OnesOfTile listed{std::vector<uint16_t>(bits.rows),
+                    std::vector<uint8_t>(all_ones + sizeof(uint64_t))};
+  uint16_t* runs = listed.runs.data();
+  uint8_t* places = listed.places.data();
+  for (size_t r = 0; r < bits.rows; ++r) runs[starts[ones[r]]++] = ones[r] * kPanelRows + r;
+  for (size_t run = starts[0]; run < bits.rows; ++run) {
+    const uint64_t* words = &bits.row(runs[run] % kPanelRows)[w];
+    places = ListPlaces(words[0], 0, places);
+    if (two_words) places = ListPlaces(words[1], kWordBits, places);
+  }
+  return listed;
 }
 
 }  // namespace rbm::HWY_NAMESPACE
@@ -166,22 +172,23 @@ HWY_AFTER_NAMESPACE();
 namespace rbm {
 
 HWY_EXPORT(IndexOnes);
-HWY_EXPORT(TileOnes);
+HWY_EXPORT(ListTile);
 HWY_EXPORT(SumWeightRows);
 HWY_EXPORT(SumTiles);
 
-// In both, the last store writes past the last one.
 OnesIndex IndexOnes(ConstBitsView bits, size_t ones) {
+  // The last store writes a whole vector.
   OnesIndex index{bits.cols, std::vector<uint32_t>(bits.rows + 1),
                   std::vector<uint32_t>(ones + kCacheLineFloats)};
   HWY_DYNAMIC_DISPATCH(IndexOnes)(bits, index.indices.data(), index.offsets.data() + 1);
   return index;
 }
 
-TiledOnes TileOnes(ConstBitsView bits, size_t ones) {
-  TiledOnes tiled{bits.rows, std::vector<uint16_t>(bits.rows * CeilDiv(bits.cols, kTileInputs)),
-                  std::vector<uint8_t>(ones + sizeof(uint64_t))};
-  HWY_DYNAMIC_DISPATCH(TileOnes)(bits, tiled.runs.data(), tiled.places.data());
+TiledOnes TileOnes(ConstBitsView bits, const Execution& execution) {
+  TiledOnes tiled(CeilDiv(bits.cols, kTileInputs));
+  execution.ParallelFor(tiled.size(), 2 * bits.rows * bits.cols, [&](size_t tile) {
+    tiled[tile] = HWY_DYNAMIC_DISPATCH(ListTile)(bits, tile);
+  });
   return tiled;
 }
 

@@ -24,17 +24,17 @@ OnesIndex IndexOnes(ConstBitsView bits, size_t ones);
 void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
                    float* sums);
 
-// Where the set bits are, a tile of inputs at a time. Within a tile the rows are ordered by their
-// number of ones, so that the processor can foresee where each row ends.
-struct TiledOnes {
-  size_t rows = 0;
-  // Tile by tile, one for each row: its number, and above that byte its number of ones.
+// Where the set bits of one tile of inputs are. The rows are ordered by their number of ones, so
+// that the processor can foresee where each ends.
+struct OnesOfTile {
+  // One for each row: its number, and above that byte its number of ones.
   std::vector<uint16_t> runs;
   // Run by run, counted from the tile's first input.
   std::vector<uint8_t> places;
 };
+using TiledOnes = std::vector<OnesOfTile>;
 
-TiledOnes TileOnes(ConstBitsView bits, size_t ones);
+TiledOnes TileOnes(ConstBitsView bits, const Execution& execution = {});
 
 // The same sums, from a faster cache.
 void SumTiles(const TiledOnes& ones, const Matrix& weights, size_t column, const float* bias,

@@ -116,29 +116,27 @@ size_t CountEntries(std::span<const uint64_t> words) {
   return entries;
 }
 
-void PickEntries(const ConstBitsView bits, TablePicks& out) {
-  for (size_t set = 0; set < out.ends.size(); ++set) {
-    uint64_t picks[kPanelRows];
-    uint8_t counts[kPanelRows];
-    uint16_t starts[kTableGroups + 2] = {};
-    for (size_t r = 0; r < bits.rows; ++r) {
-      const auto inputs = static_cast<uint32_t>(bits.row(r)[set / 2] >> (set % 2 * kTableInputs));
-      uint64_t row = 0;
+void PickEntries(const ConstBitsView bits, size_t set, TablePicks& out) {
+  uint64_t picks[kPanelRows];
+  uint8_t counts[kPanelRows];
+  uint16_t starts[kTableGroups + 2] = {};
+  for (size_t r = 0; r < bits.rows; ++r) {
+    const auto inputs = static_cast<uint32_t>(bits.row(r)[set / 2] >> (set % 2 * kTableInputs));
+    uint64_t row = 0;
 #pragma GCC unroll 4
-      for (size_t left = 0; left < kTableInputs / 8; ++left) {
-        const size_t place = kTableInputs / 8 - 1 - left;
-        const auto byte = static_cast<uint8_t>(inputs >> (8 * place));
-        row = row << kPicksOf.widths[byte] | kPicksOf.picks[place][byte];
-      }
-      picks[r] = row * kPanelRows + r;
-      counts[r] = GroupsWithOnes(inputs);
-      ++starts[counts[r] + 1];
+    for (size_t left = 0; left < kTableInputs / 8; ++left) {
+      const size_t place = kTableInputs / 8 - 1 - left;
+      const auto byte = static_cast<uint8_t>(inputs >> (8 * place));
+      row = row << kPicksOf.widths[byte] | kPicksOf.picks[place][byte];
     }
-    std::partial_sum(std::begin(starts), std::end(starts), starts);
-    uint64_t* sorted = &out.picks[set * bits.rows];
-    for (size_t r = 0; r < bits.rows; ++r) sorted[starts[counts[r]]++] = picks[r];
-    std::copy_n(starts, kTableGroups + 1, out.ends[set].begin());
+    picks[r] = row * kPanelRows + r;
+    counts[r] = GroupsWithOnes(inputs);
+    ++starts[counts[r] + 1];
   }
+  std::partial_sum(std::begin(starts), std::end(starts), starts);
+  uint64_t* sorted = &out.picks[set * bits.rows];
+  for (size_t r = 0; r < bits.rows; ++r) sorted[starts[counts[r]]++] = picks[r];
+  std::copy_n(starts, kTableGroups + 1, out.ends[set].begin());
 }
 
 }  // namespace rbm::HWY_NAMESPACE
@@ -151,11 +149,13 @@ HWY_EXPORT(PickEntries);
 HWY_EXPORT(CountEntries);
 HWY_EXPORT(SumFromTables);
 
-TablePicks PickEntries(ConstBitsView bits) {
+TablePicks PickEntries(ConstBitsView bits, const Execution& execution) {
   TablePicks picks{.rows = bits.rows, .ends = {}, .picks = {}};
   picks.ends.resize(CeilDiv(bits.cols, kTableInputs));
   picks.picks.resize(picks.ends.size() * bits.rows);
-  HWY_DYNAMIC_DISPATCH(PickEntries)(bits, picks);
+  execution.ParallelFor(picks.ends.size(), 2 * bits.rows * bits.cols, [&](size_t set) {
+    HWY_DYNAMIC_DISPATCH(PickEntries)(bits, set, picks);
+  });
   return picks;
 }
 

@@ -26,7 +26,7 @@ struct TablePicks {
   std::vector<uint64_t> picks;
 };
 
-TablePicks PickEntries(ConstBitsView bits);
+TablePicks PickEntries(ConstBitsView bits, const Execution& execution = {});
 
 // The number of entries that the rows would add.
 size_t CountEntries(std::span<const uint64_t> words);

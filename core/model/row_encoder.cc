@@ -87,21 +87,22 @@ const Column& RowEncoder::Used(size_t index) const {
   return used_.empty() ? binary : *used_[index];
 }
 
-RowsView RowEncoder::Encode(const CellsView& cells, size_t first_row) {
+RowsView RowEncoder::Encode(const CellsView& cells, size_t first_row, const Execution& execution) {
   if (!columns_.missing_markers.empty()) {
     unmarked_ = WithoutMarked(cells, columns_.absent(), columns_.missing_markers);
-    return EncodeDense(unmarked_.view(), first_row);
+    return EncodeDense(unmarked_.view(), first_row, execution);
   }
-  if (cells.sparse.empty()) return EncodeDense(cells, first_row);
+  if (cells.sparse.empty()) return EncodeDense(cells, first_row, execution);
   dense_ = Densify(cells.sparse, columns_.absent());
-  return EncodeDense({dense_.view()}, first_row);
+  return EncodeDense({dense_.view()}, first_row, execution);
 }
 
-RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row) {
+RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row,
+                                 const Execution& execution) {
   const size_t rows = cells.rows();
   if (bits_.rows() != rows) bits_ = BitMatrix(rows, units_);
   if (used_.empty() && cells.text.empty()) {
-    if (const RowsView quick = EncodeBinary(cells.numbers); !quick.empty()) return quick;
+    if (const RowsView quick = EncodeBinary(cells.numbers, execution); !quick.empty()) return quick;
   }
   if (floats_.rows() != rows) floats_ = Matrix(rows, units_);
   for (size_t r = 0; r < rows; ++r) {
@@ -113,10 +114,10 @@ RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row) {
   return floats_.view();
 }
 
-RowsView RowEncoder::EncodeBinary(RowsView rows) {
+RowsView RowEncoder::EncodeBinary(RowsView rows, const Execution& execution) {
   const float scale = columns_.scale;
   if (rows.packed()) return scale == 1 ? rows : RowsView();
-  if (PackBits(rows.floats(), scale, bits_.view())) return bits_.view();
+  if (PackBits(rows.floats(), scale, bits_.view(), execution)) return bits_.view();
   for (size_t r = 0; r < rows.rows(); ++r) {
     if (FindOutside(rows.floats().row(r), 0, scale)) return {};
   }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/base/execution.h"
 #include "core/model/columns.h"
 
 namespace rbm {
@@ -32,7 +33,7 @@ class RowEncoder {
 
   // Throws at a cell that its column cannot take, counting rows from `first_row`. All units of a
   // missing cell are NaN. The result is packed if it can be, and is valid until the next call.
-  RowsView Encode(const CellsView& cells, size_t first_row);
+  RowsView Encode(const CellsView& cells, size_t first_row, const Execution& execution = {});
 
   // The same without becoming dense: the units are the result plus background(). Empty if the rows
   // are not sparse, or have categories or holes.
@@ -42,9 +43,9 @@ class RowEncoder {
  private:
   void MatchNames();
   const Column& Used(size_t index) const;
-  RowsView EncodeDense(const CellsView& cells, size_t first_row);
+  RowsView EncodeDense(const CellsView& cells, size_t first_row, const Execution& execution);
   // Whole rows at a time. Empty if a cell needs a closer look.
-  RowsView EncodeBinary(RowsView rows);
+  RowsView EncodeBinary(RowsView rows, const Execution& execution);
   void EncodeCell(const Cell& cell, size_t used, size_t row, float* units);
   float EncodeNumber(const Cell& cell, size_t used, size_t row) const;
 

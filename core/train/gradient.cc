@@ -2,6 +2,7 @@
 
 #include "core/base/eigen.h"
 #include "core/kernels/packing.h"
+#include "core/kernels/panel.h"
 #include "core/kernels/product.h"
 #include "core/kernels/weight_update.h"
 
@@ -15,10 +16,19 @@ void ComputeGradient(RowsView visible, size_t data_rows, Matrix& hidden, Gradien
   const float data_factor = 1.0F / data_rows;
   const float sample_factor = -1.0F / samples;
 
-  std::ranges::fill(gradient.hidden_data_mean, 0.0F);
-  ScaleAndSumRows(hidden.view().Slice(0, data_rows), data_factor, gradient.hidden_data_mean);
-  gradient.hidden = gradient.hidden_data_mean;
-  ScaleAndSumRows(hidden.view().Slice(data_rows, samples), sample_factor, gradient.hidden);
+  // By the panels in which the threads made the means, and still have them in their caches.
+  execution.ParallelFor(
+      CeilDiv(hidden.cols(), kPanelColumns), 2 * hidden.rows() * hidden.cols(), [&](size_t panel) {
+        const size_t first = panel * kPanelColumns;
+        const MatrixView part{&hidden(0, first), hidden.rows(),
+                              std::min(kPanelColumns, hidden.cols() - first), hidden.stride()};
+        const std::span data_mean = std::span(gradient.hidden_data_mean).subspan(first, part.cols);
+        const std::span slope = std::span(gradient.hidden).subspan(first, part.cols);
+        std::ranges::fill(data_mean, 0.0F);
+        ScaleAndSumRows(part.Slice(0, data_rows), data_factor, data_mean);
+        std::ranges::copy(data_mean, slope.begin());
+        ScaleAndSumRows(part.Slice(data_rows, samples), sample_factor, slope);
+      });
 
   std::ranges::fill(gradient.visible, 0.0F);
   const Activation outputs{.fields = gradient.weights.view()};

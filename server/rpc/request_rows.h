@@ -33,8 +33,8 @@ class RequestRows {
 
   // Each is valid until the next call of either.
   CellsView ReadCells(size_t first, size_t count) { return reader_.Read(first, count); }
-  RowsView Read(size_t first, size_t count) {
-    return encoder_.Encode(ReadCells(first, count), first_row_ + first);
+  RowsView Read(size_t first, size_t count, const Execution& execution = {}) {
+    return encoder_.Encode(ReadCells(first, count), first_row_ + first, execution);
   }
 
   // Calls `visit(rows, number of the first in the whole table)`. The blocks leave room for results
@@ -44,7 +44,7 @@ class RequestRows {
     const size_t block = RowsPerBlock(std::max({cols(), units_, other_width}));
     rbm::ForEachBlock(rows(), block, [&](size_t first, size_t count) {
       execution.ThrowIfCancelled();
-      visit(Read(first, count), first_row_ + first);
+      visit(Read(first, count, execution), first_row_ + first);
     });
   }
 

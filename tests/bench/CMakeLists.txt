@@ -27,5 +27,5 @@ rbm_program(rbm-speed-bench SOURCES speed_bench.cc PRIVATE rbm_io rbm_train)
 
 if(RBM_BUILD_SERVICE)
   rbm_program(rbm-online-bench SOURCES online_bench.cc PRIVATE rbm_client rbm_io)
-  rbm_program(rbm-load-bench SOURCES load_bench.cc PRIVATE rbm_client rbm_io)
+  rbm_program(rbm-load-bench SOURCES load_bench.cc PRIVATE rbm_client rbm_io absl::synchronization)
 endif()

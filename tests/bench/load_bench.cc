@@ -3,6 +3,7 @@
 // Usage: rbm-load-bench load HOST:PORT METHOD CALLERS SECONDS REQUEST_FILE...
 //        rbm-load-bench empty HOST:PORT REPLY_BYTES
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>
 
 #include "client/load.h"
@@ -30,6 +31,8 @@ class EmptyService final : public v1::InferenceService::CallbackService {
 
 void Main(const std::vector<std::string>& words) {
   if (words.size() == 4 && words[1] == "empty") {
+    // As in rbm-server.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     EmptyService service(std::stoul(words[3]));
     grpc::ServerBuilder builder;
     builder.AddListeningPort(words[2], grpc::InsecureServerCredentials()).RegisterService(&service);

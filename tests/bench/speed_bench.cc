@@ -53,7 +53,8 @@ struct Bench {
       if (const SparseView sparse = encoder.EncodeSparse(cells, 0); !sparse.empty()) {
         InferFromSparse(model.rbm, sparse, {}, {.means = means}, execution);
       } else {
-        Infer(model.rbm, Side::kHidden, encoder.Encode(cells, 0), {.means = means}, execution);
+        Infer(model.rbm, Side::kHidden, encoder.Encode(cells, 0, execution), {.means = means},
+              execution);
       }
       if (!timing) CopyRows(means, all.view().Slice(first, batch));
     };
@@ -66,8 +67,8 @@ struct Bench {
   Matrix Gibbs() {
     States chains = model.rbm.visible.MakeStates(batch);
     const auto run = [&](size_t first, const CellsView& cells) {
-      RunGibbs(model.rbm, encoder.Encode(cells, 0), kGibbsSteps, {RandomKey(first)}, chains.view(),
-               {}, execution);
+      RunGibbs(model.rbm, encoder.Encode(cells, 0, execution), kGibbsSteps, {RandomKey(first)},
+               chains.view(), {}, execution);
     };
     return Time(kGibbsSteps, run, [&] { return ToMatrix(chains.view()); });
   }
@@ -85,7 +86,7 @@ struct Bench {
     return Time(
         1,
         [&](size_t, const CellsView& cells) {
-          learner.Step(encoder.Encode(cells, 0), 1, execution);
+          learner.Step(encoder.Encode(cells, 0, execution), 1, execution);
         },
         [&] { return learner.Result().weights; });
   }

@@ -75,7 +75,7 @@ TEST_P(Kernels, AllBitProductsMatchTheReference) {
                     &by_rows(0, 0));
       SumFromTables(PickEntries(bits.view()), rbm.weights, 0, &bias(0, 0), &by_tables(0, 0));
       Matrix by_tiles(5, kPanelColumns);
-      SumTiles(TileOnes(bits.view(), 5 * inputs), rbm.weights, 0, &bias(0, 0), &by_tiles(0, 0));
+      SumTiles(TileOnes(bits.view()), rbm.weights, 0, &bias(0, 0), &by_tiles(0, 0));
 
       for (size_t r = 0; r < 5; ++r) {
         for (size_t j = 0; j < outputs; ++j) {

@@ -79,6 +79,13 @@ def compare(title, work, model, rows, batch, against, instruction_set="best", ro
     arguments = work, model, rows, batch, instruction_set
     contestants = {peer: functools.partial(theirs, peer, *arguments) for peer in peers}
     figures = interleaved({"rbm": functools.partial(ours, *arguments)} | contestants, rounds)
+    if work == "train":
+        # From a trained model the steps are mostly noise.
+        tensors = {name: tensor / 100 for name, tensor in load_file(model).items()}
+        save_file(tensors, model := SCRATCH / "untrained.safetensors")
+        ours(work, model, rows, batch, instruction_set)
+        for peer in peers:
+            theirs(peer, work, model, rows, batch, instruction_set)
     check_agreement(work, model, rows, peers)
     for prefix in against:
         best = max(
