@@ -4,6 +4,7 @@ import functools
 import json
 import subprocess
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -133,7 +134,7 @@ joblib.dump(model, "model.joblib")
 """
 
 
-def mlserver(address, workers, batching):
+def mlserver(address, workers, batching, http=None):
     folder, tensors = SCRATCH / f"mlserver-{workers}-{batching}", load_file(model_of("mnist"))
     folder.mkdir()
     arrays = [saved(name, tensors[name]) for name in ("weights", "hidden_bias")]
@@ -141,7 +142,7 @@ def mlserver(address, workers, batching):
     settings = {
         "host": "127.0.0.1",
         "grpc_port": int(address.split(":")[1]),
-        "http_port": int(free_address().split(":")[1]),
+        "http_port": int((http or free_address()).split(":")[1]),
         "debug": False,
         "metrics_endpoint": None,
         "parallel_workers": workers,
@@ -178,18 +179,34 @@ def await_model(address):
     raise TimeoutError(f"MLServer does not answer at {address}")
 
 
+def check_agreement(server, http):
+    rows = np.load(binary("mnist"))[:8]
+    tensor = {"name": "visible", "datatype": "FP32", "shape": rows.shape, "data": rows.tolist()}
+    body = json.dumps({"inputs": [tensor], "outputs": [{"name": "transform"}]}).encode()
+    request = urllib.request.Request(
+        f"http://{http}/v2/models/m/infer", body, {"Content-Type": "application/json"}
+    )
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        expected = json.load(reply)["outputs"][0]["data"]
+    server.rbm("features", "m", saved("few", rows), "-o", SCRATCH / "features.npy")
+    np.testing.assert_allclose(
+        np.load(SCRATCH / "features.npy").ravel(), expected, rtol=0, atol=1e-5
+    )
+
+
 def serving():
-    empty, *others = (free_address() for _ in range(4))
+    empty, http, *others = (free_address() for _ in range(5))
     with (
         our_server() as server,
         started([PROGRAMS / "rbm-load-bench", "empty", empty, 2000], empty),
-        mlserver(others[0], workers=0, batching=False),
+        mlserver(others[0], workers=0, batching=False, http=http),
         mlserver(others[1], workers=0, batching=True),
         mlserver(others[2], workers=2, batching=False),
     ):
         server.rbm("import", "m", model_of("mnist"))
         for address in others:
             await_model(address)
+        check_agreement(server, http)
         for title, callers, batch in (
             ("One-row calls, 16 callers", 16, 1),
             ("Rows in calls of 256", 4, 256),
