@@ -38,6 +38,9 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credent
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  // A server that has frozen or vanished must not hold a call for ever.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   for (const char* local : {"127.", "localhost:", "[::1]", "0.0.0.0:"}) {
     if (address.starts_with(local)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
@@ -166,8 +169,10 @@ v1::Dataset Client::Upload(v1::UploadDatasetRequest first, const ChunkSource& ch
   v1::UploadDatasetResponse response;
   const auto stream = StubOf<Training>().UploadDataset(&context, &response);
   Check(FinishOrCancel(context, *stream, [&] {
-    while (chunks(*first.mutable_rows()) && stream->Write(first)) first.Clear();
-    stream->WritesDone();
+    for (first.set_more(true); chunks(*first.mutable_rows()) && stream->Write(first);
+         first.set_more(true))
+      first.Clear();
+    stream->WriteLast({}, {});
   }));
   return response.dataset();
 }

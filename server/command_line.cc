@@ -56,7 +56,7 @@ void DeclareLimitsAndAccess(Declarer& declarer, Options& options) {
   declarer.AddSize("max-dataset-disk", options.max_dataset_disk,
                    "For all datasets; 100GiB by default");
   declarer.Add("max-calls", options.max_calls,
-               "At once: for each of management, training and inference");
+               "At once: for each of inference, training, watching and management");
   declarer.Add("max-queue", options.max_queue, "ComputeFeatures calls at once");
   declarer.Add("max-jobs", options.max_jobs, "Jobs that have not ended");
   declarer.Add("idle-seconds", options.idle_seconds, "Until an unused version leaves memory");

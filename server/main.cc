@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "core/base/error.h"
 #include "core/kernels/instruction_set.h"
@@ -52,6 +53,11 @@ void Serve(const CommandLine& line) {
   const timespec second{.tv_sec = 1, .tv_nsec = 0};
   while (sigtimedwait(&stop_signals, nullptr, &second) < 0) server.Tidy();
   Log(Level::kInfo, "stopping");
+  // A connection that trickles its headers cannot be interrupted. The data is safe at any moment.
+  std::thread([last_moment = std::max(options.grace_seconds, 10.0) + 5] {
+    std::this_thread::sleep_for(std::chrono::duration<double>(last_moment));
+    std::_Exit(0);
+  }).detach();
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ Error CurrentError() {
 
 void FailWithErrno(std::string_view action, std::string_view path) {
   const int code = errno;
-  const bool exhausted = code == ENOSPC || code == EDQUOT || code == EFBIG || code == ENOMEM;
+  const bool exhausted = code == ENOSPC || code == EDQUOT || code == EFBIG || code == ENOMEM ||
+                         code == EMFILE || code == ENFILE;
   Fail(exhausted ? ErrorKind::kResourceExhausted : ErrorKind::kInternal, "cannot {} {}: {}", action,
        path, std::generic_category().message(code));
 }

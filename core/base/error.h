@@ -15,6 +15,8 @@ enum class ErrorKind {
   kAlreadyExists,
   kFailedPrecondition,
   kResourceExhausted,
+  // Exhausted for now only.
+  kBusy,
   kCancelled,
   kDataLoss,
   kUnavailable,

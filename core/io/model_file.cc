@@ -169,6 +169,19 @@ Rbm ReadRbm(const Safetensors& contents, const Columns& columns, UnitType hidden
   return rbm;
 }
 
+ModelFile ReadBareFile(const Safetensors& contents) {
+  Columns columns;
+  try {
+    const std::string names = MetadataOr(contents, "column_names");
+    for (std::string& name :
+         json::parse(names.empty() ? "[]" : names).get<std::vector<std::string>>())
+      columns.list.push_back({std::move(name)});
+  } catch (const json::exception&) {
+    Reject("the file's column_names must be a JSON list of strings");
+  }
+  return {{ReadRbm(contents, columns, UnitType::kBinary), columns}};
+}
+
 }  // namespace
 
 std::string SerializeModel(const Model& model, const std::string& training) {
@@ -202,7 +215,7 @@ ModelFile ParseModel(std::string_view file) {
   const Safetensors contents = ParseSafetensors(file);
   const std::string format = MetadataOr(contents, kFormatKey);
   if (format.empty() && !MetadataOr(contents, "checksum").starts_with("xxh3:"))
-    return {{ReadRbm(contents, {}, UnitType::kBinary)}};
+    return ReadBareFile(contents);
   if (format != kFormat) {
     Reject("the file has the format {}, which needs a newer release of rbm", Quote(format));
   }

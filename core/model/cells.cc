@@ -10,16 +10,14 @@
 namespace rbm {
 namespace {
 
-bool NeedsDouble(double number) {
-  return std::abs(number) > 0x1p24 && std::abs(number) <= 0x1p53 && number == std::floor(number);
-}
+bool NeedsDouble(double number) { return std::abs(number) > 0x1p24 && std::abs(number) <= 0x1p53; }
 
 }  // namespace
 
 std::string Cell::Key() const {
   if (!number) return std::string(text);
   // Adding zero turns -0 into 0.
-  return NeedsDouble(*number) ? fmt::format("{:.0f}", *number)
+  return NeedsDouble(*number) ? fmt::format("{}", *number)
                               : fmt::format("{}", static_cast<float>(*number) + 0.0F);
 }
 

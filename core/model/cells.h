@@ -12,7 +12,7 @@
 namespace rbm {
 
 struct Cell {
-  // A float, unless it is a whole number that a float would round.
+  // A float, unless it is so large that a float would round its whole digits.
   std::optional<double> number;
   // Empty for a missing cell, and for a number that came without its spelling.
   std::string_view text;

@@ -18,6 +18,7 @@ constexpr Status kStatuses[] = {
     {ErrorKind::kAlreadyExists, grpc::ALREADY_EXISTS, "ALREADY_EXISTS", 409},
     {ErrorKind::kFailedPrecondition, grpc::FAILED_PRECONDITION, "FAILED_PRECONDITION", 400},
     {ErrorKind::kResourceExhausted, grpc::RESOURCE_EXHAUSTED, "RESOURCE_EXHAUSTED", 429},
+    {ErrorKind::kBusy, grpc::RESOURCE_EXHAUSTED, "RESOURCE_EXHAUSTED", 429},
     {ErrorKind::kCancelled, grpc::CANCELLED, "CANCELLED", 503},
     {ErrorKind::kDataLoss, grpc::DATA_LOSS, "DATA_LOSS", 500},
     {ErrorKind::kUnavailable, grpc::UNAVAILABLE, "UNAVAILABLE", 503},

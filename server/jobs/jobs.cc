@@ -69,7 +69,10 @@ void Jobs::RequireRunning() const {
 v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fingerprint,
                     const Execution& execution) {
   CheckRequestId(request_id);
-  const Registry::Editor editor(registry_, spec.name());
+  constexpr size_t kLargestSpec = 1 << 20;
+  if (spec.ByteSizeLong() > kLargestSpec)
+    Reject("a job's options take at most 1 MiB; use * for many columns");
+  const Registry::Editor editor(registry_, spec.name(), execution);
   const auto repeats = [&](const store::JobRecord& record) {
     return !request_id.empty() && record.request_id() == request_id;
   };
@@ -88,7 +91,7 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
   }
   const std::shared_lock datasets_stay(dataset_use_);
   const DatasetTraining training(spec, editor, datasets_, memory_, execution);
-  memory_.RequireRoomEver(training.most_bytes(), "the job");
+  memory_.RequireRoomEver(training.all_bytes(), "the job");
   training.CheckRows(execution);
 
   store::JobRecord record;
@@ -209,12 +212,21 @@ bool Jobs::MustEnd(const Work& work) const {
   return work.cancelled || (stopping_ && Clock::now() > stop_deadline_);
 }
 
-void Jobs::AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const {
-  memory_.RequireRoomEver(bytes, "the job");
-  while (!memory.TryToAdd(bytes)) {
+std::unique_ptr<DatasetTraining> Jobs::Prepare(const v1::JobSpec& spec, Budget::Share& memory,
+                                               const Execution& execution) {
+  for (size_t needed = 0;; std::this_thread::sleep_for(kReportInterval)) {
     execution.ThrowIfCancelled();
     if (stopping_) Fail(ErrorKind::kCancelled, "the server is stopping");
-    std::this_thread::sleep_for(kReportInterval);
+    if (!Budget::Share(memory_).TryToAdd(needed)) continue;
+    try {
+      auto training = std::make_unique<DatasetTraining>(
+          spec, Registry::Editor(registry_, spec.name(), execution), datasets_, memory_, execution);
+      needed = training->all_bytes();
+      memory_.RequireRoomEver(needed, "the job");
+      if (memory.TryToAdd(training->more_bytes())) return training;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBusy) throw;
+    }
   }
 }
 
@@ -223,7 +235,7 @@ int64_t Jobs::TrainAndPublish(Work& work) {
   const Execution execution(
       &pool_, [&] { return MustEnd(work); }, [this] { return priority_.InferenceIsBusy(); });
   Budget::Share memory(memory_);
-  std::optional<DatasetTraining> training;
+
   {
     const Registry::Editor editor(registry_, job.spec().name());
     if (const int64_t version = VersionMadeBy(job.id(), editor)) return version;
@@ -235,9 +247,8 @@ int64_t Jobs::TrainAndPublish(Work& work) {
     }
     work.record.set_attempts(work.record.attempts() + 1);
     table_.Save(work.record);
-    training.emplace(job.spec(), editor, datasets_, memory_, execution);
   }
-  AwaitMemory(memory, training->most_bytes(), execution);
+  const std::unique_ptr<DatasetTraining> training = Prepare(job.spec(), memory, execution);
   job.set_state(v1::Job::STATE_RUNNING);
   table_.Show(work.record);
 
@@ -273,6 +284,8 @@ int64_t Jobs::TrainAndPublish(Work& work) {
 void Jobs::End(store::JobRecord& record, v1::Job::State state) {
   v1::Job& job = *record.mutable_job();
   job.set_state(state);
+  // Records stay in memory, and the version has the columns anyway.
+  if (job.spec().ByteSizeLong() > 4096) job.mutable_spec()->mutable_options()->Clear();
   *job.mutable_end_time() = Now();
   const std::lock_guard lock(dataset_use_);
   for (const std::string& dataset : {job.spec().dataset(), job.spec().valid_dataset()}) {

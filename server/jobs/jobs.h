@@ -13,6 +13,8 @@
 
 namespace rbm::server {
 
+class DatasetTraining;
+
 // Queues and runs jobs. Thread-safe.
 class Jobs {
  public:
@@ -56,7 +58,9 @@ class Jobs {
   void Serve();
   void Run(Work& work);
   bool MustEnd(const Work& work) const;
-  void AwaitMemory(Budget::Share& memory, size_t bytes, const Execution& execution) const;
+  // Waits for memory while it holds none, so that jobs cannot block each other.
+  std::unique_ptr<DatasetTraining> Prepare(const v1::JobSpec& spec, Budget::Share& memory,
+                                           const Execution& execution);
   int64_t TrainAndPublish(Work& work);
   void End(store::JobRecord& record, v1::Job::State state);
   void SaveOrLog(const store::JobRecord& record);

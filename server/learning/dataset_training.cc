@@ -6,11 +6,8 @@
 namespace rbm::server {
 
 DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
-                                 const Datasets& datasets, Budget& memory,
-                                 const Execution& execution)
-    : scratch_folder_(datasets.folder()),
-      options_(spec.options()),
-      train_(datasets.Open(spec.dataset())) {
+                                 Datasets& datasets, Budget& memory, const Execution& execution)
+    : datasets_(datasets), options_(spec.options()), train_(datasets.Open(spec.dataset())) {
   if (!v1::JobSpec::Mode_IsValid(spec.mode())) Reject("the job's mode is not known");
   CheckOptions(FromMessage(options_));
   const bool online = spec.mode() == v1::JobSpec::MODE_ONLINE;
@@ -30,7 +27,7 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
   }
   const size_t rows = train_->rows() + (valid_ ? valid_->rows() : 0);
   // Several orders of the rows, the samples that are scored, and a block on its way in.
-  most_bytes_ = 16 * rows +
+  more_bytes_ = 16 * rows +
                 std::min<size_t>(rows, 11'000) * visible_.size() * (visible_.discrete() ? 1 : 8) +
                 (size_t{16} << 20);
   if (online) {
@@ -41,7 +38,7 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
   const Recipe recipe =
       CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
                 start_ ? &start_->model.rbm : nullptr);
-  most_bytes_ += TrainingBytes(recipe.settings, visible_, recipe.hidden);
+  more_bytes_ += TrainingBytes(recipe.settings, visible_, recipe.hidden);
 }
 
 Columns DatasetTraining::Infer(const Execution& execution) const {
@@ -81,7 +78,7 @@ void DatasetTraining::CheckRows(const Execution& execution) const {
 
 NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
                                 const Observer& observer, const Execution& execution) {
-  ScratchRows train(scratch_folder_, visible_.size());
+  ScratchRows train(datasets_.folder(), datasets_.disk(), visible_.size());
   ForEachEncoded(*train_, execution, [&](RowsView rows) {
     train.Append(rows);
     for (size_t r = 0; r < rows.rows() && !visible_.discrete(); ++r) {
@@ -91,7 +88,7 @@ NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
   train_.reset();
   if (online_)
     return RunOnline(*std::move(online_), {train.Map(), visible_}, checkpoint, observer, execution);
-  ScratchRows valid(scratch_folder_, visible_.size());
+  ScratchRows valid(datasets_.folder(), datasets_.disk(), visible_.size());
   if (valid_) ForEachEncoded(*valid_, execution, [&](RowsView rows) { valid.Append(rows); });
 
   TrainingTask task{{train.Map(), visible_},

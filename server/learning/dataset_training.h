@@ -19,11 +19,15 @@ class DatasetTraining {
 
   // Settles the columns, and throws if the specification cannot work. Needs the editor only until
   // it returns.
-  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, const Datasets& datasets,
+  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, Datasets& datasets,
                   Budget& memory, const Execution& execution);
 
-  // The memory that Run() needs, and the version that it goes on from or 0.
-  size_t most_bytes() const { return most_bytes_; }
+  // The memory that Run() needs besides what this holds already, and both together.
+  size_t more_bytes() const { return more_bytes_; }
+  size_t all_bytes() const {
+    return more_bytes_ + (start_ ? start_->memory.bytes() : 0) + (online_ ? online_->bytes() : 0);
+  }
+  // The version that it goes on from, or 0.
   int64_t parent() const { return start_ ? start_->number : 0; }
 
   // Throws at the first cell that the model cannot take.
@@ -44,7 +48,7 @@ class DatasetTraining {
                        const std::optional<store::JobCheckpoint>& checkpoint,
                        const Observer& observer, const Execution& execution) const;
 
-  std::filesystem::path scratch_folder_;
+  Datasets& datasets_;
   v1::TrainingOptions options_;
   std::unique_ptr<OpenDataset> train_;
   std::unique_ptr<OpenDataset> valid_;
@@ -53,7 +57,7 @@ class DatasetTraining {
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;
   double likelihood_offset_ = 0;
-  size_t most_bytes_ = 0;
+  size_t more_bytes_ = 0;
 };
 
 }  // namespace rbm::server

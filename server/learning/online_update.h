@@ -18,6 +18,7 @@ class OnlineUpdate {
   const Columns& columns() const { return columns_; }
   const Layer& visible() const { return visible_; }
   OnlineTrainer& trainer() { return trainer_; }
+  size_t bytes() const { return memory_.bytes(); }
 
   NewVersion Finish(const Execution& execution) &&;
 

@@ -44,12 +44,13 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
                             ? EnumeratePartition(snapshot.model.rbm, execution)
                             : Anneal(snapshot.model, rows(), RandomKey(used_seed), execution),
                         used_seed);
-  if (method == usual) Keep(snapshot, partition);
+  if (method == usual) Keep(snapshot, partition, execution);
   return partition;
 }
 
-void Partitions::Keep(const Snapshot& snapshot, const v1::LogPartition& partition) {
-  Registry::Editor editor(registry_, snapshot.name);
+void Partitions::Keep(const Snapshot& snapshot, const v1::LogPartition& partition,
+                      const Execution& execution) {
+  Registry::Editor editor(registry_, snapshot.name, execution);
   const std::optional<v1::Version> version = registry_.VersionOf(snapshot);
   if (!version || !Replaces(partition, *version)) return;
   store::Manifest manifest = editor.Manifest();

@@ -18,7 +18,8 @@ class Partitions {
                        v1::Method method, std::optional<uint64_t> seed, const Execution& execution);
 
  private:
-  void Keep(const Snapshot& snapshot, const v1::LogPartition& partition);
+  void Keep(const Snapshot& snapshot, const v1::LogPartition& partition,
+            const Execution& execution);
 
   Registry& registry_;
 };

@@ -2,8 +2,13 @@
 
 namespace rbm::server {
 
-ScratchRows::ScratchRows(std::filesystem::path folder, size_t cols)
-    : folder_(std::move(folder)), file_(File::Scratch(folder_)), cols_(cols) {}
+ScratchRows::ScratchRows(std::filesystem::path folder, Budget& disk, size_t cols)
+    : folder_(std::move(folder)), file_(File::Scratch(folder_)), disk_(disk), cols_(cols) {}
+
+void ScratchRows::Write(std::string_view bytes) {
+  disk_.Add(bytes.size(), "the job's encoded rows");
+  file_.Write(bytes);
+}
 
 void ScratchRows::Append(RowsView rows) {
   if (packed_ && !rows.packed()) {
@@ -13,7 +18,7 @@ void ScratchRows::Append(RowsView rows) {
     AppendAsFloats(bits);
   }
   if (packed_) {
-    file_.Write(BytesOf(std::span(rows.bits().data, rows.rows() * rows.bits().words())));
+    Write(BytesOf(std::span(rows.bits().data, rows.rows() * rows.bits().words())));
   } else {
     AppendAsFloats(rows);
   }
@@ -24,7 +29,7 @@ void ScratchRows::AppendAsFloats(RowsView rows) {
   ForEachBlock(rows.rows(), RowsPerBlock(cols_), [&](size_t first, size_t count) {
     std::vector<float> cells(count * cols_);
     CopyRows(rows.Slice(first, count), MatrixView{cells.data(), count, cols_, cols_});
-    file_.Write(BytesOf(cells));
+    Write(BytesOf(cells));
   });
 }
 

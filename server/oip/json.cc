@@ -68,7 +68,9 @@ void AddData(const json& data, size_t dimension, inference::InferTensor& tensor)
                                   : cell.is_null() ? ""
                                                    : cell.dump());
     } else {
-      contents.add_fp32_contents(cell.is_null() ? NAN : cell.get<float>());
+      contents.add_fp64_contents(cell.is_null()      ? NAN
+                                 : cell.is_boolean() ? cell.get<float>()
+                                                     : cell.get<double>());
     }
   }
 }

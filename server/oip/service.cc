@@ -129,9 +129,10 @@ void ModelInfer(Call& call, const inference::ModelInferRequest& request,
 
   const std::string* raw =
       request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
-  // Bytes may widen to floats and strings to objects, and some outputs copy them.
-  call.Reserve((request.inputs(0).datatype() == "BYTES" ? 40 : 8) * request.ByteSizeLong(),
-               "the input");
+  // Cells may widen, even to strings, and some outputs copy them.
+  call.Reserve(
+      (request.inputs(0).datatype() == "FP32" && raw != nullptr ? 4 : 40) * request.ByteSizeLong(),
+      "the input");
   const v1::Matrix rows = FromTensor(request.inputs(0), raw);
   response.set_model_name(snapshot->name);
   response.set_model_version(std::to_string(snapshot->number));

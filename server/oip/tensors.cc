@@ -4,6 +4,7 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "core/base/error.h"
@@ -58,14 +59,45 @@ void SetText(const Strings& strings, v1::Matrix& matrix) {
     Reject("the input's text is not UTF-8");
 }
 
-void SetNumbers(const inference::InferTensorContents& contents, v1::Matrix& matrix) {
+// Codes and timestamps have more digits than a float, and keep them as text.
+template <typename Numbers>
+void SetNumbers(const Numbers& numbers, v1::Matrix& matrix) {
+  const auto too_fine = [](auto number) {
+    const auto wide = static_cast<long double>(number);
+    return std::abs(wide) > 0x1p24 && std::abs(wide) <= 0x1p64 &&
+           static_cast<float>(number) != wide;
+  };
+  if (std::none_of(numbers.begin(), numbers.end(), too_fine))
+    return matrix.mutable_values()->Add(numbers.begin(), numbers.end());
+  for (const auto number : numbers) matrix.add_cells(fmt::format("{}", number));
+}
+
+void SetContents(const inference::InferTensorContents& contents, v1::Matrix& matrix) {
   const auto take = [&](const auto&... fields) {
     if ((int{!fields.empty()} + ...) > 1) Reject("the input has contents of several types");
-    (matrix.mutable_values()->Add(fields.begin(), fields.end()), ...);
+    (SetNumbers(fields, matrix), ...);
   };
   take(contents.fp32_contents(), contents.fp64_contents(), contents.bool_contents(),
        contents.int_contents(), contents.int64_contents(), contents.uint_contents(),
        contents.uint64_contents());
+}
+
+template <typename Number>
+void SetWide(const std::string& raw, v1::Matrix& matrix) {
+  std::vector<Number> numbers(raw.size() / sizeof(Number));
+  std::memcpy(numbers.data(), raw.data(), raw.size());
+  SetNumbers(numbers, matrix);
+}
+
+void SetRaw(ElementType type, const std::string& raw, v1::Matrix& matrix) {
+  const bool eight = type.bytes == 8;
+  if (type.kind == Kind::kFloat && eight) return SetWide<double>(raw, matrix);
+  if (type.kind == Kind::kSigned && type.bytes >= 4)
+    return eight ? SetWide<int64_t>(raw, matrix) : SetWide<int32_t>(raw, matrix);
+  if (type.kind == Kind::kUnsigned && type.bytes >= 4)
+    return eight ? SetWide<uint64_t>(raw, matrix) : SetWide<uint32_t>(raw, matrix);
+  matrix.mutable_values()->Resize(raw.size() / type.bytes, 0);
+  ToFloats(type, raw.data(), {matrix.mutable_values()->mutable_data(), raw.size() / type.bytes});
 }
 
 }  // namespace
@@ -80,7 +112,7 @@ v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* r
   }
   const ElementType type = TypeNamed(tensor.datatype());
   if (raw == nullptr) {
-    SetNumbers(tensor.contents(), matrix);
+    SetContents(tensor.contents(), matrix);
     return matrix;
   }
   const size_t cells = size_t{matrix.rows()} * matrix.columns();
@@ -88,8 +120,7 @@ v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* r
     Reject("{} rows of {} columns in {} need {} bytes, not {}", matrix.rows(), matrix.columns(),
            tensor.datatype(), cells * type.bytes, raw->size());
   }
-  matrix.mutable_values()->Resize(cells, 0);
-  ToFloats(type, raw->data(), {matrix.mutable_values()->mutable_data(), cells});
+  SetRaw(type, *raw, matrix);
   return matrix;
 }
 

@@ -27,7 +27,7 @@ bool Budget::Share::TryToAdd(size_t bytes) {
 void Budget::Share::Add(size_t bytes, std::string_view what) {
   budget_->RequireRoomEver(bytes_ + bytes, what);
   if (TryToAdd(bytes)) return;
-  Fail(ErrorKind::kResourceExhausted,
+  Fail(ErrorKind::kBusy,
        "the server has too little {} left for {}; try again when less is in use, or raise {}",
        budget_->resource_, what, budget_->option_);
 }

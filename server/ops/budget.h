@@ -26,7 +26,7 @@ class Budget {
     ~Share() { ShrinkTo(0); }
 
     size_t bytes() const { return bytes_; }
-    // Throws kResourceExhausted, and says that `what` needed them.
+    // Throws kBusy or kResourceExhausted, and says that `what` needed them.
     void Add(size_t bytes, std::string_view what);
     bool TryToAdd(size_t bytes);
     // For what is there already, whether it fits or not.

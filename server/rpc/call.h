@@ -17,7 +17,7 @@ class ByteBuffer;
 namespace rbm::server {
 
 // Each lane has its own limit on calls at once, so that one kind cannot crowd out the others.
-enum class Lane { kHealth, kManagement, kTraining, kInference, kFeatureQueue };
+enum class Lane { kHealth, kManagement, kWatching, kTraining, kInference, kFeatureQueue };
 
 // One thread uses it at a time. Its share of the memory budget lasts until the next Read().
 class Call {

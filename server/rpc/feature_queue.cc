@@ -8,6 +8,7 @@ namespace {
 
 // Larger calls gain nothing from company.
 constexpr size_t kMostRowsToMerge = 16;
+constexpr size_t kMostCallsInBatch = 64;
 // In rows times weights: at most some 25 microseconds, and some 300.
 constexpr size_t kQuickWork = size_t{1} << 19;
 constexpr size_t kWorkWorthSharing = size_t{1} << 25;
@@ -85,7 +86,22 @@ void AnswerGroup(const std::vector<Member*>& group) {
   }
 }
 
-// Returns whether the call has been finished.
+void RequireCaller(const QueuedCall& call) {
+  if (call.IsCancelled()) Fail(ErrorKind::kCancelled, "the caller has gone");
+}
+
+void AnswerAlone(QueuedCall& call) {
+  Member member(call);
+  member.Run([&] {
+    RequireCaller(call);
+    const v1::ComputeFeaturesRequest& request = call.request();
+    Answer(call, *call.host().registry.Pin(Reference(request.model())), request, member.response);
+    return true;
+  });
+}
+
+}  // namespace
+
 bool AnswerIfQuick(QueuedCall& call) {
   Member member(call);
   std::optional<bool> quick;
@@ -99,34 +115,32 @@ bool AnswerIfQuick(QueuedCall& call) {
   return quick != false;
 }
 
-}  // namespace
-
 const v1::ComputeFeaturesRequest& QueuedCall::request() {
   if (!request_) ReadFirst(request_.emplace());
   return *request_;
 }
 
-void AnswerTogether(std::span<const std::unique_ptr<QueuedCall>> calls) {
+void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, FeatureQueue& others) {
   std::deque<Member> members;
   std::map<std::pair<const Snapshot*, bool>, std::vector<Member*>> groups;
   for (const auto& call : calls) {
     Member& member = members.emplace_back(*call);
     member.Run([&] {
-      if (call->IsCancelled()) Fail(ErrorKind::kCancelled, "the caller has gone");
-      if (member.Begin(call->host().registry.Pin(Reference(call->request().model())))) {
+      RequireCaller(*call);
+      auto snapshot = call->host().registry.PinIfLoaded(Reference(call->request().model()));
+      if (snapshot && member.Begin(std::move(snapshot))) {
         groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
-        return false;
+      } else {
+        others.Add(call);
       }
-      ComputeFeatures(*call, member.snapshot->model, call->request().rows(), member.query,
-                      *member.response.mutable_features());
-      return true;
+      return false;
     });
   }
   for (const auto& [kind, group] : groups) AnswerGroup(group);
 }
 
-FeatureQueue::FeatureQueue(size_t workers, size_t most_at_once, Metrics& metrics)
-    : most_at_once_(most_at_once), metrics_(metrics) {
+FeatureQueue::FeatureQueue(size_t workers, Metrics& metrics, FeatureQueue* others)
+    : metrics_(metrics), others_(others) {
   for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Serve(); });
 }
 
@@ -144,8 +158,7 @@ bool FeatureQueue::IsEmpty() {
   return waiting_.empty();
 }
 
-void FeatureQueue::Add(std::unique_ptr<QueuedCall> call) {
-  if (most_at_once_ > 1 && IsEmpty() && AnswerIfQuick(*call)) return;
+void FeatureQueue::Add(std::shared_ptr<QueuedCall> call) {
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(call));
@@ -154,16 +167,17 @@ void FeatureQueue::Add(std::unique_ptr<QueuedCall> call) {
 }
 
 void FeatureQueue::Serve() {
-  for (std::vector<std::unique_ptr<QueuedCall>> taken;; taken.clear()) {
+  for (std::vector<std::shared_ptr<QueuedCall>> taken;; taken.clear()) {
     {
       std::unique_lock lock(mutex_);
       added_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-      for (; !waiting_.empty() && taken.size() < most_at_once_; waiting_.pop_front())
+      for (; !waiting_.empty() && taken.size() < (others_ != nullptr ? kMostCallsInBatch : 1);
+           waiting_.pop_front())
         taken.push_back(std::move(waiting_.front()));
     }
     if (taken.empty()) return;
     metrics_.CountBatch(taken.size());
-    AnswerTogether(taken);
+    others_ != nullptr ? AnswerTogether(taken, *others_) : AnswerAlone(*taken[0]);
   }
 }
 

@@ -27,31 +27,34 @@ class QueuedCall : public Call {
   std::optional<v1::ComputeFeaturesRequest> request_;
 };
 
-// Workers that take whatever calls are waiting, up to `most_at_once`, and compute those of one
-// version as one batch. They never wait for more to arrive. Thread-safe.
+// Workers that answer calls. They never wait for more to arrive. Thread-safe.
 class FeatureQueue {
  public:
-  FeatureQueue(size_t workers, size_t most_at_once, Metrics& metrics);
+  // With `others`, a worker takes all the calls that wait and computes those of one version as one
+  // batch. It passes on those that cannot join a batch, which may be slow.
+  FeatureQueue(size_t workers, Metrics& metrics, FeatureQueue* others = nullptr);
   // Answers the calls that are left first.
   ~FeatureQueue();
 
-  // If none waits, a call that is done sooner than a worker wakes is answered here.
-  void Add(std::unique_ptr<QueuedCall> call);
+  bool IsEmpty();
+  void Add(std::shared_ptr<QueuedCall> call);
 
  private:
-  bool IsEmpty();
   void Serve();
 
-  const size_t most_at_once_;
   Metrics& metrics_;
+  FeatureQueue* others_;
   std::mutex mutex_;
   std::condition_variable added_;
-  std::deque<std::unique_ptr<QueuedCall>> waiting_;
+  std::deque<std::shared_ptr<QueuedCall>> waiting_;
   bool stopping_ = false;
   std::vector<std::thread> workers_;
 };
 
-// Finishes each of the calls.
-void AnswerTogether(std::span<const std::unique_ptr<QueuedCall>> calls);
+// Finishes the call and returns true, if that takes less time than to wake a worker.
+bool AnswerIfQuick(QueuedCall& call);
+
+// Finishes each of the calls, or hands it to `others`.
+void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, FeatureQueue& others);
 
 }  // namespace rbm::server

@@ -34,6 +34,7 @@ Gate::Gate(const Options& options, Host& host)
 
 void Gate::AddGauges() {
   for (const auto& [lane, name] : {std::pair{Lane::kManagement, "management"},
+                                   {Lane::kWatching, "watching"},
                                    {Lane::kTraining, "training"},
                                    {Lane::kInference, "inference"}}) {
     metrics_.AddGauge("rbm_calls_in_flight", "Calls being served, besides the queue.",
@@ -93,9 +94,8 @@ void Gate::Visit::Enter(std::string_view authorization) {
   const size_t limit = queued ? gate_.max_queue_ : gate_.max_calls_;
   if (++*lane_ > limit) {
     --*std::exchange(lane_, nullptr);
-    Fail(ErrorKind::kResourceExhausted,
-         "the server is busy with {} such calls; try again shortly, or raise {}", limit,
-         queued ? "--max-queue" : "--max-calls");
+    Fail(ErrorKind::kBusy, "the server is busy with {} such calls; try again shortly, or raise {}",
+         limit, queued ? "--max-queue" : "--max-calls");
   }
   if (!gate_.open_) Fail(ErrorKind::kUnavailable, "the server is stopping");
 }

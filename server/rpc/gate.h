@@ -42,7 +42,7 @@ class Gate {
   const size_t max_calls_;
   const size_t max_queue_;
   std::deque<Route> routes_;
-  std::array<std::atomic<size_t>, 5> in_flight_{};
+  std::array<std::atomic<size_t>, static_cast<size_t>(Lane::kFeatureQueue) + 1> in_flight_{};
   std::atomic<bool> open_ = true;
 };
 

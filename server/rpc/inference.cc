@@ -124,6 +124,13 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
   });
 }
 
+void Answer(Call& call, const Snapshot& snapshot, const v1::ComputeFeaturesRequest& request,
+            v1::ComputeFeaturesResponse& response) {
+  response.set_version(snapshot.number);
+  ComputeFeatures(call, snapshot.model, request.rows(),
+                  QueryOf(request, request.first_row(), response), *response.mutable_features());
+}
+
 void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
             v1::ReconstructResponse& response) {
   const Model& model = snapshot.model;

@@ -35,6 +35,8 @@ v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::
 void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
                      const FeatureQuery& query, v1::Matrix& features);
 
+void Answer(Call& call, const Snapshot& snapshot, const v1::ComputeFeaturesRequest& request,
+            v1::ComputeFeaturesResponse& response);
 void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
             v1::ReconstructResponse& response);
 void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& request,

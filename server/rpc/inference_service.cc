@@ -11,12 +11,6 @@ std::shared_ptr<const Snapshot> Pin(Call& call, const Request& request, Response
   return snapshot;
 }
 
-void Features(Call& call, const v1::ComputeFeaturesRequest& request,
-              v1::ComputeFeaturesResponse& response) {
-  ComputeFeatures(call, Pin(call, request, response)->model, request.rows(),
-                  QueryOf(request, request.first_row(), response), *response.mutable_features());
-}
-
 void StreamFeatures(Call& call) {
   v1::StreamFeaturesRequest request;
   v1::StreamFeaturesResponse response;
@@ -43,7 +37,9 @@ std::vector<Method> InferenceMethods(const Gate& /*gate*/) {
     return Method{"/rbm.v1.InferenceService/" + name, Role::kRead, lane, std::move(run)};
   };
   return {
-      method("ComputeFeatures", Unary(Features), Lane::kFeatureQueue),
+      method("ComputeFeatures",
+             Unary(FromVersion<v1::ComputeFeaturesRequest, v1::ComputeFeaturesResponse>),
+             Lane::kFeatureQueue),
       method("StreamFeatures", StreamFeatures),
       method("Reconstruct", Unary(FromVersion<v1::ReconstructRequest, v1::ReconstructResponse>)),
       method("Decode", Unary(FromVersion<v1::DecodeRequest, v1::DecodeResponse>)),

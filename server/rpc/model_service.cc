@@ -37,7 +37,7 @@ NewVersion UntrainedVersion(Call& call, const v1::CreateModelRequest& request, u
 
 void CreateModel(Call& call, const v1::CreateModelRequest& request,
                  v1::CreateModelResponse& response) {
-  Registry::Editor editor(call.host().registry, request.name());
+  Registry::Editor editor(call.host().registry, request.name(), call.execution());
   store::Receipt receipt = ReceiptFor(request);
   if (const auto earlier = editor.Earlier(receipt)) {
     receipt = *earlier;
@@ -81,7 +81,7 @@ void ListModels(Call& call, const v1::ListModelsRequest& request,
 
 void DeleteModel(Call& call, const v1::DeleteModelRequest& request,
                  v1::DeleteModelResponse& /*response*/) {
-  Registry::Editor editor(call.host().registry, request.name());
+  Registry::Editor editor(call.host().registry, request.name(), call.execution());
   call.host().jobs.RequireIdle(editor);
   editor.DeleteModel();
 }
@@ -104,11 +104,13 @@ void TagVersion(Call& call, const v1::TagVersionRequest& request,
                 v1::TagVersionResponse& response) {
   const Reference reference(request.model());
   CheckName("tag", request.tag());
-  Registry::Editor editor(call.host().registry, reference.name);
+  Registry::Editor editor(call.host().registry, reference.name, call.execution());
   store::Manifest manifest = editor.Manifest();
   v1::Version& version = Resolve(
       manifest, request.remove() ? Reference(reference.name + "@" + request.tag()) : reference);
   RemoveTag(manifest, request.tag());
+  constexpr int kMostTags = 100;
+  if (version.tags_size() == kMostTags) Reject("a version has at most {} tags", kMostTags);
   if (!request.remove()) version.add_tags(request.tag());
   *response.mutable_version() = version;
   editor.Commit(std::move(manifest));
@@ -117,7 +119,7 @@ void TagVersion(Call& call, const v1::TagVersionRequest& request,
 void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request,
                     v1::RestoreVersionResponse& response) {
   const Reference reference = PinnedReference(request.model());
-  Registry::Editor editor(call.host().registry, reference.name);
+  Registry::Editor editor(call.host().registry, reference.name, call.execution());
   store::Manifest manifest = editor.Manifest();
   // Loading it first keeps a damaged file from becoming current.
   manifest.set_current(call.host().registry.Pin(reference)->number);
@@ -128,7 +130,7 @@ void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request,
 void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request,
                    v1::DeleteVersionResponse& /*response*/) {
   const Reference reference = PinnedReference(request.model());
-  Registry::Editor editor(call.host().registry, reference.name);
+  Registry::Editor editor(call.host().registry, reference.name, call.execution());
   store::Manifest manifest = editor.Manifest();
   RemoveVersion(manifest, reference);
   editor.Commit(std::move(manifest));
@@ -169,7 +171,7 @@ void ImportModel(Call& call) {
   memory.Add(MemoryToParseModel(whole.data()), "the model");
   NewVersion version{ParseModel(whole.data()), {}, ReceiptFor(whole)};
   version.origin.set_source(v1::Version::SOURCE_IMPORT);
-  Registry::Editor editor(call.host().registry, whole.name());
+  Registry::Editor editor(call.host().registry, whole.name(), call.execution());
   const auto earlier = editor.Earlier(version.receipt);
   v1::ImportModelResponse response;
   response.set_version(earlier ? earlier->version() : editor.Publish(std::move(version)));

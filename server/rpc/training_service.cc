@@ -10,7 +10,7 @@ namespace {
 void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
                 v1::TrainBatchResponse& response) {
   const store::Receipt receipt = ReceiptFor(request);
-  Registry::Editor editor(call.host().registry, request.name());
+  Registry::Editor editor(call.host().registry, request.name(), call.execution());
   if (const auto earlier = editor.Earlier(receipt)) {
     response.set_version(earlier->version());
     response.set_repeated(true);
@@ -33,11 +33,15 @@ void UploadDataset(Call& call) {
   call.ReadFirst(request);
   Datasets::Upload upload(call.host().datasets, request.name(),
                           wire::MatrixReader(request.rows()).head(), request.traits());
+  bool more = false;
   do {
+    more = request.more();
+    if (!more && !request.has_rows()) continue;
     call.Reserve(ScratchBytes(request.rows().rows(), request.rows().columns()), "the rows");
     upload.Append(request.rows(), call.execution());
     call.CountRows(request.rows().rows());
   } while (call.Read(request));
+  if (more) Fail(ErrorKind::kCancelled, "the stream was cut off");
   v1::UploadDatasetResponse response;
   *response.mutable_dataset() = upload.Commit();
   call.Write(response, true);
@@ -112,7 +116,7 @@ std::vector<Method> TrainingMethods(const Gate& /*gate*/) {
       {service + "StartJob", Role::kWrite, Lane::kTraining, Unary(StartJob)},
       {service + "GetJob", Role::kRead, Lane::kManagement, Unary(GetJob)},
       {service + "ListJobs", Role::kRead, Lane::kManagement, Unary(ListJobs)},
-      {service + "WatchJob", Role::kRead, Lane::kTraining, WatchJob},
+      {service + "WatchJob", Role::kRead, Lane::kWatching, WatchJob},
       {service + "CancelJob", Role::kWrite, Lane::kManagement, Unary(CancelJob)},
   };
 }

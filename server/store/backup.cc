@@ -1,5 +1,8 @@
 #include "server/store/backup.h"
 
+#include <fmt/ranges.h>
+#include <unistd.h>
+
 #include <map>
 
 #include "core/base/error.h"
@@ -14,16 +17,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using Faults = std::vector<std::string>;
+
 // The server never changes a file, but it replaces and deletes them. So a copy that fails is tried
-// again, for as long as `anchor` is there.
-void CopyUnlessDeleted(const fs::path& anchor, const std::function<void()>& copy) {
-  constexpr int kMostTries = 100;
-  for (int tries = 1; fs::exists(anchor); ++tries) {
+// again, for as long as the first of its `sources` is there. If it keeps failing, they are damaged,
+// and are copied into `folder` as they are.
+void CopyUnlessDeleted(const std::vector<fs::path>& sources, const fs::path& folder, Faults& faults,
+                       const std::function<void()>& copy) {
+  for (int patience = 100; fs::exists(sources[0]);) {
     try {
       return copy();
     } catch (const Error& error) {
-      if (tries == kMostTries || error.kind() == ErrorKind::kResourceExhausted) throw;
+      if (error.kind() == ErrorKind::kResourceExhausted) throw;
+      if ((patience -= error.kind() == ErrorKind::kDataLoss ? 40 : 1) > 0) continue;
+      faults.emplace_back(error.what());
     }
+    for (const fs::path& source : sources) {
+      if (fs::exists(source))
+        fs::copy(source, folder / source.filename(),
+                 fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    }
+    return sync();
   }
 }
 
@@ -54,8 +68,8 @@ void CopyModel(const fs::path& from, const fs::path& to, std::map<int64_t, uint6
 }
 
 template <typename Record>
-void CopyRecord(const fs::path& from, const fs::path& to) {
-  CopyUnlessDeleted(from, [&] {
+void CopyRecord(const fs::path& from, const fs::path& to, Faults& faults) {
+  CopyUnlessDeleted({from}, to.parent_path(), faults, [&] {
     Record record;
     ReadRecord(from, record);
     WriteRecord(to, record);
@@ -72,28 +86,31 @@ std::set<std::string> NamesIn(const fs::path& folder) {
 
 // Jobs go first. One that ends meanwhile takes its datasets with it, but leaves its version, which
 // the restored job then finds.
-void CopyAll(const fs::path& from, const fs::path& to) {
+void CopyAll(const fs::path& from, const fs::path& to, Faults& faults) {
   for (const char* folder : {kJobsFolder, kDatasetsFolder, kModelsFolder}) MakeFolder(to / folder);
   for (const std::string& job : NamesIn(from / kJobsFolder)) {
-    CopyRecord<store::JobRecord>(from / kJobsFolder / job, to / kJobsFolder / job);
+    CopyRecord<store::JobRecord>(from / kJobsFolder / job, to / kJobsFolder / job, faults);
     CopyRecord<store::JobCheckpoint>(from / kJobsFolder / CheckpointFile(job),
-                                     to / kJobsFolder / CheckpointFile(job));
+                                     to / kJobsFolder / CheckpointFile(job), faults);
   }
   for (const std::string& name : NamesIn(from / kDatasetsFolder)) {
-    CopyUnlessDeleted(from / kDatasetsFolder / RecordFile(name), [&] {
-      store::DatasetRecord record;
-      ReadRecord(from / kDatasetsFolder / RecordFile(name), record);
-      CopyChecked(from / kDatasetsFolder / RowsFile(name), record.checksum(),
-                  to / kDatasetsFolder / RowsFile(name));
-      WriteRecord(to / kDatasetsFolder / RecordFile(name), record);
-    });
+    CopyUnlessDeleted(
+        {from / kDatasetsFolder / RecordFile(name), from / kDatasetsFolder / RowsFile(name)},
+        to / kDatasetsFolder, faults, [&] {
+          store::DatasetRecord record;
+          ReadRecord(from / kDatasetsFolder / RecordFile(name), record);
+          CopyChecked(from / kDatasetsFolder / RowsFile(name), record.checksum(),
+                      to / kDatasetsFolder / RowsFile(name));
+          WriteRecord(to / kDatasetsFolder / RecordFile(name), record);
+        });
   }
   for (const std::string& name : NamesIn(from / kModelsFolder)) {
     const fs::path copy = to / kModelsFolder / name;
     std::map<int64_t, uint64_t> copied;
-    CopyUnlessDeleted(from / kModelsFolder / name,
+    const size_t earlier_faults = faults.size();
+    CopyUnlessDeleted({from / kModelsFolder / name}, to / kModelsFolder, faults,
                       [&] { CopyModel(from / kModelsFolder / name, copy, copied); });
-    if (!fs::exists(copy / kManifestFile)) Discard(copy);
+    if (faults.size() == earlier_faults && !fs::exists(copy / kManifestFile)) Discard(copy);
   }
   SyncFolder(to / kModelsFolder);
 }
@@ -106,14 +123,18 @@ void BackUp(const fs::path& data_dir, const fs::path& destination) {
   if (fs::exists(destination)) Reject("{} exists already; name a new folder", destination.string());
   const fs::path target = (fs::absolute(destination) / "").parent_path();
   const fs::path draft = target.parent_path() / FreshName(".rbm").append(".draft");
+  Faults faults;
   try {
-    CopyAll(data_dir, draft);
+    CopyAll(data_dir, draft, faults);
     Rename(draft, target);
   } catch (...) {
     Discard(draft);
     throw;
   }
   SyncFolder(target.parent_path());
+  if (!faults.empty())
+    Fail(ErrorKind::kDataLoss, "the backup is in {}, with damaged files copied as they are: {}",
+         target.string(), fmt::join(faults, "; "));
 }
 
 }  // namespace rbm::server

@@ -16,6 +16,9 @@ namespace rbm::server {
 
 namespace fs = std::filesystem;
 
+// What two files take at least. It also bounds the number of datasets.
+constexpr size_t kBytesOfFiles = 8192;
+
 OpenDataset::OpenDataset(const fs::path& path, const store::DatasetRecord& record)
     : file_(path),
       dataset_(record.dataset()),
@@ -53,7 +56,7 @@ Datasets::Datasets(fs::path folder, size_t most_bytes)
     const std::string name = path.stem();
     if (IsDraft(path) || (path == RowsPath(name) && !fs::exists(RecordPath(name)))) Discard(path);
     if (path != RecordPath(name)) continue;
-    store::DatasetRecord& record = records_[name];
+    store::DatasetRecord record;
     try {
       ReadRecord(path, record);
     } catch (const Error& error) {
@@ -62,12 +65,12 @@ Datasets::Datasets(fs::path folder, size_t most_bytes)
           {{"dataset", name}});
       record.Clear();
     }
-    record.mutable_dataset()->set_name(name);
-    stored_.Force(record.dataset().size_bytes());
+    (records_[name] = record.dataset()).set_name(name);
+    stored_.Force(record.dataset().size_bytes() + kBytesOfFiles);
   }
 }
 
-store::DatasetRecord Datasets::Find(const std::string& name) const {
+v1::Dataset Datasets::Find(const std::string& name) const {
   CheckName("dataset", name);
   const std::lock_guard lock(mutex_);
   const auto found = records_.find(name);
@@ -89,7 +92,10 @@ std::string Datasets::Unused(const std::string& name) const {
 }
 
 std::unique_ptr<OpenDataset> Datasets::Open(const std::string& name) const {
-  const store::DatasetRecord record = Find(name);
+  const NameLocks::Guard guard(writers_, name);
+  Find(name);
+  store::DatasetRecord record;
+  ReadRecord(RecordPath(name), record);
   return std::make_unique<OpenDataset>(RowsPath(name), record);
 }
 
@@ -98,14 +104,14 @@ std::vector<v1::Dataset> Datasets::List(const std::string& after, size_t count) 
   std::vector<v1::Dataset> datasets;
   for (auto at = records_.upper_bound(after); at != records_.end() && datasets.size() < count;
        ++at) {
-    datasets.push_back(at->second.dataset());
+    datasets.push_back(at->second);
   }
   return datasets;
 }
 
 void Datasets::Delete(const std::string& name) {
   const NameLocks::Guard guard(writers_, name);
-  const size_t bytes = Find(name).dataset().size_bytes();
+  const size_t bytes = Find(name).size_bytes() + kBytesOfFiles;
   const fs::path limbo = folder_ / (name + ".draft");
   Rename(RecordPath(name), limbo);
   try {
@@ -178,8 +184,10 @@ v1::Dataset Datasets::Upload::Commit() {
   dataset.set_name(name_);
   dataset.set_rows(rows_);
   dataset.set_columns(head_.width);
-  dataset.set_size_bytes(file_.file().Size());
+  disk_.Add(record.ByteSizeLong() + kBytesOfFiles, "the dataset");
+  dataset.set_size_bytes(disk_.bytes() - kBytesOfFiles);
   *dataset.mutable_traits() = traits_;
+  dataset.DiscardUnknownFields();
   *dataset.mutable_create_time() = Now();
 
   const NameLocks::Guard guard(datasets_.writers_, name_);
@@ -194,7 +202,7 @@ v1::Dataset Datasets::Upload::Commit() {
   const std::lock_guard lock(datasets_.mutex_);
   datasets_.stored_.Force(disk_.bytes());
   disk_.ShrinkTo(0);
-  datasets_.records_[name_] = record;
+  datasets_.records_[name_] = dataset;
   return dataset;
 }
 

@@ -41,7 +41,7 @@ class Datasets {
   // Clears away whatever an interrupted upload left behind.
   Datasets(std::filesystem::path folder, size_t most_bytes);
 
-  const Budget& disk() const { return disk_; }
+  Budget& disk() { return disk_; }
 
   // Also the place for scratch files.
   const std::filesystem::path& folder() const { return folder_; }
@@ -52,7 +52,7 @@ class Datasets {
   void Delete(const std::string& name);
 
  private:
-  store::DatasetRecord Find(const std::string& name) const;
+  v1::Dataset Find(const std::string& name) const;
   // Returns the name, or throws if it is bad or taken.
   std::string Unused(const std::string& name) const;
   std::filesystem::path RowsPath(const std::string& name) const { return folder_ / RowsFile(name); }
@@ -62,9 +62,9 @@ class Datasets {
 
   const std::filesystem::path folder_;
   Budget disk_;
-  NameLocks writers_;
+  mutable NameLocks writers_;
   mutable std::mutex mutex_;
-  std::map<std::string, store::DatasetRecord> records_;
+  std::map<std::string, v1::Dataset> records_;
   // The disk that they take.
   Budget::Share stored_{disk_};
 };

@@ -1,4 +1,4 @@
-#include <google/protobuf/util/message_differencer.h>
+#include <sys/stat.h>
 
 #include "core/base/random.h"
 #include "core/io/checksum.h"
@@ -16,6 +16,11 @@ namespace fs = std::filesystem;
 // A model's folder has such a name while it is being made or deleted.
 constexpr const char* kLimbo = ".draft";
 
+ino_t InodeOf(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
 std::string CheckedName(std::string name) {
   CheckName("model", name);
   return name;
@@ -23,8 +28,10 @@ std::string CheckedName(std::string name) {
 
 }  // namespace
 
-Registry::Editor::Editor(Registry& registry, std::string name)
-    : registry_(registry), name_(CheckedName(std::move(name))), guard_(registry.editors_, name_) {}
+Registry::Editor::Editor(Registry& registry, std::string name, const Execution& execution)
+    : registry_(registry),
+      name_(CheckedName(std::move(name))),
+      guard_(registry.editors_, name_, execution) {}
 
 bool Registry::Editor::exists() const {
   const std::lock_guard lock(registry_.mutex_);
@@ -120,15 +127,13 @@ void Registry::Editor::Create(const std::function<void(const fs::path&)>& write_
 
 void Registry::Editor::ReplaceManifest(const store::Manifest& manifest) {
   const fs::path path = registry_.folder_ / name_ / kManifestFile;
+  const ino_t before = InodeOf(path);
   try {
     WriteRecord(path, manifest);
   } catch (const Error&) {
     Undo([&] {
-      store::Manifest found;
-      ReadRecord(path, found);
-      // A full disk fails before the old one is replaced, and would fail this too.
-      if (!google::protobuf::util::MessageDifferencer::Equals(found, Manifest()))
-        WriteRecord(path, Manifest());
+      // Most failures come before the old one is replaced, and would fail this too.
+      if (InodeOf(path) != before) WriteRecord(path, Manifest());
       registry_.Sweep(name_, Manifest());
     });
     throw;

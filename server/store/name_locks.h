@@ -5,6 +5,8 @@
 #include <set>
 #include <string>
 
+#include "core/base/execution.h"
+
 namespace rbm::server {
 
 // One mutex for each name, taking memory only while it is held.
@@ -12,9 +14,15 @@ class NameLocks {
  public:
   class Guard {
    public:
-    Guard(NameLocks& locks, std::string name) : locks_(locks), name_(std::move(name)) {
+    Guard(NameLocks& locks, std::string name, const Execution& execution = {})
+        : locks_(locks), name_(std::move(name)) {
       std::unique_lock lock(locks_.mutex_);
-      locks_.released_.wait(lock, [this] { return locks_.held_.insert(name_).second; });
+      while (!locks_.held_.insert(name_).second) {
+        locks_.released_.wait_for(lock, std::chrono::milliseconds(10));
+        lock.unlock();
+        execution.ThrowIfCancelled();
+        lock.lock();
+      }
     }
     Guard(const Guard&) = delete;
     Guard& operator=(const Guard&) = delete;

@@ -117,7 +117,7 @@ void Registry::Load(Snapshot& snapshot, const store::Manifest& manifest) const t
   static_cast<ModelFile&>(snapshot) = ParseModel(file.bytes());
   snapshot.memory.ShrinkTo(MemoryOf(snapshot));
 } catch (const Error& error) {
-  if (error.kind() == ErrorKind::kResourceExhausted) throw;
+  if (error.kind() == ErrorKind::kResourceExhausted || error.kind() == ErrorKind::kBusy) throw;
   Fail(ErrorKind::kDataLoss, "cannot load {}: {}",
        (folder_ / snapshot.name / VersionFile(snapshot.number)).string(), error.what());
 }

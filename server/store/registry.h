@@ -112,8 +112,8 @@ struct NewVersion {
 // The right to change one model, which need not exist yet. Each change is durable when it returns.
 class Registry::Editor {
  public:
-  // Waits for the model's other editor, if there is one.
-  Editor(Registry& registry, std::string name);
+  // Waits for the model's other editor, if there is one, unless the execution is cancelled.
+  Editor(Registry& registry, std::string name, const Execution& execution = {});
 
   const std::string& name() const { return name_; }
   bool exists() const;

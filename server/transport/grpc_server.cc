@@ -20,7 +20,6 @@ using grpc::ByteBuffer;
 using Stream = grpc::ServerReaderWriter<ByteBuffer, ByteBuffer>;
 
 constexpr size_t kSmallMessageBytes = 16 << 10;
-constexpr size_t kMostCallsInBatch = 64;
 
 std::string_view AuthorizationIn(
     const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
@@ -48,7 +47,9 @@ class BlockingCall final : public Call {
     stream_.WriteLast(bytes, {});
     return true;
   }
-  bool IsCancelled() const override { return context_.IsCancelled(); }
+  bool IsCancelled() const override {
+    return context_.IsCancelled() || std::chrono::system_clock::now() >= context_.deadline();
+  }
 
   grpc::ServerContext& context_;
   Stream& stream_;
@@ -62,17 +63,31 @@ class CallbackCall final : public QueuedCall {
       : QueuedCall(gate.host()),
         visit_(gate, route),
         context_(context),
-        reactor_(*context.DefaultReactor()),
+
         request_(request),
         reply_(reply) {}
 
-  grpc::ServerUnaryReactor& reactor() const { return reactor_; }
+  grpc::ServerUnaryReactor* reactor() {
+    if (reactor_ == nullptr) reactor_ = context_.DefaultReactor();
+    return reactor_;
+  }
+  // Keeps the call, and so its memory and its place, until its reply has left.
+  static grpc::ServerUnaryReactor* Defer(const std::shared_ptr<CallbackCall>& call) {
+    struct Keeper final : grpc::ServerUnaryReactor {
+      void OnDone() override { delete this; }
+      std::shared_ptr<CallbackCall> kept;
+    };
+    auto* keeper = new Keeper;
+    keeper->kept = call;
+    return call->reactor_ = keeper;
+  }
+
   void Enter() {
     visit_.Enter(AuthorizationIn(context_.client_metadata()));
     Reserve(request_.Length(), "the request");
   }
   void Finish(const std::exception_ptr& failure) override {
-    reactor_.Finish(StatusOf(visit_.End(failure, rows())));
+    reactor()->Finish(StatusOf(visit_.End(failure, rows())));
   }
 
  private:
@@ -88,7 +103,7 @@ class CallbackCall final : public QueuedCall {
 
   Gate::Visit visit_;
   grpc::CallbackServerContext& context_;
-  grpc::ServerUnaryReactor& reactor_;
+  grpc::ServerUnaryReactor* reactor_ = nullptr;
   const ByteBuffer& request_;
   ByteBuffer& reply_;
 };
@@ -150,11 +165,14 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   // A caller that has vanished gives up its places.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  // Our clients check on us in turn.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // Otherwise a connection's window grows until any number of callers can send whole messages
   // ahead.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   grpc::ResourceQuota quota;
-  constexpr size_t kLanesWithThreads = 3;
+  constexpr size_t kLanesWithThreads = 4;
   constexpr size_t kThreadsToRefuse = 64;
   quota.Resize(MemoryForTransport(options))
       .SetMaxThreads(kLanesWithThreads * options.max_calls + kThreadsToRefuse);
@@ -162,6 +180,23 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
 }
 
 }  // namespace
+
+grpc::ServerUnaryReactor* GrpcServer::Queue(const Gate::Route& route,
+                                            grpc::CallbackServerContext& context,
+                                            const ByteBuffer& request, ByteBuffer& reply) {
+  const auto call = std::make_shared<CallbackCall>(gate_, route, context, request, reply);
+  try {
+    call->Enter();
+  } catch (...) {
+    call->Finish(std::current_exception());
+    return call->reactor();
+  }
+  const bool small = request.Length() <= kSmallMessageBytes;
+  if (small && small_calls_.IsEmpty() && AnswerIfQuick(*call)) return call->reactor();
+  grpc::ServerUnaryReactor* reactor = CallbackCall::Defer(call);
+  (small ? small_calls_ : other_calls_).Add(call);
+  return reactor;
+}
 
 // Takes the place of a generated service, with the same calls into gRPC. Methods get their messages
 // as bytes, so that nothing is parsed, and but for the queue nothing is read, before the gate has
@@ -177,19 +212,7 @@ class GrpcServer::Router final : public grpc::Service {
                             new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
                                 [&server, &route](grpc::CallbackServerContext* context,
                                                   const ByteBuffer* request, ByteBuffer* reply) {
-                                  auto call = std::make_unique<CallbackCall>(
-                                      server.gate_, route, *context, *request, *reply);
-                                  grpc::ServerUnaryReactor* reactor = &call->reactor();
-                                  try {
-                                    call->Enter();
-                                  } catch (...) {
-                                    call->Finish(std::current_exception());
-                                    return reactor;
-                                  }
-                                  (request->Length() <= kSmallMessageBytes ? server.small_calls_
-                                                                           : server.large_calls_)
-                                      .Add(std::move(call));
-                                  return reactor;
+                                  return server.Queue(route, *context, *request, *reply);
                                 }));
       return;
     }
@@ -212,8 +235,8 @@ class GrpcServer::Router final : public grpc::Service {
 
 GrpcServer::GrpcServer(const Options& options, Gate& gate)
     : gate_(gate),
-      small_calls_(options.threads, kMostCallsInBatch, gate.metrics()),
-      large_calls_(options.threads, 1, gate.metrics()) {
+      other_calls_(2 * options.threads + 2, gate.metrics()),
+      small_calls_(options.threads, gate.metrics(), &other_calls_) {
   grpc::EnableDefaultHealthCheckService(true);
   // Naming a message keeps its file in the program, where reflection finds it.
   std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();

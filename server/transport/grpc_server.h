@@ -4,7 +4,9 @@
 #include "server/rpc/gate.h"
 
 namespace grpc {
+class CallbackServerContext;
 class Server;
+class ServerUnaryReactor;
 }  // namespace grpc
 
 namespace rbm::server {
@@ -22,10 +24,13 @@ class GrpcServer {
  private:
   class Router;
 
+  grpc::ServerUnaryReactor* Queue(const Gate::Route& route, grpc::CallbackServerContext& context,
+                                  const grpc::ByteBuffer& request, grpc::ByteBuffer& reply);
+
   Gate& gate_;
-  // Apart, so that a one-row call never waits behind a large one.
+  // Apart, so that a one-row call never waits behind a slow one.
+  FeatureQueue other_calls_;
   FeatureQueue small_calls_;
-  FeatureQueue large_calls_;
   std::map<std::string, std::unique_ptr<Router>> services_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;

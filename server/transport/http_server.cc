@@ -20,15 +20,29 @@ constexpr const char* kJsonLength = "Inference-Header-Content-Length";
 constexpr int kTooLarge = 413;
 constexpr size_t kMaxBodyBytes = wire::kMaxMessageBytes;
 
-// Handlers get and give their messages directly. The library does not tell when a caller has gone.
+// Only newer releases of the library tell.
+template <typename AnyRequest>
+bool CallerHasGone(const AnyRequest& request) {
+  if constexpr (requires { request.is_connection_closed(); }) return request.is_connection_closed();
+  return false;
+}
+
+// Handlers get and give their messages directly.
 class HttpCall final : public Call {
  public:
-  using Call::Call;
+  HttpCall(Host& host, Lane lane, const Request& request) : Call(host, lane), request_(request) {}
 
  private:
   bool Receive(grpc::ByteBuffer& /*bytes*/) override { return false; }
   bool Send(const grpc::ByteBuffer& /*bytes*/, bool /*last*/) override { return false; }
-  bool IsCancelled() const override { return false; }
+  bool IsCancelled() const override {
+    return std::chrono::steady_clock::now() > deadline_ || CallerHasGone(request_);
+  }
+
+  const Request& request_;
+  // HTTP callers state none.
+  std::chrono::steady_clock::time_point deadline_ =
+      std::chrono::steady_clock::now() + std::chrono::seconds(60);
 };
 
 void Refuse(const Error& error, Response& response) {
@@ -95,7 +109,9 @@ class Routes {
     if (too_large) response.status = kTooLarge;
     if (body_was_read) return;
     // What is left unread would pass for the connection's next request.
-    const auto skip = [](const char* /*bytes*/, size_t /*count*/) { return true; };
+    const auto skip = [this](const char* /*bytes*/, size_t /*count*/) {
+      return !gate_.host().aborting;
+    };
     request.is_multipart_form_data() ? read([](const auto& /*part*/) { return true; }, skip)
                                      : read(skip);
   }
@@ -113,7 +129,7 @@ class Routes {
              const std::function<void(Call&)>& body) const {
     const Gate::Route& route = gate_.RouteOf(std::string(kOpenInferenceService) + method);
     Gate::Visit visit(gate_, route);
-    HttpCall call(gate_.host(), route.lane);
+    HttpCall call(gate_.host(), route.lane, request);
     const std::optional<Error> error =
         visit.Run(request.get_header_value("Authorization"), call, [&] {
           CheckHost(request);
@@ -128,6 +144,7 @@ class Routes {
     std::exception_ptr failure;
     size_t received = 0;
     const bool whole = read([&](const char* bytes, size_t count) {
+      if (call.host().aborting) return false;
       received += count;
       try {
         if (failure || received > kMaxBodyBytes) return received <= 2 * kMaxBodyBytes;

@@ -192,3 +192,41 @@ def test_progress_shows_when_asked(server, capsys):
     assert capsys.readouterr().err == ""
     server.client(progress=True).train("m", bits(20, 3), epochs=1)
     assert "training" in capsys.readouterr().err
+
+
+def test_labels_pick_the_columns_and_other_things_are_refused(client):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[10, 20, 30])
+    client.train("m", frame, epochs=5)
+    expected = client.features("m", frame.head(1))
+    np.testing.assert_array_equal(client.features("m", frame.head(1)[[30, 20, 10]]), expected)
+    np.testing.assert_array_equal(client.features("m", frame.iloc[0][::-1]), expected)
+    assert list(client.reconstruct("m", frame)) == [10, 20, 30]
+    for rows, cause in (
+        (frame[10], "two dimensions"),
+        ("rows.csv", "not a str"),
+        ([[{"a": 1}]], "cannot be a dict"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            client.train("m", rows)
+
+
+def test_a_frames_types_and_digits_survive(client):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "code": pd.Categorical(random.choice([1, 2, 3], 60)),
+            "word": pd.Categorical(random.choice(["a", "b"], 60)),
+            "time": 1.7e9 + 50 * random.random(60),
+        }
+    )
+    client.train("m", frame, epochs=1)
+    code, _, time_column = client.get_model("m").columns.list
+    assert (list(code.categories), time_column.deviation) == (
+        ["1", "2", "3"],
+        pytest.approx(14, abs=2),
+    )
+    holes = frame.mask(np.eye(60, 3, dtype=bool))
+    filled = client.impute("m", holes)
+    assert filled.notna().all(axis=None)
+    pd.testing.assert_frame_equal(filled.mask(holes.isna()), holes)
+    assert isinstance(client.impute("m", [[1, "a", None]])[0, 2], float)

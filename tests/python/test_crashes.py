@@ -1,6 +1,7 @@
 """Whatever was acknowledged outlasts kill -9, damage to other files, and a full disk."""
 
 import random
+import resource
 import shutil
 import subprocess
 import threading
@@ -235,3 +236,33 @@ def test_data_of_format_1_keeps_opening(serve, tmp_path):
     assert client.train_batch("shop", rows) == 3
     assert client.wait_for_job(client.list_jobs("resumed")[0].id).version == 1
     assert [(dataset.name, dataset.rows) for dataset in client.list_datasets()] == [("rows", 60)]
+
+
+def test_damage_does_not_stop_a_backup(serve, server, client, tmp_path):
+    for name in ("bad", "good"):
+        client.import_model(name, random_model(40, 3)[1])
+    (server.data / "models/bad/1.safetensors").write_bytes(b"damaged")
+    command = [SERVER, "--data-dir", server.data, "--backup", tmp_path / "copy"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert ended.returncode == 1 and "bad/1.safetensors is damaged" in ended.stderr
+    assert (tmp_path / "copy/models/bad/1.safetensors").read_bytes() == b"damaged"
+    assert serve(data=tmp_path / "copy").client().export_model("good") == client.export_model(
+        "good"
+    )
+
+
+def test_running_out_of_descriptors_is_no_damage(server, client):
+    client.import_model("m", random_model(40, 3)[1])
+    usual = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    with pytest.raises(RbmError, match="Too many open files"):
+        client.tag_version("m", "prod")
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, usual)
+    assert list(client.tag_version("m", "prod").tags) == ["prod"]
+
+
+def test_an_upload_that_lacks_its_promised_end_makes_no_dataset(client):
+    first = messages.UploadDatasetRequest(rows={"rows": 1, "columns": 1, "values": [1]}, more=True)
+    with pytest.raises(RbmError, match="cut off"):
+        list(client._stream("UploadDataset", iter([first]), messages.UploadDatasetResponse))
+    assert client.list_datasets() == []

@@ -4,9 +4,12 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 from conftest import FULL_LENGTH, bits, random_model, wait_until
+from rbm_client import messages
+from rbm_client.tables import Rows
 
 CAP_MB = 256
 
@@ -74,7 +77,7 @@ def test_memory_is_flat_over_cycles_of_create_train_and_delete(server, client):
 
 def test_memory_is_flat_over_many_calls(server, client):
     client.import_model("m", random_model(784, 500)[1])
-    bench(server, "--seconds", 1)
+    bench(server, "--seconds", 2)
     before = settled_memory(server)
     while server.metric('rbm_calls_total{method="ComputeFeatures"}') < (
         1_100_000 if FULL_LENGTH else 60_000
@@ -83,3 +86,19 @@ def test_memory_is_flat_over_many_calls(server, client):
     after = settled_memory(server)
     print(f"{before:.1f} MB, then {after:.1f} MB")
     assert after - before < 3
+
+
+def test_replies_that_nobody_reads_stay_within_the_budget(serve):
+    server = serve("--memory", f"{CAP_MB}MiB")
+    server.client().import_model("m", random_model(8, 2000)[1])
+    request = messages.ComputeFeaturesRequest(model="m", rows=Rows(bits(4000, 8)).message())
+    # Without probing, the windows stay shut until a reply is asked for.
+    with grpc.insecure_channel(server.address, [("grpc.http2.bdp_probe", 0)]) as channel:
+        send = channel.unary_stream("/rbm.v1.InferenceService/ComputeFeatures")
+        unread = [send(request.SerializeToString()) for _ in range(20)]
+        wait_until(lambda: server.metric('rbm_calls_total{method="ComputeFeatures"}') == 20)
+        assert server.metric("rbm_memory_reserved_bytes") > 32e6
+        assert server.status("VmHWM") < CAP_MB
+        for call in unread:
+            call.cancel()
+    wait_until(lambda: server.metric("rbm_queue_length") == 0)

@@ -2,11 +2,13 @@ import gc
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.ndimage
 from conftest import bits, customers
 from rbm_client import RBM, download_bernoulli_rbm, upload_estimator
 from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import BernoulliRBM
@@ -70,7 +72,10 @@ def test_partial_fit_learns_and_cleans_up(server, client):
     for _ in range(20):
         estimator.partial_fit(rows)
     copy = pickle.loads(pickle.dumps(estimator)).partial_fit(rows)
-    assert len(client.list_models()) == 2
+    for model in client.list_models():
+        client.delete_model(model.name)
+    copy.partial_fit(rows)
+    assert len(client.list_models()) == 1
     assert copy.score_samples(rows).mean() > -0.5
     del estimator, copy
     gc.collect()
@@ -99,3 +104,28 @@ def test_a_bernoulli_rbm_goes_to_the_server_and_back(client):
     client.train("shop", customers(), epochs=1)
     with pytest.raises(ValueError, match="not binary"):
         download_bernoulli_rbm(client, "shop")
+
+
+@pytest.mark.parametrize("fit", ["theirs", "fit", "partial_fit", "edited"])
+def test_an_upload_keeps_the_columns_names(server, client, fit):
+    frame = pd.DataFrame(bits(60, 4), columns=list("abcd"))
+    estimator = BernoulliRBM(3) if fit == "theirs" else RBM(3, n_iter=5, server=server.address)
+    (estimator.partial_fit if fit == "partial_fit" else estimator.fit)(frame)
+    estimator.components_ *= 50 if fit == "edited" else 1
+    upload_estimator(client, "m", estimator)
+    np.testing.assert_allclose(
+        client.features("m", frame.iloc[:, ::-1]), estimator.transform(frame), atol=1e-5
+    )
+
+
+def test_a_scalers_rounding_leaves_columns_binary(server):
+    rows = bits(60, 4).astype(float) * (1 + 3e-7) - 1e-16
+    assert RBM(2, n_iter=1, server=server.address).fit(rows).score_samples(rows).shape == (60,)
+
+
+def test_it_refuses_options_that_its_attributes_cannot_describe(server):
+    estimator = RBM(2, n_iter=1, server=server.address).fit(bits(9, 3))
+    with pytest.raises(ValueError, match="hidden_type"):
+        estimator.set_params(options={"hidden_type": "rectified"}).fit(bits(9, 4))
+    with pytest.raises(NotFittedError):
+        estimator.transform(bits(9, 4))

@@ -108,6 +108,21 @@ def test_plain_json_may_be_flat_or_nested_and_have_holes(server, client):
     )
 
 
+def test_codes_keep_the_digits_that_a_float_lacks(server, client, triton):
+    codes = 20230100 + np.arange(60)[:, None] % 3
+    client.train("codes", codes, column_types={"1": "categorical"}, epochs=1)
+    expected = client.features("codes", codes[:3])
+    assert len(np.unique(expected, axis=0)) == 3
+    for dtype in (np.int32, np.uint64, np.float64):
+        np.testing.assert_array_equal(
+            triton[1]("codes", codes[:3].astype(dtype)).as_numpy("features"), expected
+        )
+    reply = post(
+        server, body(datatype="INT64", shape=[3, 1], data=codes[:3].tolist()), "codes"
+    ).json()
+    np.testing.assert_allclose(reply["outputs"][0]["data"], expected.ravel())
+
+
 BAD_BODIES = {
     "{": "not JSON",
     "": "not JSON",

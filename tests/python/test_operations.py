@@ -5,7 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
 from conftest import SERVER, bits, random_model, wait_until
 from rbm_client import RbmError, messages
 
@@ -183,3 +185,35 @@ def test_bench_reports_rates_and_latency(server, client):
     assert (
         server.metric('rbm_rows_total{method="ComputeFeatures"}') >= 0.2 * result["rows_per_second"]
     )
+
+
+def test_a_change_that_expires_while_it_waits_is_not_made(server, client):
+    client.create_model("m", 200, 200)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(
+            server.client(timeout=1).train_batch, "m", bits(3200, 200), gibbs_steps=100_000
+        )
+        wait_until(lambda: server.metric('rbm_calls_in_flight{lane="training"}'))
+        time.sleep(0.1)
+        with pytest.raises(RbmError, match="Deadline"):
+            server.client(timeout=0.1).delete_model("m")
+        assert slow.exception().code == "DEADLINE_EXCEEDED"
+    wait_until(lambda: server.metric("rbm_calls_in_flight") == 0)
+    assert len(client.list_models()) == 1
+
+
+def test_jobs_that_fit_one_at_a_time_all_end_and_one_that_never_fits_is_refused(serve):
+    client = serve("--memory", "128MiB").client(retry_seconds=30)
+    client.upload_dataset(bits(3000, 784), "rows")
+    jobs = [client.start_job(name, "rows", mode="online", hidden_units=400).id for name in "abc"]
+    assert [client.wait_for_job(job).version for job in jobs] == [1, 1, 1]
+    with pytest.raises(RbmError, match="the job needs"):
+        client.start_job("d", "rows", mode="online", hidden_units=800)
+
+
+def test_names_and_encoded_rows_count_as_disk(serve):
+    client = serve("--max-dataset-disk", "100KiB").client(retry_seconds=0)
+    with pytest.raises(RbmError, match="--max-dataset-disk"):
+        client.upload_dataset(pd.DataFrame([[0]], columns=["x" * 200_000]))
+    with pytest.raises(RbmError, match="encoded rows"):
+        client.train("m", scipy.sparse.eye(100, 20_000) / 2, hidden_units=1)

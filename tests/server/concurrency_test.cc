@@ -49,8 +49,8 @@ Matrix FeaturesIn(const std::string& reply) {
 TEST_F(Concurrency, MergedCallsGetWhatEachWouldGetAlone) {
   Import("a", RandomRbm(70, 33, 0.5, 1));
   Import("b", RandomRbm(70, 5, 0.5, 2));
-  std::vector<std::unique_ptr<server::QueuedCall>> calls;
-  size_t finished = 0;
+  std::vector<std::shared_ptr<server::QueuedCall>> calls;
+  std::atomic<size_t> finished = 0;
   for (size_t n = 0; n < 40; ++n) {
     Matrix rows = n % 2 == 0 ? RandomFloats(1 + n / 2, 70, n)
                              : ToMatrix(RandomBits(1 + n % 5, 70, 0.4, n).view());
@@ -70,10 +70,13 @@ TEST_F(Concurrency, MergedCallsGetWhatEachWouldGetAlone) {
           1e-5)
           << n;
     };
-    calls.push_back(std::make_unique<LocalCall>(local.host, std::deque{request},
+    calls.push_back(std::make_shared<LocalCall>(local.host, std::deque{request},
                                                 late ? -1ms : kNoHurry, check));
   }
-  server::AnswerTogether(calls);
+  {
+    server::FeatureQueue others(1, local.gate.metrics());
+    server::AnswerTogether(calls, others);
+  }
   EXPECT_EQ(finished, calls.size());
 }
 
@@ -86,7 +89,8 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
                   Escaped(wire::Pack(rows.view()).data()));
   local.Call("UploadDataset", "name: 'd' " + as_text);
   std::atomic<size_t> answered = 0;
-  std::optional<server::FeatureQueue> queue(std::in_place, 2, 8, local.gate.metrics());
+  std::optional<server::FeatureQueue> others(std::in_place, 2, local.gate.metrics());
+  std::optional<server::FeatureQueue> queue(std::in_place, 2, local.gate.metrics(), &*others);
 
   const std::vector<std::function<void()>> operations{
       [&] { Import("m", rbm); },
@@ -107,7 +111,7 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
       },
       [&] {
         for (size_t call = 0; call < 12; ++call) {
-          queue->Add(std::make_unique<LocalCall>(
+          queue->Add(std::make_shared<LocalCall>(
               local.host, std::deque{FeatureRequest("m", rows.view().Slice(0, 3 * call + 1))},
               kNoHurry, [&answered](const auto& failure, const auto& /*replies*/) {
                 answered += failure ? 0 : 1;
@@ -131,6 +135,7 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
   }
   for (std::future<void>& thread : threads) thread.get();
   queue.reset();
+  others.reset();
   EXPECT_GT(answered, 0U);
   local.host.registry.UnloadIdle(0s);
   EXPECT_EQ(local.host.memory.used(), 0U);

@@ -20,6 +20,14 @@ Self = TypeVar("Self", bound="Connection")
 FilePath = str | os.PathLike[str]
 
 _MAX_MESSAGE_BYTES = 64 << 20
+# The server's advice is in the words of the `rbm` program.
+_ARGUMENTS = {
+    "--scale": "scale",
+    "--type": "column_types",
+    "--missing": "missing_markers",
+    "--unseen-as-missing": "unseen_as_missing=True",
+    "--token-file": "token_file",
+}
 _PATHS = {
     method.name: f"/{service.full_name}/{method.name}"
     for service in messages.DESCRIPTOR.services_by_name.values()
@@ -84,6 +92,9 @@ class Connection:
             ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            # A server that has frozen or vanished must not hold a call for ever.
+            ("grpc.keepalive_time_ms", 30_000),
+            ("grpc.http2.max_pings_without_data", 0),
         ]
         if self.address.startswith(("127.", "localhost:", "[::1]", "0.0.0.0:")):
             options.append(("grpc.enable_http_proxy", 0))
@@ -120,6 +131,8 @@ class Connection:
 
     def _error(self, failure: grpc.RpcError) -> RbmError:
         code, message = failure.code().name, failure.details() or ""
+        for option, argument in _ARGUMENTS.items():
+            message = message.replace(f" {option}", f" {argument}")
         if code == "UNAVAILABLE":
             remedy = "start one with `rbm-server`, or check the address and TLS"
             message = f"no server answers at {self.address}; {remedy} ({message})"

@@ -1,7 +1,11 @@
 """The scikit-learn transformer, and the way between BernoulliRBM and the server."""
 
 import contextlib
+import hashlib
+import json
+import os
 import weakref
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -20,16 +24,26 @@ from rbm_client.models import fresh_id
 from rbm_client.tables import Table, used_columns
 from rbm_client.training import Options
 
+# A scaler to [0, 1] may miss its ends by this much.
+_ROUNDING = 1e-6
+# The fitted attributes could not describe such a model.
+_UNFIT_OPTIONS = {"hidden_type", "column_types", "absent_is_missing", "missing_markers", "scale"}
+
 
 class _Scratch:
     """A model of its own on the server, which goes when this does."""
 
     def __init__(self, client: Client) -> None:
         self.client, self.name = client, f"sklearn-{fresh_id()}"
-        self.remove = weakref.finalize(self, self._remove, client, self.name)
+        self.remove = weakref.finalize(self, self._remove, client, self.name, os.getpid())
+
+    def exists(self) -> bool:
+        return any(model.name == self.name for model in self.client.list_models())
 
     @staticmethod
-    def _remove(client: Client, name: str) -> None:
+    def _remove(client: Client, name: str, owner: int) -> None:
+        if os.getpid() != owner:
+            return  # A forked child's copy.
         with client, contextlib.suppress(RbmError):
             for job in client.list_jobs(name):
                 if job.state in (m.Job.STATE_QUEUED, m.Job.STATE_RUNNING):
@@ -58,7 +72,20 @@ def _outside_unit_range(rows: Table) -> NDArray[np.bool_]:
     low, high = rows.min(axis=0), rows.max(axis=0)
     if scipy.sparse.issparse(rows):
         low, high = low.toarray(), high.toarray()
-    return np.ravel((low < 0) | (high > 1))
+    return np.ravel((low < -_ROUNDING) | (high > 1 + _ROUNDING))
+
+
+def _without_rounding(rows: Table) -> Table:
+    rows = rows.copy()
+    cells = rows.data if scipy.sparse.issparse(rows) else rows
+    cells[(cells < 0) & (cells >= -_ROUNDING)] = 0
+    cells[(cells > 1) & (cells <= 1 + _ROUNDING)] = 1
+    return rows
+
+
+def _digest(estimator: BernoulliRBM) -> bytes:
+    arrays = estimator.components_, estimator.intercept_visible_, estimator.intercept_hidden_
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()
 
 
 def _is_binary(estimator: "RBM") -> bool:
@@ -74,6 +101,8 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     Client.train(), and `client_options` those of Client(). Columns outside [0, 1] become Gaussian
     units. A fitted estimator carries its weights, and needs the server only to train.
     """
+
+    _online: _Scratch
 
     def __init__(
         self,
@@ -106,6 +135,8 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         )
 
     def _options(self) -> Options:
+        if unfit := _UNFIT_OPTIONS.intersection(self.options or {}):
+            raise ValueError(f"RBM cannot take the options {sorted(unfit)}; use Client.train()")
         given: Options = {
             "hidden_units": self.n_components,
             "learning_rate": self.learning_rate,
@@ -124,17 +155,33 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _validate(self, rows: Table, reset: bool) -> Table:
-        return validate_data(
+        rows = validate_data(
             self, rows, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset
         )
+        return _without_rounding(rows)
+
+    def _named(self, rows: Table) -> Table:
+        """So that an uploaded model matches columns by name."""
+        if (
+            not hasattr(self, "feature_names_in_")
+            or scipy.sparse.issparse(rows)
+            or not find_spec("pandas")
+        ):
+            return rows
+        import pandas
+
+        return pandas.DataFrame(rows, columns=self.feature_names_in_)
 
     def _fetch(self, scratch: _Scratch, dtype: Any) -> None:
         self.model_file_ = scratch.client.export_model(scratch.name)
         _set_parameters(self, self.model_file_, scratch.client.get_model(scratch.name), dtype)
+        self._fitted_digest = _digest(self)
 
     def fit(self, X: Table, y: object = None) -> "RBM":
+        # A fit that fails must not leave the earlier one's weights beside its own shape.
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_online"]:
+            delattr(self, name)
         X = self._validate(X, reset=True)
-        self.__dict__.pop("_online", None)
         self.gaussian_columns_ = _outside_unit_range(X)
         # Said outright, since a column that counts the rows would pass for an id.
         options: Options = {
@@ -147,7 +194,7 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         options.update(self._options())
         scratch = self._connect()
         try:
-            scratch.client.train(scratch.name, X, **options)
+            scratch.client.train(scratch.name, self._named(X), **options)
             self._fetch(scratch, X.dtype)
         finally:
             scratch.remove()
@@ -157,7 +204,7 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         """The trainer's state stays on the server for as long as this estimator lives."""
         first = not hasattr(self, "model_file_")
         X = self._validate(X, reset=first)
-        if not hasattr(self, "_online"):
+        if not hasattr(self, "_online") or not self._online.exists():
             scratch = self._connect()
             if first:
                 self.gaussian_columns_ = _outside_unit_range(X)
@@ -175,10 +222,11 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         return self
 
     def _columns_of(self, rows: Table) -> m.Columns:
-        columns = m.Columns(list=[m.Column()] * rows.shape[1])
+        names = getattr(self, "feature_names_in_", [""] * rows.shape[1])
+        columns = m.Columns(list=[m.Column(name=name) for name in names])
         for c in np.flatnonzero(self.gaussian_columns_):
             values = rows[:, [c]].toarray() if scipy.sparse.issparse(rows) else rows[:, c]
-            columns.list[c].CopyFrom(
+            columns.list[c].MergeFrom(
                 m.Column(type="TYPE_GAUSSIAN", mean=values.mean(), deviation=values.std() or 1)
             )
         return columns
@@ -191,6 +239,9 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     def score_samples(self, X: Table) -> Any:
         return super().score_samples(X)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_online"}
 
@@ -198,15 +249,18 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
 def upload_estimator(client: Client, name: str, estimator: BernoulliRBM) -> int:
     """Serves a fitted BernoulliRBM or RBM under a name, and returns the version that it became."""
     check_is_fitted(estimator)
-    if isinstance(estimator, RBM):
+    if isinstance(estimator, RBM) and estimator._fitted_digest == _digest(estimator):
         return client.import_model(name, estimator.model_file_)
+    if not hasattr(estimator, "gibbs"):
+        raise ValueError("the attributes were edited, and do not describe the Gaussian columns")
     tensors = {
         "weights": estimator.components_.T,
         "visible_bias": estimator.intercept_visible_,
         "hidden_bias": estimator.intercept_hidden_,
     }
     contiguous = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
-    return client.import_model(name, safetensors.numpy.save(contiguous))
+    names = json.dumps(list(getattr(estimator, "feature_names_in_", [])))
+    return client.import_model(name, safetensors.numpy.save(contiguous, {"column_names": names}))
 
 
 def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:

@@ -42,7 +42,7 @@ def _seed(seed: int | None) -> int:
 
 
 class Inference(Models):
-    """Each method uses one version throughout. NaN, None and "" are missing cells."""
+    """Each method uses one version throughout. NaN, None, "" and "NA" are missing cells."""
 
     def _pin(self, model: str) -> tuple[str, m.VersionDetail]:
         detail = self.get_model(model)

@@ -1,6 +1,8 @@
 """Arrays, sparse matrices and frames as Matrix messages, and back."""
 
+import contextlib
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -28,11 +30,11 @@ def rows_per_chunk(width: int) -> int:
 
 
 def _fits_floats(numbers: NDArray[Any]) -> bool:
-    """Ids and timestamps are whole numbers with more digits than a float32 has."""
+    """Ids and timestamps have more digits than a float32."""
     if numbers.dtype.itemsize <= 2 or numbers.dtype == np.float32:
         return True
     large = numbers[(numbers > 2**24) | (numbers < -(2**24))]
-    return not (np.abs(large[large % 1 == 0].astype(np.float64)) < 2**63).any()
+    return not (np.abs(large.astype(np.float64)) <= 2**64).any()
 
 
 def _spell(cell: object) -> str:
@@ -40,7 +42,15 @@ def _spell(cell: object) -> str:
         return ""
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, dict | list | tuple | np.ndarray):
+        raise ValueError(
+            f"a cell cannot be a {type(cell).__name__}; make a frame or an array first"
+        )
     return cell.decode() if isinstance(cell, bytes) else str(cell)
+
+
+def _spell_all(cells: NDArray[Any]) -> NDArray[Any]:
+    return np.array([_spell(cell) for cell in cells.ravel()], object).reshape(cells.shape)
 
 
 class Rows:
@@ -52,13 +62,19 @@ class Rows:
         self._unseen_as_missing = unseen_as_missing
         self.sparse: bool = scipy.sparse.issparse(table)
         self.cells: Any
+        if np.ndim(table) == 0:
+            raise ValueError(f"rows must be an array or a frame, not a {type(table).__name__}")
+        # One dimension is one row, as a Series is of its frame.
+        self.is_one_row = np.ndim(table) == 1
+        if self.is_one_row and hasattr(table, "to_frame"):
+            table = table.to_frame().T
         if self.sparse:
             self.cells = scipy.sparse.csr_array(
                 table.reshape(1, -1) if table.ndim == 1 else table, copy=True
             )
             self.cells.sum_duplicates()
         elif is_frame(table):
-            if any(isinstance(name, str) for name in table.columns):
+            if list(table.columns) != list(range(table.shape[1])):
                 self.names = [str(name) for name in table.columns]
             numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
             self.cells = (
@@ -143,11 +159,16 @@ def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:
     )
 
 
-def _is_plain_number(label: str) -> bool:
+def _to_number(text: str) -> float:
     try:
-        return _spell(float(label)) == label and float(np.float32(label)) == float(label)
+        return float(text)
     except ValueError:
-        return False
+        return np.nan
+
+
+def _is_plain_number(label: str) -> bool:
+    number = _to_number(label)
+    return _spell(number) == label and float(np.float32(number)) == number
 
 
 def has_labels(column: messages.Column) -> bool:
@@ -172,30 +193,50 @@ def to_table(cells: NDArray[Any], columns: Sequence[messages.Column], like: Tabl
         return cells
     import pandas
 
-    names = [column.name for column in columns] if columns[0].name else None
+    labels = {str(label): label for label in getattr(like, "columns", [])}
+    names = [labels.get(each.name, each.name) for each in columns] if columns[0].name else None
     return pandas.DataFrame(cells, getattr(like, "index", None), names).infer_objects()
+
+
+def _like_its_column(new: NDArray[Any], known: NDArray[Any]) -> NDArray[Any]:
+    """Text from the server stays text only among text, or where it is no number."""
+    if not any(isinstance(cell, str | bytes) for cell in known):
+        with contextlib.suppress(ValueError):
+            return new.astype(float)
+    return new
 
 
 def with_holes_filled(table: Table, rows: Rows, filled: NDArray[Any]) -> Table:
     """The server's cells where it changed any, and elsewhere the table's own, digit for digit."""
-    if rows.sparse:
-        return filled
-    if filled.dtype != object:
-        changed = (rows.cells.astype(np.float32) != filled) & ~np.isnan(filled)
+    own = rows.cells.toarray() if rows.sparse else rows.cells
+    if rows.text:
+        changed = _spell_all(own) != filled
     else:
-        changed = np.vectorize(_spell, [object])(rows.cells) != filled
-        if not rows.text:
-            changed = np.isnan(rows.cells.astype(float)) & changed
+        # The server spells the numbers that it got in its own way.
+        numbers = (
+            np.vectorize(_to_number, [np.float32])(filled) if filled.dtype == object else filled
+        )
+        changed = np.where(
+            np.isnan(own),
+            filled != "" if filled.dtype == object else ~np.isnan(numbers),
+            own.astype(np.float32) != numbers,
+        )
+    cells = own.astype(object if filled.dtype == object else np.result_type(own, np.float32))
+    columns = np.flatnonzero(changed.any(axis=0))
+    for c in columns:
+        holes = changed[:, c]
+        cells[holes, c] = _like_its_column(filled[holes, c], own[~holes, c])
     if not is_frame(table):
-        return np.where(changed, filled, rows.cells).reshape(np.shape(table))
+        return cells.reshape(np.shape(table))
+
     result = table.copy()
-    for c in np.flatnonzero(changed.any(axis=0)):
-        column, new = table.iloc[:, c], filled[changed[:, c], c]
-        cells = column.to_numpy(object, copy=True)
-        try:
-            cells[changed[:, c]] = new.astype(float) if column.dtype.kind in "biuf" else new
-        except ValueError:
-            # A column without any value has the type of NaN, whatever it is meant to hold.
-            cells[changed[:, c]] = new
-        result.isetitem(c, type(column)(cells, table.index, object).infer_objects())
+    for c in columns:
+        old = table.iloc[:, c]
+        column = old.astype(object).mask(changed[:, c], cells[:, c]).infer_objects()
+        # Its own type stays if that holds the new values.
+        with contextlib.suppress(ValueError, TypeError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            if (column.astype(old.dtype).astype(object) == column).all():
+                column = column.astype(old.dtype)
+        result.isetitem(c, column)
     return result

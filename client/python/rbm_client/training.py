@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 from rbm_client import messages as m
 from rbm_client.connection import RbmError
 from rbm_client.models import Models, fresh_id
-from rbm_client.tables import Rows, Table
+from rbm_client.tables import Rows, Table, is_frame
 
 Mode = Literal["from_scratch", "continue", "online"]
 
@@ -45,6 +45,8 @@ class Options(TypedDict, total=False):
 
 def _to_message(options: Options) -> m.TrainingOptions:
     fields: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    if isinstance(fields.get("missing_markers"), str):
+        raise TypeError("missing_markers is a list of strings")
     for key in fields.keys() & {"hidden_type", "sampler", "optimizer"}:
         fields[key] = f"{key}_{fields[key]}".upper()
     if fields.get("hidden_units") == "auto":
@@ -68,6 +70,14 @@ class Training(Models):
     ) -> m.Job:
         """Uploads, trains, waits, and deletes the upload. The job's `version` is the new one."""
         _to_message(options)  # A mistake shows before a long upload.
+        if is_frame(rows) and mode == "from_scratch":
+            categories = {
+                str(c + 1): "categorical"
+                for c, dtype in enumerate(rows.dtypes)
+                if dtype.name == "category" and rows.iloc[:, c].notna().any()
+            }
+            chosen: Any = {**categories, **(options.get("column_types") or {})}
+            options["column_types"] = chosen
         datasets: list[str] = []
         try:
             for table in [rows] if valid is None else [rows, valid]:
@@ -104,14 +114,17 @@ class Training(Models):
 
     def upload_dataset(self, rows: Table, name: str | None = None) -> m.Dataset:
         table, attempts = Rows(rows), itertools.count()
+        if table.is_one_row:
+            raise ValueError("a dataset has two dimensions; reshape it to one row or one column")
         traits = m.TableTraits(image=dict(zip(("height", "width"), table.image, strict=False)))
         chosen = name or f"data-{fresh_id()}"
 
         def requests() -> Iterator[m.UploadDatasetRequest]:
             with self._bar("uploading", table.count) as bar:
                 for _, chunk in table.chunks():
-                    yield m.UploadDatasetRequest(name=chosen, rows=chunk, traits=traits)
+                    yield m.UploadDatasetRequest(name=chosen, rows=chunk, traits=traits, more=True)
                     bar.update(chunk.rows)
+            yield m.UploadDatasetRequest()
 
         def attempt() -> m.Dataset:
             # The name is ours alone, so an attempt that seemed lost may have made it.
