@@ -31,7 +31,8 @@ rbm_library(rbm_server
           rpc/model_service.cc rpc/page.cc rpc/reply_rows.cc rpc/scoring.cc rpc/training_service.cc
           store/backup.cc store/datasets.cc store/editor.cc store/manifest.cc store/names.cc
           store/record_file.cc store/registry.cc
-          transport/grpc_server.cc transport/http_server.cc
+          transport/grpc_calls.cc transport/grpc_server.cc transport/http_server.cc
+          transport/turns.cc
   PUBLIC rbm_records rbm_open_inference rbm_wire rbm_train rbm_io
   PRIVATE rbm_health_api rbm_onnx ${httplib} absl::strings gRPC::grpc++_reflection
           nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core spdlog::spdlog)

@@ -24,7 +24,7 @@ File Lock(const std::filesystem::path& data_dir) {
 // The rest is for the program itself, its threads' stacks, and what the allocator holds on to.
 size_t MemoryToShare(const Options& options) {
   constexpr size_t kProgram = size_t{32} << 20;
-  return (options.memory - kProgram) / 5 * 3;
+  return (options.memory - kProgram) / 20 * 11;
 }
 
 void Load(const Preload& preload, Registry& registry) {

@@ -8,7 +8,7 @@
 namespace rbm::server {
 
 // Of --memory, what gRPC may fill with messages on their way in and out.
-constexpr size_t MemoryForTransport(const Options& options) { return options.memory / 5; }
+constexpr size_t MemoryForTransport(const Options& options) { return options.memory / 3; }
 
 // All that the handlers work on: one data directory, and the memory and threads to compute with.
 struct Host {

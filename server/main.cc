@@ -1,6 +1,7 @@
 #include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/common.h>
 #include <grpc/grpc.h>
+#include <malloc.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -36,6 +37,11 @@ void Serve(const CommandLine& line) {
   sigaddset(&stop_signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
 
+#ifdef __GLIBC__
+  // Each of the allocator's arenas keeps its own peak, and by default there are eight for each
+  // core.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max<size_t>(2, line.options.threads)));
+#endif
   // Never shut down: at its end the library would wait ten seconds for connections that have gone.
   grpc_init();
   // Debian builds Abseil with this debugging aid on, at a twentieth of a small call's time.

@@ -33,7 +33,7 @@ struct Options {
 
   size_t memory = size_t{4} << 30;
   size_t max_calls = 128;
-  size_t max_queue = 1024;
+  size_t max_queue = 512;
   size_t max_jobs = 100;
   size_t max_dataset_disk = size_t{100} << 30;
   double idle_seconds = 600;

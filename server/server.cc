@@ -46,6 +46,7 @@ std::string Server::http_address() const {
 }
 
 void Server::Tidy() {
+  parts_->grpc.Tidy();
   parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
 #ifdef __GLIBC__
   // Otherwise the allocator keeps what a job or a burst of calls has freed.

@@ -6,107 +6,13 @@
 #include <grpcpp/impl/codegen/server_callback_handlers.h>
 #include <grpcpp/support/method_handler.h>
 #include <grpcpp/support/server_interceptor.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include "health/health_service.pb.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/secrets.h"
-#include "proto/wire/status.h"
 
 namespace rbm::server {
 namespace {
-
-using grpc::ByteBuffer;
-using Stream = grpc::ServerReaderWriter<ByteBuffer, ByteBuffer>;
-
-constexpr size_t kSmallMessageBytes = 16 << 10;
-
-std::string_view AuthorizationIn(
-    const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
-  const auto found = metadata.find("authorization");
-  return found == metadata.end() ? ""
-                                 : std::string_view(found->second.data(), found->second.size());
-}
-
-grpc::Status StatusOf(const std::optional<Error>& error) {
-  return error ? grpc::Status(wire::CodeOf(error->kind()), error->what()) : grpc::Status::OK;
-}
-
-// Has a thread to itself.
-class BlockingCall final : public Call {
- public:
-  BlockingCall(Host& host, Lane lane, grpc::ServerContext& context, Stream& stream)
-      : Call(host, lane), context_(context), stream_(stream) {}
-
- private:
-  bool Receive(ByteBuffer& bytes) override { return stream_.Read(&bytes); }
-  // A small last message leaves with the status. A large one must be gone before the call's memory
-  // counts as free.
-  bool Send(const ByteBuffer& bytes, bool last) override {
-    if (!last || bytes.Length() > kSmallMessageBytes) return stream_.Write(bytes);
-    stream_.WriteLast(bytes, {});
-    return true;
-  }
-  bool IsCancelled() const override {
-    return context_.IsCancelled() || std::chrono::system_clock::now() >= context_.deadline();
-  }
-
-  grpc::ServerContext& context_;
-  Stream& stream_;
-};
-
-// gRPC's objects are gone once it has finished.
-class CallbackCall final : public QueuedCall {
- public:
-  CallbackCall(Gate& gate, const Gate::Route& route, grpc::CallbackServerContext& context,
-               const ByteBuffer& request, ByteBuffer& reply)
-      : QueuedCall(gate.host()),
-        visit_(gate, route),
-        context_(context),
-
-        request_(request),
-        reply_(reply) {}
-
-  grpc::ServerUnaryReactor* reactor() {
-    if (reactor_ == nullptr) reactor_ = context_.DefaultReactor();
-    return reactor_;
-  }
-  // Keeps the call, and so its memory and its place, until its reply has left.
-  static grpc::ServerUnaryReactor* Defer(const std::shared_ptr<CallbackCall>& call) {
-    struct Keeper final : grpc::ServerUnaryReactor {
-      void OnDone() override { delete this; }
-      std::shared_ptr<CallbackCall> kept;
-    };
-    auto* keeper = new Keeper;
-    keeper->kept = call;
-    return call->reactor_ = keeper;
-  }
-
-  void Enter() {
-    visit_.Enter(AuthorizationIn(context_.client_metadata()));
-    Reserve(request_.Length(), "the request");
-  }
-  void Finish(const std::exception_ptr& failure) override {
-    reactor()->Finish(StatusOf(visit_.End(failure, rows())));
-  }
-
- private:
-  bool Receive(ByteBuffer& bytes) override {
-    bytes = request_;
-    return true;
-  }
-  bool Send(const ByteBuffer& bytes, bool /*last*/) override {
-    reply_ = bytes;
-    return true;
-  }
-  bool IsCancelled() const override { return context_.IsCancelled(); }
-
-  Gate::Visit visit_;
-  grpc::CallbackServerContext& context_;
-  grpc::ServerUnaryReactor* reactor_ = nullptr;
-  const ByteBuffer& request_;
-  ByteBuffer& reply_;
-};
 
 // Reflection is gRPC's own service, so its calls do not pass the gate.
 class ReflectionGuard final : public grpc::experimental::Interceptor {
@@ -171,6 +77,13 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
   // Otherwise a connection's window grows until any number of callers can send whole messages
   // ahead.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  // Each open call may send one window ahead, and one connection's calls must not fill the buffers.
+  constexpr size_t kWindowBytes = 64 << 10;
+  builder.AddChannelArgument(
+      GRPC_ARG_MAX_CONCURRENT_STREAMS,
+      static_cast<int>(std::min<size_t>(MemoryForTransport(options) / 2 / kWindowBytes, INT_MAX)));
+  // A waiting call keeps alive the whole of each buffer that it has a part of.
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 2 * kWindowBytes);
   grpc::ResourceQuota quota;
   constexpr size_t kLanesWithThreads = 4;
   constexpr size_t kThreadsToRefuse = 64;
@@ -181,51 +94,27 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
 
 }  // namespace
 
-grpc::ServerUnaryReactor* GrpcServer::Queue(const Gate::Route& route,
-                                            grpc::CallbackServerContext& context,
-                                            const ByteBuffer& request, ByteBuffer& reply) {
-  const auto call = std::make_shared<CallbackCall>(gate_, route, context, request, reply);
-  try {
-    call->Enter();
-  } catch (...) {
-    call->Finish(std::current_exception());
-    return call->reactor();
-  }
-  const bool small = request.Length() <= kSmallMessageBytes;
-  if (small && small_calls_.IsEmpty() && AnswerIfQuick(*call)) return call->reactor();
-  grpc::ServerUnaryReactor* reactor = CallbackCall::Defer(call);
-  (small ? small_calls_ : other_calls_).Add(call);
-  return reactor;
-}
-
-// Takes the place of a generated service, with the same calls into gRPC. Methods get their messages
-// as bytes, so that nothing is parsed, and but for the queue nothing is read, before the gate has
-// let the call in.
+// Takes the place of a generated service, with the same calls into gRPC. Every method is a stream
+// of bytes both ways, so that nothing is read or parsed before the gate has let the call in.
 class GrpcServer::Router final : public grpc::Service {
  public:
   void Add(GrpcServer& server, const Gate::Route& route) {
-    using grpc::internal::RpcMethod;
-    using grpc::internal::RpcServiceMethod;
-    if (route.lane == Lane::kFeatureQueue) {
-      AddMethod(new RpcServiceMethod(route.path.c_str(), RpcMethod::NORMAL_RPC, nullptr));
-      MarkMethodRawCallback(methods_++,
-                            new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(
-                                [&server, &route](grpc::CallbackServerContext* context,
-                                                  const ByteBuffer* request, ByteBuffer* reply) {
-                                  return server.Queue(route, *context, *request, *reply);
-                                }));
-      return;
-    }
-    const auto serve = [&gate = server.gate_, &route](
-                           Router* /*self*/, grpc::ServerContext* context, Stream* stream) {
-      Gate::Visit visit(gate, route);
-      BlockingCall call(gate.host(), route.lane, *context, *stream);
-      return StatusOf(
-          visit.Run(AuthorizationIn(context->client_metadata()), call, [&] { route.run(call); }));
+    namespace internal = grpc::internal;
+    using grpc::ByteBuffer;
+    const auto serve = [&server, &route](Router* /*self*/, grpc::ServerContext* context,
+                                         ByteStream* stream) {
+      return ServeBlocking(server.gate_, route, *context, *stream);
     };
-    AddMethod(new RpcServiceMethod(
-        route.path.c_str(), RpcMethod::BIDI_STREAMING,
-        new grpc::internal::BidiStreamingHandler<Router, ByteBuffer, ByteBuffer>(serve, this)));
+    AddMethod(new internal::RpcServiceMethod(
+        route.path.c_str(), internal::RpcMethod::BIDI_STREAMING,
+        new internal::BidiStreamingHandler<Router, ByteBuffer, ByteBuffer>(serve, this)));
+    if (route.lane == Lane::kFeatureQueue) {
+      const auto begin = [&server, &route](grpc::CallbackServerContext* context) {
+        return server.features_.Begin(route, *context);
+      };
+      MarkMethodRawCallback(methods_,
+                            new internal::CallbackBidiHandler<ByteBuffer, ByteBuffer>(begin));
+    }
     ++methods_;
   }
 
@@ -233,10 +122,7 @@ class GrpcServer::Router final : public grpc::Service {
   int methods_ = 0;
 };
 
-GrpcServer::GrpcServer(const Options& options, Gate& gate)
-    : gate_(gate),
-      other_calls_(2 * options.threads + 2, gate.metrics()),
-      small_calls_(options.threads, gate.metrics(), &other_calls_) {
+GrpcServer::GrpcServer(const Options& options, Gate& gate) : gate_(gate), features_(options, gate) {
   grpc::EnableDefaultHealthCheckService(true);
   // Naming a message keeps its file in the program, where reflection finds it.
   std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();

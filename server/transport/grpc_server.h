@@ -1,13 +1,6 @@
 #pragma once
 
-#include "server/rpc/feature_queue.h"
-#include "server/rpc/gate.h"
-
-namespace grpc {
-class CallbackServerContext;
-class Server;
-class ServerUnaryReactor;
-}  // namespace grpc
+#include "server/transport/grpc_calls.h"
 
 namespace rbm::server {
 
@@ -20,17 +13,13 @@ class GrpcServer {
 
   int port() const { return port_; }
   void TurnUnready();
+  void Tidy() { features_.Tidy(); }
 
  private:
   class Router;
 
-  grpc::ServerUnaryReactor* Queue(const Gate::Route& route, grpc::CallbackServerContext& context,
-                                  const grpc::ByteBuffer& request, grpc::ByteBuffer& reply);
-
   Gate& gate_;
-  // Apart, so that a one-row call never waits behind a slow one.
-  FeatureQueue other_calls_;
-  FeatureQueue small_calls_;
+  FeatureCalls features_;
   std::map<std::string, std::unique_ptr<Router>> services_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;

@@ -50,7 +50,7 @@ def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, caller
 
 
 def settled_memory(server):
-    wait_until(lambda: server.metric("rbm_queue_length") == 0)
+    """The server gives freed memory back once a second."""
     time.sleep(1.5)
     return server.status("RssAnon")
 
@@ -79,10 +79,9 @@ def test_memory_is_flat_over_many_calls(server, client):
     client.import_model("m", random_model(784, 500)[1])
     bench(server, "--seconds", 2)
     before = settled_memory(server)
-    while server.metric('rbm_calls_total{method="ComputeFeatures"}') < (
-        1_100_000 if FULL_LENGTH else 60_000
-    ):
-        bench(server, "--seconds", 2)
+    calls = 0
+    while calls < (1_000_000 if FULL_LENGTH else 50_000):
+        calls += 2 * bench(server, "--seconds", 2)["calls_per_second"]
     after = settled_memory(server)
     print(f"{before:.1f} MB, then {after:.1f} MB")
     assert after - before < 3

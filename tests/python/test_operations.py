@@ -80,7 +80,7 @@ def test_expired_calls_stop_using_the_processor(server, client):
 
 
 def test_limits_refuse_and_name_their_option(serve):
-    client = serve("--memory", "100MiB", "--max-dataset-disk", "100KiB", "--max-jobs", 1).client(
+    client = serve("--memory", "100MiB", "--max-dataset-disk", "200KiB", "--max-jobs", 1).client(
         retry_seconds=0
     )
     client.create_model("m", 1000, 100)
@@ -93,7 +93,7 @@ def test_limits_refuse_and_name_their_option(serve):
             lambda: client.train_batch("m", bits(1, 1000), chains=100_000),
             lambda: client.sample("m", 1000, temperatures=256),
         ],
-        "--max-dataset-disk": [lambda: client.upload_dataset(bits(4000, 100))],
+        "--max-dataset-disk": [lambda: client.upload_dataset(bits(12_000, 100))],
         "--max-jobs": [
             lambda: [client.start_job(name, "rows", epochs=10_000_000) for name in "ab"]
         ],
@@ -105,7 +105,7 @@ def test_limits_refuse_and_name_their_option(serve):
             assert raised.value.code == "RESOURCE_EXHAUSTED"
     client.cancel_job(client.list_jobs()[0].id)
     client.delete_dataset("rows")
-    assert client.upload_dataset(bits(4000, 100)).rows == 4000
+    assert client.upload_dataset(bits(12_000, 100)).rows == 12_000
 
 
 def test_models_leave_memory_when_it_is_short_and_come_back(serve):
@@ -205,7 +205,7 @@ def test_a_change_that_expires_while_it_waits_is_not_made(server, client):
 def test_jobs_that_fit_one_at_a_time_all_end_and_one_that_never_fits_is_refused(serve):
     client = serve("--memory", "128MiB").client(retry_seconds=30)
     client.upload_dataset(bits(3000, 784), "rows")
-    jobs = [client.start_job(name, "rows", mode="online", hidden_units=400).id for name in "abc"]
+    jobs = [client.start_job(name, "rows", mode="online", hidden_units=350).id for name in "abc"]
     assert [client.wait_for_job(job).version for job in jobs] == [1, 1, 1]
     with pytest.raises(RbmError, match="the job needs"):
         client.start_job("d", "rows", mode="online", hidden_units=800)

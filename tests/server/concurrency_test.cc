@@ -2,6 +2,7 @@
 
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
+#include "server/transport/turns.h"
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
@@ -78,6 +79,18 @@ TEST_F(Concurrency, MergedCallsGetWhatEachWouldGetAlone) {
     server::AnswerTogether(calls, others);
   }
   EXPECT_EQ(finished, calls.size());
+}
+
+TEST(Turns, FewGoAtOnceInOrderAndAStalledOneLapses) {
+  server::Turns turns(2);
+  std::vector<uint64_t> started;
+  for (int i = 0; i < 4; ++i) turns.Await([&](uint64_t turn) { started.push_back(turn); });
+  ASSERT_EQ(started.size(), 2U);
+  turns.End(started[1]);
+  EXPECT_EQ(started.size(), 3U);
+  std::this_thread::sleep_for(1100ms);
+  turns.Advance();
+  EXPECT_EQ(started, (std::vector<uint64_t>{1, 2, 3, 4}));
 }
 
 // Meant for the thread sanitizer too, which cannot see into gRPC.
