@@ -129,6 +129,8 @@ v1::Job Client::Start(const v1::JobSpec& spec) const {
     if (spec.delete_datasets()) {
       Discard(spec.dataset());
       Discard(spec.valid_dataset());
+      Discard(spec.labels_dataset());
+      Discard(spec.valid_labels_dataset());
     }
     throw;
   }

@@ -7,8 +7,8 @@ find_library(CSV_LIBRARY csv REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 rbm_library(rbm_base
-  SOURCES base/bits.cc base/machine.cc base/error.cc base/random.cc base/rows.cc
-          base/thread_pool.cc
+  SOURCES base/bits.cc base/error.cc base/machine.cc base/matrix.cc base/random.cc
+          base/rows.cc base/thread_pool.cc
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
@@ -20,34 +20,39 @@ rbm_library(rbm_kernels
   PRIVATE hwy::hwy)
 
 rbm_library(rbm_model
-  SOURCES model/cell_text.cc model/cells.cc model/column_inference.cc model/column_survey.cc
-          model/columns.cc model/layer.cc model/rbm.cc model/row_encoder.cc model/units/binary.cc
+  SOURCES model/bm.cc model/cell_text.cc model/cells.cc model/column_inference.cc model/column_survey.cc
+          model/columns.cc model/dbm.cc model/labels.cc model/layer.cc model/mean_field.cc
+          model/model.cc model/rbm.cc model/row_encoder.cc model/stack.cc model/units/binary.cc
           model/units/categorical.cc model/units/gaussian.cc model/units/rectified.cc
   PUBLIC rbm_kernels
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_sample
   SOURCES sample/clamping.cc sample/gibbs.cc sample/parallel_tempering.cc sample/sampling.cc
-          sample/tempered.cc
-  PUBLIC rbm_model)
+          sample/single_site.cc sample/tempered.cc sample/undirected_part.cc
+  PUBLIC rbm_model
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_evaluate
   SOURCES evaluate/ais.cc evaluate/anomaly.cc evaluate/diagnosis.cc evaluate/exact.cc
-          evaluate/fit.cc evaluate/missing.cc evaluate/partition.cc
+          evaluate/fit.cc evaluate/likelihood.cc evaluate/missing.cc evaluate/partition.cc
+          evaluate/queries.cc evaluate/site_sums.cc
   PUBLIC rbm_sample
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_train
-  SOURCES train/divergence.cc train/gradient.cc train/learner.cc train/monitor.cc
-          train/negative_phase.cc train/online.cc train/options.cc train/recipe.cc
-          train/row_set.cc train/run.cc train/trainer.cc
+  SOURCES train/backprop.cc train/bm_trainee.cc train/course.cc train/dbm_trainee.cc
+          train/divergence.cc train/fine_tuning.cc train/gradient.cc train/learner.cc
+          train/monitor.cc train/negative_phase.cc train/online.cc train/options.cc train/recipe.cc
+          train/row_set.cc train/run.cc train/search.cc train/stages.cc train/team.cc
+          train/trainee.cc train/trainer.cc
   PUBLIC rbm_evaluate
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 rbm_library(rbm_io
   SOURCES io/array_format.cc io/byte_source.cc io/checksum.cc io/csv_escape.cc io/element_type.cc
           io/fasta_format.cc io/file.cc io/file_system.cc io/libsvm_format.cc io/model_file.cc
-          io/picture.cc
+          io/model_tensors.cc io/picture.cc
           io/record_parser.cc io/safetensors.cc io/table_reader.cc io/table_writer.cc
           io/text_format.cc io/text_layout.cc io/text_source.cc
   PUBLIC rbm_model

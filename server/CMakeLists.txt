@@ -24,7 +24,7 @@ rbm_library(rbm_server
   SOURCES convert/messages.cc convert/onnx.cc convert/trainer_record.cc host.cc server.cc
           jobs/checkpointer.cc jobs/job_table.cc jobs/jobs.cc
           learning/dataset_training.cc learning/online_update.cc learning/partitions.cc
-          learning/scratch_rows.cc
+          learning/scratch_rows.cc learning/training_tables.cc
           oip/json.cc oip/service.cc oip/tensors.cc
           ops/access.cc ops/budget.cc ops/log.cc ops/metrics.cc
           rpc/call.cc rpc/feature_queue.cc rpc/gate.cc rpc/inference.cc rpc/inference_service.cc

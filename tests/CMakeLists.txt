@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 rbm_library(rbm_test_support
-  SOURCES support/files.cc support/quadrature.cc support/reference.cc
+  SOURCES support/files.cc support/machines.cc support/quadrature.cc support/reference.cc
   PUBLIC rbm_model GTest::gmock
   PRIVATE ZLIB::ZLIB)
 
@@ -14,8 +14,9 @@ function(rbm_test target)
 endfunction()
 
 rbm_test(core_tests
-  SOURCES core/array_files_test.cc core/base_test.cc core/columns_test.cc core/evaluate_test.cc
-          core/kernels_test.cc core/line_files_test.cc core/model_file_test.cc core/model_test.cc
+  SOURCES core/array_files_test.cc core/backprop_test.cc core/base_test.cc core/columns_test.cc
+          core/evaluate_test.cc core/kernels_test.cc core/kinds_test.cc core/line_files_test.cc
+          core/model_file_test.cc core/model_test.cc
           core/online_test.cc core/sample_test.cc core/text_files_test.cc core/train_test.cc
           core/unit_types_test.cc
   PRIVATE rbm_io rbm_train)

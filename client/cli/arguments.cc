@@ -28,16 +28,15 @@ void DeclareTraining(CLI::App& app, Arguments& to) {
       .Name()
       .Input(false)
       .Learning()
-      .Setting("--epochs", &Options::set_epochs, "Exactly this many passes")
-      .Setting("--effort", &Options::set_effort, "Multiplies the default length")
-      .Setting("--valid-fraction", &Options::set_valid_fraction, "Share to hold out; 0 for none")
-      .Text("--valid", "FILE", to.valid_file, "Validation rows")
+      .InStages()
+      .AsJob()
       .Text("--valid-dataset", "NAME", to.valid_dataset, "The same, uploaded before")
       .Flag("--continue", to.go_on, "Starts from the current version");
   add("update", Update, "Adds a version by one online pass", "digits today.csv")
       .Name()
       .Input(false)
-      .Learning();
+      .Learning()
+      .AsJob();
   add("upload", Upload, "Keeps a file's rows on the server", "images.npy --name images")
       .Input()
       .Image()
@@ -59,6 +58,7 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Keep()
       .Output()
       .Seed()
+      .Layer()
       .Flag("--sampled", to.sampled, "Draws states instead");
   add("reconstruct", Reconstruct, "Writes p(v|h) at h = p(h|v)", "digits images.npy -o out.png")
       .Model()
@@ -67,6 +67,7 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Output();
   add("decode", Decode, "Writes p(v|h) for hidden rows", "digits features.npy -o out.png")
       .Model()
+      .Layer()
       .Input()
       .Output();
   add("sample", Sample, "Writes samples of the model", "digits -n 100 -o samples.png")
@@ -76,6 +77,7 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Number<uint32_t>("-n,--count", to.count, "Chains; with --from, one a row by default")
       .Number<uint32_t>("--steps", to.steps, "Gibbs steps; 1000 by default")
       .Number<uint32_t>("--temperatures", to.temperatures, "Rungs, for parallel tempering")
+      .Number<float>("--temperature", to.temperature, "Of a bm; at 0 it recalls stored patterns")
       .Text("--from", "FILE", to.file, "Rows that the chains start at")
       .Flag("--probabilities", to.probabilities, "Writes p(v|h) of the last step")
       .Reading();
@@ -99,6 +101,13 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Output()
       .Seed()
       .Flag("--sampled", to.sampled, "Draws them, instead of their expectations");
+  add("predict", Predict, "Writes each row's most probable label",
+      "digits images.npy -o labels.csv")
+      .Model()
+      .Input()
+      .Keep()
+      .Output("The file to write: .npy or .csv")
+      .Flag("--probabilities", to.probabilities, "Writes those of all labels instead");
   add("evaluate", Evaluate, "Prints the mean log-likelihood", "digits test.npy")
       .Model()
       .Input()
@@ -149,7 +158,7 @@ void DeclareManagement(CLI::App& app, Arguments& to) {
   add("delete", Delete, "Deletes a model, or one version", "digits@1").Model();
   add("export", Export, "Writes a version's file", "digits -o digits.safetensors")
       .Model()
-      .Output("The file to write: .safetensors, or .onnx for the features alone");
+      .Output("The file to write: .safetensors, or .onnx for the features and labels alone");
   add("import", Import, "Adds a version from a file", "digits digits.safetensors")
       .Name()
       .Positional("FILE", to.file, "A .safetensors file");

@@ -30,6 +30,8 @@ struct Arguments {
 
   v1::TrainingOptions training;
   std::string valid_file;
+  std::string labels_file;
+  std::string valid_labels_file;
   std::string dataset;
   std::string valid_dataset;
   bool go_on = false;
@@ -40,6 +42,8 @@ struct Arguments {
   std::optional<uint32_t> steps;
   std::optional<uint32_t> causes;
   uint32_t temperatures = 0;
+  std::optional<float> temperature;
+  uint32_t layer = 0;
   bool sampled = false;
   bool probabilities = false;
   bool normalized = false;

@@ -1,8 +1,9 @@
 #pragma once
 
-// For arguments.cc alone: CLI11 is slow to compile.
+// For the files that parse a command line alone: CLI11 is slow to compile.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -177,9 +178,15 @@ class Command {
   Command& Shaping() {
     const auto take = [&options = arguments_.training](const std::string& text) {
       options.set_auto_hidden(text == "auto");
-      if (text != "auto") options.set_hidden_units(ToNumber<uint32_t>("--hidden", text));
+      if (text.find(',') != text.npos) {
+        for (const std::string& size : std::vector<std::string>(absl::StrSplit(text, ',')))
+          options.add_hidden_layers(ToNumber<uint32_t>("--hidden", size));
+      } else if (text != "auto") {
+        options.set_hidden_units(ToNumber<uint32_t>("--hidden", text));
+      }
     };
-    return Text("--hidden", "N|auto", take, "Hidden units; auto compares several sizes", kTraining)
+    return Text("--hidden", "N|N,N,...|auto", take,
+                "Units of each hidden layer; auto compares several sizes", kTraining)
         .Choice<v1::HiddenType>(
             "--hidden-type", "binary|gaussian|rectified",
             {{"binary", v1::HIDDEN_TYPE_BINARY},
@@ -229,9 +236,43 @@ class Command {
         .Setting("--weight-decay", &Options::set_weight_decay, "Penalizes squared weights")
         .Setting("--l1", &Options::set_l1, "Penalizes absolute weights")
         .Setting("--sparsity-target", &Options::set_sparsity_target,
-                 "Mean activity of hidden units")
-        .Text("--dataset", "NAME", arguments_.dataset, "Rows that were uploaded before, for FILE")
+                 "Mean activity of hidden units");
+  }
+
+  // Those of training that has all the rows at once.
+  Command& InStages() {
+    return Choice<v1::ModelKind>(
+               "--kind", "rbm|dbn|autoencoder|dbm|bm",
+               {{"rbm", v1::MODEL_KIND_RBM},
+                {"dbn", v1::MODEL_KIND_DBN},
+                {"autoencoder", v1::MODEL_KIND_AUTOENCODER},
+                {"dbm", v1::MODEL_KIND_DBM},
+                {"bm", v1::MODEL_KIND_BM}},
+               [&options = arguments_.training](v1::ModelKind kind) { options.set_kind(kind); },
+               "rbm by default", kTraining)
+        .Setting("--epochs", &Options::set_epochs, "Exactly this many passes, in each stage")
+        .Setting("--effort", &Options::set_effort, "Multiplies the default length")
+        .Setting("--valid-fraction", &Options::set_valid_fraction, "Share to hold out; 0 for none")
+        .Text("--valid", "FILE", arguments_.valid_file, "Validation rows")
+        .Text("--labels", "FILE", arguments_.labels_file, "One for each row, to learn to predict")
+        .Text("--valid-labels", "FILE", arguments_.valid_labels_file,
+              "Those of the validation rows")
+        .Text(
+            "--label-column", "COLUMN",
+            [&options = arguments_.training](const std::string& text) {
+              options.set_label_column(text);
+            },
+            "Takes the labels from the rows' own file");
+  }
+
+  Command& AsJob() {
+    return Text("--dataset", "NAME", arguments_.dataset, "Rows that were uploaded before, for FILE")
         .Flag("--detach", arguments_.detach, "Prints the job's id and does not wait");
+  }
+
+  Command& Layer() {
+    return Number<uint32_t>("--layer", arguments_.layer,
+                            "Hidden layer, from 1; the top one by default");
   }
 
  private:

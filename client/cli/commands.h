@@ -20,6 +20,7 @@ Outcome Reconstruct(const Session& session);
 Outcome Decode(const Session& session);
 Outcome Sample(const Session& session);
 Outcome Impute(const Session& session);
+Outcome Predict(const Session& session);
 
 // scoring_commands.cc
 Outcome Score(const Session& session);

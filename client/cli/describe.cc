@@ -11,12 +11,35 @@ std::string OptionsOf(const v1::TrainingOptions& options) {
   std::vector<std::string> flags;
   const Json json = ToJson(options);
   for (const auto& [key, value] : json.items()) {
-    if (value.is_boolean() || value.is_array() || value == "unspecified") continue;
+    if (key == "hidden_layers" && !value.empty())
+      flags.push_back(fmt::format("--hidden {}", fmt::join(options.hidden_layers(), ",")));
+    if (value.is_boolean() || value.is_array() || value == "unspecified" || key == "label_column")
+      continue;
     std::string flag = key == "hidden_units" ? "hidden" : key;
     std::ranges::replace(flag, '_', '-');
     flags.push_back(fmt::format("--{} {}", flag, Plain(value)));
   }
   return fmt::format("{}", fmt::join(flags, " "));
+}
+
+std::string Listed(const std::vector<std::string>& labels) {
+  constexpr size_t kShown = 5;
+  std::string list;
+  for (size_t k = 0; k < std::min(kShown, labels.size()); ++k)
+    list += (k == 0 ? "" : ", ") + Quote(labels[k]);
+  return labels.size() > kShown ? fmt::format("{} and {} more", list, labels.size() - kShown)
+                                : list;
+}
+
+std::string ScoresOf(const v1::TrainingSummary& training) {
+  const v1::Checkpoint& chosen = training.chosen();
+  std::string scores = fmt::format("about {:.2f} on training rows", chosen.train_log_likelihood());
+  if (chosen.has_valid_log_likelihood()) {
+    scores += fmt::format(", {:.2f} on {} validation rows", chosen.valid_log_likelihood(),
+                          training.valid_rows());
+  }
+  if (training.binarized()) scores += ", in one seeded binarization";
+  return scores;
 }
 
 }  // namespace
@@ -59,6 +82,11 @@ std::string Plain(const Json& value) {
 TextRows FactsOf(const v1::TrainingSummary& training) {
   TextRows facts;
   if (training.train_rows() == 0) return facts;
+  for (const v1::TrainingSummary& earlier : training.earlier_stages()) {
+    facts.push_back({OneLine(earlier.stage()), fmt::format("{} updates; log-likelihood {}",
+                                                           earlier.updates(), ScoresOf(earlier))});
+  }
+  if (!training.stage().empty()) facts.push_back({"last stage", OneLine(training.stage())});
   facts.push_back({"trained on", fmt::format("{} rows in {} updates", training.train_rows(),
                                              training.updates())});
   facts.push_back({"options", OptionsOf(training.options())});
@@ -70,15 +98,10 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
   }
   if (training.has_chosen()) {
     const v1::Checkpoint& chosen = training.chosen();
-    std::string scores =
-        fmt::format("about {:.2f} on training rows", chosen.train_log_likelihood());
-    if (chosen.has_valid_log_likelihood()) {
-      scores += fmt::format(", {:.2f} on {} validation rows", chosen.valid_log_likelihood(),
-                            training.valid_rows());
-    }
-    if (training.binarized()) scores += ", in one seeded binarization";
     facts.push_back({"checkpoint", fmt::format("epoch {:.5g}", chosen.epochs())});
-    facts.push_back({"log-likelihood", scores});
+    facts.push_back({"log-likelihood", ScoresOf(training)});
+    if (chosen.has_valid_error())
+      facts.push_back({"validation error", fmt::format("{:.4g} a row", chosen.valid_error())});
   }
   if (!training.swap_rates().empty()) {
     facts.push_back({"swap rates", fmt::format("{:.2f}", fmt::join(training.swap_rates(), " "))});
@@ -101,11 +124,7 @@ TextRows FactsOf(const Columns& columns) {
         (columns.named() ? Quote(column.name) + ": " : "") + kTypes[static_cast<int>(column.type)];
     if (column.type == ColumnType::kGaussian)
       fact += fmt::format(", mean {:.6g}, deviation {:.4g}", column.mean, column.deviation);
-    constexpr size_t kShown = 5;
-    for (size_t k = 0; k < std::min(kShown, column.categories.size()); ++k)
-      fact += ", " + Quote(column.categories[k]);
-    if (column.categories.size() > kShown)
-      fact += fmt::format(" and {} more", column.categories.size() - kShown);
+    if (!column.categories.empty()) fact += ", " + Listed(column.categories);
     facts.push_back({fmt::format("column {}", c + 1), fact});
   }
   std::vector<std::string> parts;
@@ -122,11 +141,17 @@ TextRows FactsOf(const Pinned& pinned) {
   const Json json = ToJson(version);
   TextRows facts{
       {"version", pinned.reference},
-      {"units", fmt::format("{} visible, {} {} hidden", pinned.visible_units(),
-                            pinned.hidden_units(), Plain(json["hidden_type"]))},
+      {"kind", Plain(json["kind"])},
+      {"units", fmt::format("{} visible, {} hidden", pinned.visible_units(),
+                            version.hidden_layers().empty()
+                                ? "no"
+                                : Plain(json["hidden_layers"]) + " " + Plain(json["hidden_type"]))},
       {"made", fmt::format("{} ({})", Plain(json["create_time"]), Plain(json["source"]))}};
   if (version.parent() != 0) facts.push_back({"from version", Plain(json["parent"])});
   if (!version.tags().empty()) facts.push_back({"tags", Plain(json["tags"])});
+  if (!pinned.detail.labels().empty())
+    facts.push_back(
+        {"labels", Listed({pinned.detail.labels().begin(), pinned.detail.labels().end()})});
   const Columns& columns = pinned.columns;
   for (const auto& fact : FactsOf(columns)) facts.push_back(fact);
   if (columns.scale != 1) facts.push_back({"scale", fmt::format("{}", columns.scale)});
@@ -143,11 +168,19 @@ TextRows FactsOf(const Pinned& pinned) {
   return facts;
 }
 
+std::vector<std::string> NotesOn(const v1::TrainingSummary& training) {
+  std::vector<std::string> notes;
+  for (const v1::TrainingSummary& earlier : training.earlier_stages())
+    std::ranges::move(NotesOn(earlier), std::back_inserter(notes));
+  for (const v1::Diagnosis& diagnosis : training.diagnoses())
+    notes.push_back((training.stage().empty() ? "" : "in " + training.stage() + ", ") +
+                    diagnosis.message());
+  return notes;
+}
+
 std::string DiagnosesOf(const v1::TrainingSummary& training) {
   std::string lines;
-  for (const v1::Diagnosis& diagnosis : training.diagnoses()) {
-    lines += "\nnote: " + OneLine(diagnosis.message());
-  }
+  for (const std::string& note : NotesOn(training)) lines += "\nnote: " + OneLine(note);
   return lines;
 }
 

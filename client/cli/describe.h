@@ -36,6 +36,8 @@ std::string Plain(const Json& value);
 TextRows FactsOf(const v1::TrainingSummary& training);
 TextRows FactsOf(const Columns& columns);
 TextRows FactsOf(const Pinned& pinned);
+// The diagnoses of every stage.
+std::vector<std::string> NotesOn(const v1::TrainingSummary& training);
 
 // One line for each, with a line break before it.
 std::string DiagnosesOf(const v1::TrainingSummary& training);

@@ -11,11 +11,8 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
   request.set_method(session.arguments.method);
   if (session.arguments.seed) request.set_seed(*session.arguments.seed);
 
-  Json sums{{"log_likelihood", 0.0},
-            {"low", 0.0},
-            {"high", 0.0},
-            {"pseudo_log_likelihood", 0.0},
-            {"reconstruction_error", 0.0}};
+  Json sums = Json::object();
+  bool bound = false;
   bool binarized = false;
   // AIS starts from the first chunk's rows, so it should be most of a usual file.
   const size_t chunk_rows = 8 * RowsPerChunk(input.shape().columns);
@@ -23,23 +20,29 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
     request.set_first_row(input.first_row());
     const v1::EvaluateResponse reply =
         input.WithLines([&] { return session.client.Call(&Client::Inference::Evaluate, request); });
-    *request.mutable_log_partition() = reply.log_partition();
+    if (reply.has_log_partition()) *request.mutable_log_partition() = reply.log_partition();
     binarized |= reply.binarized();
+    bound = reply.bound();
     const Json means = ToJson(reply);
-    for (const auto& [key, sum] : sums.items()) {
-      sum = sum.get<double>() + means[key].get<double>() * request.rows().rows();
+    for (const char* key :
+         {"log_likelihood", "low", "high", "pseudo_log_likelihood", "reconstruction_error"}) {
+      if (means.contains(key))
+        sums[key] = sums.value(key, 0.0) + means[key].get<double>() * request.rows().rows();
     }
   }
 
   const v1::LogPartition& partition = request.log_partition();
   Json json = pinned.Identify();
   for (const auto& [key, sum] : sums.items()) json[key] = sum.get<double>() / input.rows();
+  json["rows"] = input.rows();
+  if (!request.has_log_partition()) return json;
   json.update(
-      {{"reverse", json["log_likelihood"].get<double>() + partition.value() - partition.reverse()},
+      {{"bound", bound},
+       {"reverse", json["log_likelihood"].get<double>() + partition.value() - partition.reverse()},
        {"method", ToJson(partition)["method"]},
        {"reliable", partition.reliable()},
        {"binarized", binarized},
-       {"rows", input.rows()},
+
        {"seed", partition.seed()},
        {"log_partition", ToJson(partition)}});
   return json;
@@ -47,9 +50,14 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
 
 TextRows FactsOfEvaluation(const Json& evaluation) {
   const auto number = [&](const char* key) { return evaluation[key].get<double>(); };
+  const std::vector<std::string> error{
+      "reconstruction error",
+      fmt::format("{:.4g} a cell, squared", number("reconstruction_error"))};
+  if (!evaluation.contains("log_likelihood")) return {error};
   TextRows facts{
-      {"log-likelihood", fmt::format("{:.3f} nats a row, over {} rows", number("log_likelihood"),
-                                     Plain(evaluation["rows"]))}};
+      {"log-likelihood",
+       fmt::format("{}{:.3f} nats a row, over {} rows", evaluation["bound"] ? "at least " : "",
+                   number("log_likelihood"), Plain(evaluation["rows"]))}};
   if (evaluation["method"] == "exact") {
     facts.push_back({"method", "exact"});
   } else {
@@ -59,9 +67,9 @@ TextRows FactsOfEvaluation(const Json& evaluation) {
                                            evaluation["reliable"] ? "" : "; UNRELIABLE")});
     facts.push_back({"interval", fmt::format("{:.3f} to {:.3f}", number("low"), number("high"))});
   }
-  facts.push_back({"pseudo-likelihood", fmt::format("{:.3f}", number("pseudo_log_likelihood"))});
-  facts.push_back({"reconstruction error",
-                   fmt::format("{:.4g} a cell, squared", number("reconstruction_error"))});
+  if (evaluation.contains("pseudo_log_likelihood"))
+    facts.push_back({"pseudo-likelihood", fmt::format("{:.3f}", number("pseudo_log_likelihood"))});
+  facts.push_back(error);
   if (evaluation["binarized"]) {
     facts.push_back({"binarization", "probabilities were drawn as bits once, with seed " +
                                          Plain(evaluation["seed"])});

@@ -51,6 +51,7 @@ v1::SampleRequest SampleRequestOf(const Arguments& arguments, const Pinned& pinn
   request.set_seed(arguments.seed ? *arguments.seed : FreshSeed());
   if (arguments.steps) request.set_steps(*arguments.steps);
   request.set_temperatures(arguments.temperatures);
+  if (arguments.temperature) request.set_temperature(*arguments.temperature);
   request.set_probabilities(arguments.probabilities);
   if (!arguments.probabilities && pinned.columns.binary() && pinned.columns.scale == 1)
     request.set_encoding(v1::ENCODING_BITS);
@@ -82,15 +83,17 @@ Outcome Features(const Session& session) {
   const Pinned pinned = session.Pin();
   InputFile input(session, pinned);
   const bool binary = pinned.detail.version().hidden_type() == v1::HIDDEN_TYPE_BINARY;
-  OutputTable output(arguments, input, {.white = binary ? 1.0F : 0.0F}, pinned.hidden_units(), "h");
+  OutputTable output(arguments, input, {.white = binary ? 1.0F : 0.0F},
+                     pinned.hidden_units(arguments.layer), "h");
   v1::StreamFeaturesRequest first;
   first.set_model(pinned.reference);
   first.set_sampled(arguments.sampled);
+  first.set_layer(arguments.layer);
   first.set_encoding(arguments.sampled && binary ? v1::ENCODING_BITS : v1::ENCODING_FLOAT32);
   if (arguments.seed) first.set_seed(*arguments.seed);
   std::optional<uint64_t> seed;
   input.WithLines([&] {
-    session.client.StreamFeatures(first, input.Chunks(pinned.hidden_units()),
+    session.client.StreamFeatures(first, input.Chunks(pinned.hidden_units(arguments.layer)),
                                   [&](const auto& reply) {
                                     WriteRows(reply.features(), output);
                                     if (reply.has_seed()) seed = reply.seed();
@@ -112,10 +115,11 @@ Outcome Decode(const Session& session) {
   const Arguments& arguments = session.arguments;
   const Pinned pinned = session.Pin();
   ReadOptions options = arguments.read;
-  options.expected_columns = pinned.hidden_units();
+  options.expected_columns = pinned.hidden_units(arguments.layer);
   InputFile input(arguments, arguments.file, options);
   OutputTable output(arguments.output, OutputShapeFor(pinned));
   v1::DecodeRequest request;
+  request.set_layer(arguments.layer);
   Relay(session, pinned, &Inference::Decode, request, *request.mutable_hidden(), input, output);
   return output.Finish(pinned, "decoded rows");
 }
@@ -139,6 +143,25 @@ Outcome Impute(const Session& session) {
   Relay(session, pinned, &Inference::Impute, request, *request.mutable_rows(), input, output);
   return output.Finish(pinned, "filled rows",
                        arguments.sampled ? std::optional(request.seed()) : std::nullopt);
+}
+
+Outcome Predict(const Session& session) {
+  const bool all = session.arguments.probabilities;
+  const Pinned pinned = session.Pin();
+  const auto& labels = pinned.detail.labels();
+  InputFile input(session, pinned);
+  OutputTable output(
+      session.arguments, input,
+      all ? OutputShape{{labels.begin(), labels.end()}} : OutputShape{.scalar = true},
+      all ? labels.size() : 1, "label");
+  v1::PredictRequest request;
+  request.set_model(pinned.reference);
+  request.set_probabilities(all);
+  CallForEachChunk(session.client, &Inference::Predict, request, *request.mutable_rows(), input,
+                   256 + labels.size(), [&](const v1::PredictResponse& reply) {
+                     WriteRows(all ? reply.probabilities() : reply.labels(), output);
+                   });
+  return output.Finish(pinned, all ? "rows of probabilities" : "labels");
 }
 
 Outcome Sample(const Session& session) {

@@ -34,7 +34,8 @@ Outcome Create(const Session& session) {
   const Arguments& arguments = session.arguments;
   const v1::TrainingOptions& options = arguments.training;
   if (!arguments.count) Reject("say how many columns the rows have, as in --visible 784");
-  if (options.auto_hidden()) Reject("--hidden auto needs rows; use `rbm train`");
+  if (options.auto_hidden() || !options.hidden_layers().empty())
+    Reject("choosing or stacking hidden layers needs rows; use `rbm train`");
   v1::CreateModelRequest request;
   request.set_name(arguments.name);
   request.set_visible_units(*arguments.count);
@@ -64,7 +65,7 @@ Outcome List(const Session& session) {
     models.push_back(entry);
   }
   return {{{"models", models}},
-          Tabulate(models, {"name", "version", "versions", "visible_units", "hidden_units",
+          Tabulate(models, {"name", "version", "versions", "kind", "visible_units", "hidden_layers",
                             "source", "create_time"})};
 }
 
@@ -74,6 +75,7 @@ Outcome Show(const Session& session) {
   json.update(ToJson(pinned.detail.version()));
   json.erase("number");
   json["columns"] = ToJson(pinned.detail.columns());
+  json["labels"] = pinned.detail.labels();
   json["training"] = ToJson(pinned.detail.training());
   json["diagnoses"] = Json(json["training"]["diagnoses"]);
   return {json, Tabulate(FactsOf(pinned)) + DiagnosesOf(pinned.detail.training())};
@@ -84,8 +86,8 @@ Outcome Versions(const Session& session) {
   request.set_name(session.arguments.name);
   const Json versions = ListAll(session, &Models::ListVersions, request, "versions");
   return {{{"model", request.name()}, {"versions", versions}},
-          Tabulate(versions,
-                   {"number", "source", "visible_units", "hidden_units", "create_time", "tags"})};
+          Tabulate(versions, {"number", "source", "kind", "visible_units", "hidden_layers",
+                              "create_time", "tags"})};
 }
 
 Outcome Tag(const Session& session) {
@@ -156,7 +158,7 @@ Outcome Filters(const Session& session) {
   const bool unit_for_column = pinned.width() == pinned.visible_units();
   OutputTable output(
       path, {UnitNames(pinned.columns), unit_for_column ? pinned.columns.image : ImageShape{}});
-  const Matrix weights = session.Download(pinned).model.rbm.transposed;
+  const Matrix weights = session.Download(pinned).model.Filters();
   output.Write({(LowerExtension(path) == ".png" ? FilterPictures(weights, weights.rows()) : weights)
                     .view()});
   return output.Finish(pinned, "filters");

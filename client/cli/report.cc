@@ -46,9 +46,7 @@ class Painter {
 
 std::string DiagnosesSection(const v1::TrainingSummary& training) {
   std::string items;
-  for (const v1::Diagnosis& diagnosis : training.diagnoses()) {
-    items += "<li>" + EscapeHtml(diagnosis.message()) + "</li>";
-  }
+  for (const std::string& note : NotesOn(training)) items += "<li>" + EscapeHtml(note) + "</li>";
   if (!items.empty()) return HtmlSection("Diagnoses", "", "<ul>" + items + "</ul>");
   return HtmlSection(
       "Diagnoses",
@@ -62,7 +60,11 @@ std::string CurvesSection(const v1::TrainingSummary& training) {
   if (training.curve().empty()) {
     return HtmlSection("Learning curves", "Only training jobs record curves.", "");
   }
-  return HtmlSection("Learning curves",
+  std::string sections;
+  for (const v1::TrainingSummary& earlier : training.earlier_stages())
+    sections += CurvesSection(earlier);
+  return sections +
+         HtmlSection("Learning curves" + (training.stage().empty() ? "" : ": " + training.stage()),
                      "Quick estimates of the mean log-likelihood, in nats a row. The dashed line "
                      "marks the checkpoint that was kept.",
                      LearningCurves(training));
@@ -111,6 +113,39 @@ std::string ShowRows(const Pinned& pinned, const v1::Matrix& message,
   return HtmlTable(table);
 }
 
+// Returns the samples.
+v1::Matrix AddSamples(const Session& session, const Pinned& pinned, uint64_t seed,
+                      std::string& body) {
+  if (pinned.kind() == v1::MODEL_KIND_AUTOENCODER) {
+    Matrix codes(4 * kAcross, pinned.hidden_units());
+    for (size_t r = 0; r < codes.rows(); ++r) {
+      for (size_t c = 0; c < codes.cols(); ++c)
+        codes(r, c) = static_cast<float>(3 * RandomKey(seed).With(r).With(c).Normal());
+    }
+    v1::DecodeRequest decode;
+    decode.set_model(pinned.reference);
+    *decode.mutable_hidden() = wire::Pack(codes.view());
+    v1::Matrix decoded = session.client.Call(&Client::Inference::Decode, decode).rows();
+    body += HtmlSection(
+        "Decoded codes",
+        fmt::format("An autoencoder has no samples. These are random codes, decoded, with seed {}.",
+                    seed),
+        ShowRows(pinned, decoded, "Decoded codes"));
+    return decoded;
+  }
+  v1::SampleRequest sample;
+  sample.set_model(pinned.reference);
+  sample.set_count(4 * kAcross);
+  sample.set_seed(seed);
+  sample.set_probabilities(true);
+  v1::Matrix samples = session.client.Call(&Client::Inference::Sample, sample).rows();
+  body += HtmlSection(
+      "Samples",
+      fmt::format("The means at the last step of independent chains, with seed {}.", seed),
+      ShowRows(pinned, samples, "Samples"));
+  return samples;
+}
+
 }  // namespace
 
 Outcome Report(const Session& session) {
@@ -130,19 +165,10 @@ Outcome Report(const Session& session) {
   }
   body += HtmlSection(
       "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
-      painter.Paint(FilterPictures(session.Download(pinned).model.rbm.transposed, 4 * kAcross), 1,
+      painter.Paint(FilterPictures(session.Download(pinned).model.Filters(), 4 * kAcross), 1,
                     "Filters"));
 
-  v1::SampleRequest sample;
-  sample.set_model(pinned.reference);
-  sample.set_count(4 * kAcross);
-  sample.set_seed(seed);
-  sample.set_probabilities(true);
-  const v1::Matrix samples = session.client.Call(&Client::Inference::Sample, sample).rows();
-  body += HtmlSection(
-      "Samples",
-      fmt::format("The means at the last step of independent chains, with seed {}.", seed),
-      ShowRows(pinned, samples, "Samples"));
+  const v1::Matrix samples = AddSamples(session, pinned, seed, body);
 
   v1::ReconstructRequest reconstruct;
   reconstruct.set_model(pinned.reference);
@@ -153,13 +179,13 @@ Outcome Report(const Session& session) {
   }
   const v1::Matrix restored =
       session.client.Call(&Client::Inference::Reconstruct, reconstruct).rows();
-  body += HtmlSection(
-      "Reconstructions",
-      arguments.file.empty()
-          ? "Above, samples with a tenth of their cells missing. Below, their reconstructions."
-          : "Above, the file's first rows. Below, their reconstructions.",
-      ShowRows(pinned, reconstruct.rows(), "Rows") +
-          ShowRows(pinned, restored, "Their reconstructions"));
+  body += HtmlSection("Reconstructions",
+                      arguments.file.empty()
+                          ? "Above, some of those with a tenth of their cells missing. Below, "
+                            "their reconstructions."
+                          : "Above, the file's first rows. Below, their reconstructions.",
+                      ShowRows(pinned, reconstruct.rows(), "Rows") +
+                          ShowRows(pinned, restored, "Their reconstructions"));
 
   output.file().Write(HtmlPage(pinned.reference, body));
   output.Commit();

@@ -50,7 +50,11 @@ Outcome Anomalies(const Session& session) {
   InputFile input(session, pinned);
   v1::ScoreRequest request;
   request.set_anomalies(true);
-  request.set_causes(std::min<size_t>(session.arguments.causes.value_or(3), pinned.width()));
+  if (pinned.kind() != v1::MODEL_KIND_RBM && session.arguments.causes.value_or(0) != 0)
+    Reject("only an rbm can name causes, which need the exact chance of each cell");
+  request.set_causes(std::min<size_t>(
+      session.arguments.causes.value_or(pinned.kind() == v1::MODEL_KIND_RBM ? 3 : 0),
+      pinned.width()));
   OutputShape shape{{"percentile"}};
   for (size_t cause = 1; cause <= request.causes(); ++cause) {
     shape.names.insert(shape.names.end(),
@@ -78,7 +82,7 @@ Outcome Evaluate(const Session& session) {
   const Json evaluation = EvaluateFile(session, pinned);
   TextRows facts = FactsOfEvaluation(evaluation);
   facts.insert(facts.begin(), {"version", pinned.reference});
-  return {evaluation, Tabulate(facts) + (evaluation["reliable"] ? "" : kUnreliable)};
+  return {evaluation, Tabulate(facts) + (evaluation.value("reliable", true) ? "" : kUnreliable)};
 }
 
 }  // namespace rbm::cli

@@ -25,7 +25,14 @@ struct Pinned {
   Columns columns;
 
   size_t visible_units() const { return detail.version().visible_units(); }
-  size_t hidden_units() const { return detail.version().hidden_units(); }
+  // Counted from 1, with 0 for the top. It is for the server to refuse a layer that is not there.
+  size_t hidden_units(size_t layer = 0) const {
+    const auto& layers = detail.version().hidden_layers();
+    return layer == 0 || layer > static_cast<size_t>(layers.size())
+               ? detail.version().hidden_units()
+               : layers[layer - 1];
+  }
+  v1::ModelKind kind() const { return detail.version().kind(); }
   // The columns that give units.
   size_t width() const { return columns.UsedCount(visible_units()); }
   // The start of an outcome.

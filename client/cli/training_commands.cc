@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
+#include "client/cli/training_files.h"
 
 namespace rbm::cli {
 namespace {
@@ -10,25 +11,28 @@ namespace {
 using Training = Client::Training;
 
 v1::Dataset UploadFile(const Session& session, InputFile& input, const std::string& name = "") {
-  const ImageShape image =
-      session.arguments.image.width != 0 ? session.arguments.image : input.shape().image;
   v1::UploadDatasetRequest first;
   first.set_name(name);
-  v1::TableTraits& traits = *first.mutable_traits();
-  traits.mutable_image()->set_height(image.height);
-  traits.mutable_image()->set_width(image.width);
-  traits.set_aligned(input.shape().aligned);
-  traits.set_zero_based(input.shape().zero_based);
+  *first.mutable_traits() = TraitsOf(session.arguments, input.shape());
   return input.WithLines([&] { return session.client.Upload(first, input.Chunks()); });
+}
+
+// Returns the dataset's name, or "" if the path is.
+std::string UploadLabels(const Session& session, const std::string& path, size_t rows) {
+  if (path.empty()) return "";
+  InputFile input(session.arguments, path, LabelReadOptions(session.arguments, path, rows));
+  return input.WithLines([&] { return session.client.Upload({}, input.Chunks()); }).name();
 }
 
 std::string StatusOf(const v1::Job& job) {
   const v1::TrainingSummary& training = job.training();
   if (job.state() == v1::Job::STATE_QUEUED) return "waiting for other jobs";
-  if (training.curve().empty()) return fmt::format("{:.0f} s", job.seconds());
+  const std::string status = fmt::format("{:.0f} s{}{}", job.seconds(),
+                                         training.stage().empty() ? "" : ", ", training.stage());
+  if (training.curve().empty()) return status;
   const v1::Checkpoint& last = *training.curve().rbegin();
   return fmt::format(
-      "{:.0f} s, log-likelihood {:.2f}", job.seconds(),
+      "{}, log-likelihood {:.2f}", status,
       last.has_valid_log_likelihood() ? last.valid_log_likelihood() : last.train_log_likelihood());
 }
 
@@ -76,25 +80,24 @@ std::string StartOnFiles(const Session& session, v1::JobSpec spec) {
   const Arguments& arguments = session.arguments;
   const std::optional<Pinned> existing = ExistingModel(session);
   const bool inherits = existing && spec.mode() != v1::JobSpec::MODE_FROM_SCRATCH;
-  ReadOptions options = inherits ? ReadOptionsFor(arguments, *existing) : arguments.read;
-  if (!inherits)
-    options.raw_image_bytes = arguments.training.has_scale() && arguments.training.scale() != 1;
+  const ReadOptions options =
+      inherits ? ReadOptionsFor(arguments, *existing) : TrainingReadOptions(arguments);
 
   InputFile train(arguments, arguments.file, options);
   std::optional<InputFile> valid;
-  if (!arguments.valid_file.empty()) {
-    options.expected_columns = train.shape().columns;
-    options.expected_names = train.shape().names;
-    options.zero_based = train.shape().zero_based;
-    valid.emplace(arguments, arguments.valid_file, options);
-  }
+  if (!arguments.valid_file.empty())
+    valid.emplace(arguments, arguments.valid_file, ValidationReadOptions(options, train.shape()));
   spec.set_delete_datasets(true);
   if (inherits) spec.mutable_options()->clear_missing_markers();
   spec.set_dataset(UploadFile(session, train).name());
   try {
     if (valid) spec.set_valid_dataset(UploadFile(session, *valid).name());
+    spec.set_labels_dataset(UploadLabels(session, arguments.labels_file, train.rows()));
+    spec.set_valid_labels_dataset(
+        UploadLabels(session, arguments.valid_labels_file, valid ? valid->rows() : 0));
   } catch (const Error&) {
-    session.client.Discard(spec.dataset());
+    for (const std::string& dataset : {spec.dataset(), spec.valid_dataset(), spec.labels_dataset()})
+      session.client.Discard(dataset);
     throw;
   }
   try {
@@ -112,6 +115,8 @@ Outcome RunJob(const Session& session, v1::JobSpec::Mode mode) {
   if (!(from_files ? arguments.valid_dataset : arguments.valid_file).empty()) {
     Reject("--valid goes with a FILE, and --valid-dataset with --dataset");
   }
+  if (!from_files && !(arguments.labels_file + arguments.valid_labels_file).empty())
+    Reject("--labels goes with a FILE; with --dataset, use --label-column");
   v1::JobSpec spec;
   spec.set_name(arguments.name);
   spec.set_mode(mode);

@@ -28,11 +28,18 @@ struct BasicMatrixView {
   BasicMatrixView Slice(size_t first, size_t count) const {
     return {data + first * stride, count, cols, stride};
   }
+  BasicMatrixView Columns(size_t first, size_t count) const {
+    return {data + first, rows, count, stride};
+  }
   operator BasicMatrixView<const Float>() const { return {data, rows, cols, stride}; }
 };
 
 using MatrixView = BasicMatrixView<float>;
 using ConstMatrixView = BasicMatrixView<const float>;
+
+// On a cache line, and if it is large in huge pages, which spare scattered reads most of their page
+// walks.
+void* AllocateAligned(size_t bytes);
 
 template <typename T>
 struct CacheLineAllocator {
@@ -43,9 +50,7 @@ struct CacheLineAllocator {
   CacheLineAllocator(const CacheLineAllocator<Other>& /*other*/) {}
 
   // NOLINTBEGIN(readability-identifier-naming): the standard fixes these names.
-  T* allocate(size_t count) {
-    return static_cast<T*>(::operator new (count * sizeof(T), std::align_val_t{kCacheLineBytes}));
-  }
+  T* allocate(size_t count) { return static_cast<T*>(AllocateAligned(count * sizeof(T))); }
   void deallocate(T* pointer, size_t /*count*/) {
     ::operator delete (pointer, std::align_val_t{kCacheLineBytes});
   }

@@ -20,6 +20,9 @@ enum class Purpose : uint64_t {
   kSwap = 11,
   kMonitor = 12,
   kHoles = 13,
+  kLayers = 14,
+  kDropout = 15,
+  kTeam = 16,
 };
 
 // Names a stream of random numbers by its path, such as seed, purpose, step and row. Draws thus

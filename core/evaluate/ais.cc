@@ -8,9 +8,7 @@
 namespace rbm {
 namespace {
 
-enum class Direction { kCooling, kHeating };
-
-// Carries chains along the whole path and sums their log importance weights.
+// Block-Gibbs chains on their way along the path.
 class Annealer {
  public:
   Annealer(const TemperedRbm& path, States start, RandomKey key, const Execution& execution)
@@ -22,27 +20,8 @@ class Annealer {
         fields_(visible_.rows(), path.rbm().hidden.size()) {}
 
   AisRun Run(Direction direction, size_t steps, const Schedule& schedule) {
-    const bool cooling = direction == Direction::kCooling;
-    AisRun run{std::vector<double>(visible_.rows(), path_.BaseLogPartition()), {}};
-    Schedule::PerPiece difficulty{};
-    for (size_t done = 0; done < Schedule::kPieces; ++done) {
-      const size_t piece = cooling ? done : Schedule::kPieces - 1 - done;
-      const size_t piece_steps = schedule.StepsIn(piece, steps);
-      const auto beta = [&](size_t step) {
-        const double part = static_cast<double>(cooling ? step : piece_steps - step) / piece_steps;
-        return static_cast<float>((piece + part) / Schedule::kPieces);
-      };
-      std::vector<double> log_weights(visible_.rows());
-      for (size_t step = 0; step < piece_steps; ++step)
-        Move(beta(step), beta(step + 1), log_weights);
-      for (size_t r = 0; r < log_weights.size(); ++r) {
-        run.estimates[r] += cooling ? log_weights[r] : -log_weights[r];
-      }
-      // A piece's variance falls as 1 / steps, so the sum is least with steps in this proportion.
-      difficulty[piece] = Mean(log_weights).standard_error * std::sqrt(piece_steps);
-    }
-    run.improved = Schedule(difficulty);
-    return run;
+    return RunAis(std::bind_front(&Annealer::Move, this), visible_.rows(), path_.BaseLogPartition(),
+                  direction, steps, schedule);
   }
 
  private:
@@ -82,6 +61,29 @@ size_t Schedule::StepsIn(size_t piece, size_t total_steps) const {
       total > 0 && std::isfinite(total) ? difficulty_[piece] / total : 1.0 / kPieces;
   const double share = kEvenShare / kPieces + (1 - kEvenShare) * earned;
   return std::max<size_t>(1, std::lround(share * total_steps));
+}
+
+AisRun RunAis(const AisMove& move, size_t chains, double base, Direction direction, size_t steps,
+              const Schedule& schedule) {
+  const bool cooling = direction == Direction::kCooling;
+  AisRun run{std::vector<double>(chains, base), {}};
+  Schedule::PerPiece difficulty{};
+  for (size_t done = 0; done < Schedule::kPieces; ++done) {
+    const size_t piece = cooling ? done : Schedule::kPieces - 1 - done;
+    const size_t piece_steps = schedule.StepsIn(piece, steps);
+    const auto beta = [&](size_t step) {
+      const double part = static_cast<double>(cooling ? step : piece_steps - step) / piece_steps;
+      return static_cast<float>((piece + part) / Schedule::kPieces);
+    };
+    std::vector<double> log_weights(chains);
+    for (size_t step = 0; step < piece_steps; ++step) move(beta(step), beta(step + 1), log_weights);
+    for (size_t r = 0; r < chains; ++r)
+      run.estimates[r] += cooling ? log_weights[r] : -log_weights[r];
+    // A piece's variance falls as 1 / steps, so the sum is least with steps in this proportion.
+    difficulty[piece] = Mean(log_weights).standard_error * std::sqrt(piece_steps);
+  }
+  run.improved = Schedule(difficulty);
+  return run;
 }
 
 AisRun ForwardAis(const TemperedRbm& path, size_t chains, size_t steps, const Schedule& schedule,

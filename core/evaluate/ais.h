@@ -3,6 +3,7 @@
 // Annealed importance sampling (Neal 2001), forwards from the base and in reverse from the data.
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "core/sample/tempered.h"
@@ -31,6 +32,15 @@ struct AisRun {
   // The sharing of steps that would have given this run the least variance.
   Schedule improved;
 };
+
+enum class Direction { kCooling, kHeating };
+
+// Takes all chains from one beta to the next, and adds to their log importance weights.
+using AisMove = std::function<void(float from, float to, std::span<double> log_weights)>;
+
+// Carries chains of any kind along the whole path. `base` is log Z at beta 0.
+AisRun RunAis(const AisMove& move, size_t chains, double base, Direction direction, size_t steps,
+              const Schedule& schedule);
 
 // The mean of exp(estimate) is Z. A run that is too short tends to give too little, which flatters
 // the model.

@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "core/evaluate/fit.h"
-#include "core/evaluate/missing.h"
+#include "core/evaluate/likelihood.h"
+#include "core/evaluate/queries.h"
 
 namespace rbm {
 namespace {
@@ -18,9 +19,25 @@ double PercentileOf(double energy, std::span<const float> quantiles) {
 
 }  // namespace
 
-std::vector<float> EnergyQuantiles(const Rbm& rbm, RowsView states, const Execution& execution) {
+States Realize(const Model& model, RowsView rows, std::optional<RandomKey> key,
+               const Execution& execution) {
+  States drawn = Binarize(model.visible(), rows, key, 0);
+  if (!HasHoles(drawn.view())) return drawn;
+  Matrix filled(rows.rows(), rows.cols());
+  Complete(model, drawn.view(), {.draws = filled.view(), .key = key}, execution);
+  States states = model.visible().MakeStates(rows.rows());
+  CopyRows(filled.view(), states.view());
+  return states;
+}
+
+std::vector<float> EnergyQuantiles(const Model& model, RowsView states,
+                                   const Execution& execution) {
   constexpr size_t kMostQuantiles = 1000;
-  std::vector<double> energies = FreeEnergy(rbm, Side::kVisible, states, execution);
+  std::vector<double> energies;
+  ForEachBlock(states.rows(), RowsPerBlock(model.Width()), [&](size_t first, size_t count) {
+    std::ranges::copy(FreeEnergies(model, states.Slice(first, count), std::nullopt, 0, execution),
+                      std::back_inserter(energies));
+  });
   std::ranges::sort(energies);
   std::vector<float> quantiles(std::min(kMostQuantiles, energies.size()));
   for (size_t q = 0; q < quantiles.size(); ++q) {
@@ -29,14 +46,15 @@ std::vector<float> EnergyQuantiles(const Rbm& rbm, RowsView states, const Execut
   return quantiles;
 }
 
-std::vector<Anomaly> FindAnomalies(const TemperedRbm& path, std::span<const float> quantiles,
-                                   RowsView rows, size_t most_causes, const Execution& execution) {
-  const Rbm& rbm = path.rbm();
-  const States states = Realize(path, rows, std::nullopt, 0, {}, execution);
-  const std::vector<double> energies = FreeEnergy(rbm, Side::kVisible, states.view(), execution);
-  const Matrix shortfalls =
-      most_causes == 0 ? Matrix() : ConditionalsOf(rbm, states.view(), execution).shortfalls;
-  const std::vector<Group> variables = rbm.visible.Variables();
+std::vector<Anomaly> FindAnomalies(const Model& model, RowsView rows, size_t most_causes,
+                                   const Execution& execution) {
+  const States states = Realize(model, rows, std::nullopt, execution);
+  const std::vector<double> energies =
+      FreeEnergies(model, states.view(), std::nullopt, 0, execution);
+  const Matrix shortfalls = most_causes == 0 || model.kind != ModelKind::kRbm
+                                ? Matrix()
+                                : ConditionalsOf(model.rbm, states.view(), execution).shortfalls;
+  const std::vector<Group> variables = model.visible().Variables();
 
   std::vector<Anomaly> anomalies(rows.rows());
   for (size_t r = 0; r < rows.rows(); ++r) {
@@ -46,7 +64,7 @@ std::vector<Anomaly> FindAnomalies(const TemperedRbm& path, std::span<const floa
         causes.push_back({v, shortfalls(r, v)});
     }
     std::ranges::stable_sort(causes, std::greater(), &Anomaly::Cause::nats);
-    anomalies[r] = {PercentileOf(energies[r], quantiles),
+    anomalies[r] = {PercentileOf(energies[r], model.energy_quantiles),
                     {causes.begin(), causes.begin() + std::min(most_causes, causes.size())}};
   }
   return anomalies;

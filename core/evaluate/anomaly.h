@@ -1,12 +1,18 @@
 #pragma once
 
+#include <optional>
+
 #include "core/model/model.h"
-#include "core/sample/tempered.h"
 
 namespace rbm {
 
+// Whole states for rows: probabilities are drawn as bits, and holes from the model. The draws are
+// keyed as for Marginals.
+States Realize(const Model& model, RowsView rows, std::optional<RandomKey> key,
+               const Execution& execution = {});
+
 // For Model::energy_quantiles, from states of training rows.
-std::vector<float> EnergyQuantiles(const Rbm& rbm, RowsView states,
+std::vector<float> EnergyQuantiles(const Model& model, RowsView states,
                                    const Execution& execution = {});
 
 struct Anomaly {
@@ -23,9 +29,8 @@ struct Anomaly {
 };
 
 // A row's holes are drawn from the model and its probabilities as bits, with the same numbers for
-// every row, so that it can be set beside whole training rows.
-std::vector<Anomaly> FindAnomalies(const TemperedRbm& path, std::span<const float> quantiles,
-                                   RowsView rows, size_t most_causes,
+// every row, so that it can be set beside whole training rows. Only an RBM names causes.
+std::vector<Anomaly> FindAnomalies(const Model& model, RowsView rows, size_t most_causes,
                                    const Execution& execution = {});
 
 }  // namespace rbm

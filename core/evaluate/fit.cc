@@ -113,16 +113,13 @@ Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& ex
   return result;
 }
 
-double SquaredReconstructionError(const Rbm& rbm, RowsView rows, ConstMatrixView hidden_means,
-                                  const Execution& execution) {
-  Matrix reconstruction(rows.rows(), rows.cols());
-  Infer(rbm, Side::kVisible, hidden_means, {.means = reconstruction.view()}, execution);
+double SquaredError(const Layer& layer, RowsView rows, ConstMatrixView reconstruction) {
   double sum = 0;
-  for (const Group& group : rbm.visible.AllGroups()) {
+  for (const Group& group : layer.AllGroups()) {
     const double factor = group.type == UnitType::kCategorical ? 0.5 : 1;
     for (size_t r = 0; r < rows.rows(); ++r) {
       for (size_t u = group.first; u < group.first + group.size; ++u) {
-        const double difference = reconstruction(r, u) - rows.At(r, u);
+        const double difference = reconstruction.row(r)[u] - rows.At(r, u);
         if (!std::isnan(difference)) sum += factor * difference * difference;
       }
     }

@@ -16,10 +16,8 @@ struct Conditionals {
 
 Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& execution = {});
 
-// The squared difference between each known value and its reconstruction from the hidden means,
-// summed over a variable's units and halved for a categorical one, so that a wrong category
-// costs 1.
-double SquaredReconstructionError(const Rbm& rbm, RowsView rows, ConstMatrixView hidden_means,
-                                  const Execution& execution = {});
+// The squared difference between each known value and its reconstruction, summed over all, and
+// halved for a categorical variable, so that a wrong category costs 1.
+double SquaredError(const Layer& layer, RowsView rows, ConstMatrixView reconstruction);
 
 }  // namespace rbm

@@ -14,4 +14,17 @@ inline double LogSumExp(std::span<const double> values) {
   return largest + std::log(sum);
 }
 
+// Turns logarithms into weights that sum to 1, and returns the logarithm of their sum.
+inline double Normalize(std::span<double> weights) {
+  const double log_sum = LogSumExp(weights);
+  for (double& weight : weights) weight = std::exp(weight - log_sum);
+  return log_sum;
+}
+
+inline size_t Pick(std::span<const double> weights, double uniform) {
+  size_t index = 0;
+  while (index + 1 < weights.size() && (uniform -= weights[index]) >= 0) ++index;
+  return index;
+}
+
 }  // namespace rbm

@@ -16,10 +16,6 @@ constexpr size_t kChains = 16;
 constexpr size_t kAnnealingSteps = 40;
 constexpr size_t kAveragedSteps = 60;
 
-RandomKey KeyOfRow(std::optional<RandomKey> key, size_t row) {
-  return key ? key->With(row) : RandomKey(0);
-}
-
 // The weighted means of the rows that are added.
 class Means {
  public:
@@ -40,19 +36,6 @@ class Means {
  private:
   std::vector<double> sums_;
 };
-
-// Turns logarithms into weights that sum to 1, and returns the logarithm of their sum.
-double Normalize(std::vector<double>& weights) {
-  const double log_sum = LogSumExp(weights);
-  for (double& weight : weights) weight = std::exp(weight - log_sum);
-  return log_sum;
-}
-
-size_t Pick(std::span<const double> weights, double uniform) {
-  size_t index = 0;
-  while (index + 1 < weights.size() && (uniform -= weights[index]) >= 0) ++index;
-  return index;
-}
 
 // The work on one row that has holes.
 struct Row {
@@ -173,15 +156,20 @@ void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& output
   });
 }
 
-States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
-               size_t first_row, std::span<double> free_energies, const Execution& execution) {
-  const Layer& layer = path.rbm().visible;
-  const bool holes = HasHoles(rows);
-  States drawn(rows.rows(), rows.cols(), layer.discrete() && !holes);
+States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key, size_t first_row) {
+  States drawn(rows.rows(), rows.cols(), layer.discrete() && !HasHoles(rows));
   for (size_t r = 0; r < rows.rows(); ++r) {
     layer.DrawProbabilities(rows.Slice(r, 1), KeyOfRow(key, first_row + r).With(Purpose::kBinarize),
                             drawn.view().Slice(r, 1));
   }
+  return drawn;
+}
+
+States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
+               size_t first_row, std::span<double> free_energies, const Execution& execution) {
+  const Layer& layer = path.rbm().visible;
+  const bool holes = HasHoles(rows);
+  States drawn = Binarize(layer, rows, key, first_row);
   Matrix filled(holes ? rows.rows() : 0, rows.cols());
   Marginalize(path, drawn.view(),
               {.draws = holes ? filled.view() : MatrixView(),

@@ -24,9 +24,16 @@ struct Marginals {
   size_t first_row = 0;
 };
 
+inline RandomKey KeyOfRow(std::optional<RandomKey> key, size_t row) {
+  return key ? key->With(row) : RandomKey(0);
+}
+
 // Rows without holes are fine too.
 void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& outputs,
                  const Execution& execution = {});
+
+// Draws the rows' probabilities as bits, keyed as for Marginals. Holes stay.
+States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key, size_t first_row);
 
 // A state of the visible layer for each row: probabilities are drawn as bits, and holes from the
 // model. The draws are keyed as for Marginals. `free_energies` is that of the bits and the holes.

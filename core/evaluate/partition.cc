@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "core/evaluate/exact.h"
-
 namespace rbm {
 namespace {
 
@@ -33,18 +31,11 @@ LogPartition Combine(const AisRun& forward_run, const AisRun& reverse_run, size_
           .reliable = std::abs(forward.value - reverse.value) <= kUnreliableGap};
 }
 
-}  // namespace
-
-LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution) {
-  const double value = ExactLogPartition(rbm, execution);
-  return {.value = value, .low = value, .high = value, .reverse = value};
-}
-
-LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
-                               const Execution& execution, size_t most_steps) {
-  const States start = SpreadRows(rows, kChains);
-  const double step_work = static_cast<double>(kChains) * StepCost(path.rbm());
-  Schedule schedule = ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved;
+// `step_cost` is that of one chain.
+template <typename Path>
+LogPartition Refine(const Path& path, const States& start, size_t step_cost, Schedule schedule,
+                    RandomKey key, const Execution& execution, size_t most_steps) {
+  const double step_work = static_cast<double>(kChains) * step_cost;
   size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostFirstSteps);
   for (double accepted = kFirstAcceptedWidth;; steps *= kGrowth, accepted *= 2) {
     const auto [forward, reverse] =
@@ -57,6 +48,20 @@ LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey
     }
     schedule = forward.improved;
   }
+}
+
+}  // namespace
+
+LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
+                               const Execution& execution, size_t most_steps) {
+  return Refine(path, SpreadRows(rows, kChains), StepCost(path.rbm()),
+                ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved, key, execution,
+                most_steps);
+}
+
+LogPartition EstimatePartition(const Sites& sites, RowsView rows, RandomKey key,
+                               const Execution& execution) {
+  return Refine(sites, SpreadRows(rows, kChains), sites.SweepCost(), {}, key, execution, SIZE_MAX);
 }
 
 }  // namespace rbm

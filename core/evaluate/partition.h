@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/evaluate/ais.h"
+#include "core/evaluate/site_sums.h"
 
 namespace rbm {
 
@@ -16,11 +16,15 @@ struct LogPartition {
   bool reliable = true;
 };
 
-LogPartition EnumeratePartition(const Rbm& rbm, const Execution& execution = {});
+inline LogPartition ExactPartition(double value) {
+  return {.value = value, .low = value, .high = value, .reverse = value};
+}
 
 // Runs AIS both ways, longer and longer until the two agree or the work reaches a limit. The
 // reverse chains start at `rows`, which should be data that the model describes.
 LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution = {}, size_t most_steps = 512'000);
+LogPartition EstimatePartition(const Sites& sites, RowsView rows, RandomKey key,
+                               const Execution& execution = {});
 
 }  // namespace rbm

@@ -1,13 +1,12 @@
 #include "core/io/model_file.h"
 
-#include <fmt/ranges.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/io/checksum.h"
-#include "core/io/file.h"
-#include "core/io/safetensors.h"
+
+#include "core/io/model_tensors.h"
 #include "core/kernels/packing.h"
+#include "core/model/labels.h"
 
 namespace rbm {
 namespace {
@@ -23,10 +22,6 @@ constexpr bool kChecksSums = true;
 
 constexpr const char* kFormat = "1";
 constexpr const char* kFormatKey = "rbm_format";
-constexpr const char* kWeights = "weights";
-constexpr const char* kVisibleBias = "visible_bias";
-constexpr const char* kHiddenBias = "hidden_bias";
-constexpr const char* kPrecision = "visible_precision";
 
 // At the numbers of the enums.
 constexpr std::array<std::string_view, 6> kColumnTypes{"",   "binary", "gaussian", "categorical",
@@ -44,6 +39,9 @@ std::string ChecksumOf(const Safetensors& contents) {
   for (const auto& [name, tensor] : contents.tensors) sum = Checksum(tensor.bytes, sum);
   for (const char* key : {"columns", "hidden_type", "training"})
     sum = Checksum(MetadataOr(contents, key), sum);
+  for (const char* key : {"kind", "labels"}) {
+    if (contents.metadata.contains(key)) sum = Checksum(contents.metadata.at(key), sum);
+  }
   return fmt::format("xxh3:{:016x}", sum);
 }
 
@@ -102,102 +100,44 @@ Model ReadColumns(const std::string& text) try {
 }
 
 void CheckStatistics(const Model& model) {
-  const Layer& visible = model.rbm.visible;
-  const bool usable = model.base_means.empty() ||
-                      (model.base_means.size() == visible.size() &&
-                       !FindOutside(LayerWithMeans(visible, model.base_means).bias, -1e9F, 1e9F));
-  if (!usable || !std::ranges::is_sorted(model.energy_quantiles))
-    Reject("the file's statistics of its training rows are malformed");
+  const Levels levels = model.TypicalMeans();
+  bool usable = std::ranges::is_sorted(model.energy_quantiles);
+  for (size_t level = 0; level < levels.size(); ++level) {
+    if (levels[level].empty() && model.hidden_means.empty()) continue;
+    const Layer& layer = level == 0 ? model.visible() : model.hidden(level);
+    usable &= levels[level].size() == layer.size() &&
+              !FindOutside(LayerWithMeans(layer, levels[level]).bias, -1e9F, 1e9F);
+  }
+  if (!usable) Reject("the file's statistics of its training rows are malformed");
 }
 
-const Tensor& Require(const Safetensors& contents, const char* name, size_t dimensions) {
-  const auto found = contents.tensors.find(name);
-  if (found == contents.tensors.end()) {
-    Reject("the file has no tensor {}; an RBM has {}, {} and {}", name, kWeights, kVisibleBias,
-           kHiddenBias);
-  }
-  if (found->second.shape.size() != dimensions) {
-    Reject("the tensor {} has {} dimensions, not {}", name, found->second.shape.size(), dimensions);
-  }
-  return found->second;
-}
-
-void ReadVector(const Tensor& tensor, std::vector<float>& values) {
-  if (tensor.shape[0] != values.size())
-    Reject("the file's tensors do not fit its {} units", values.size());
-  ToFloats(tensor.type, tensor.bytes.data(), values);
-}
-
-Layer ReadVisibleLayer(const Safetensors& contents, const Columns& columns, const Tensor& bias) {
-  Layer layer = LayerOf(columns, bias.shape[0]);
-  ReadVector(bias, layer.bias);
-  for (const auto& [name, tensor] : contents.tensors) {
-    if (name != kWeights && name != kVisibleBias && name != kHiddenBias &&
-        (name != kPrecision || layer.discrete())) {
-      Reject("the file has the tensor {}, which this kind of RBM has no use for", Quote(name));
-    }
-  }
-  if (layer.discrete()) return layer;
-  const std::vector<float> kinds = layer.precision;
-  ReadVector(Require(contents, kPrecision, 1), layer.precision);
-  for (size_t u = 0; u < layer.size(); ++u) {
-    if (kinds[u] == 0 ? layer.precision[u] != 0 : !(layer.precision[u] >= 1e-6F)) {
-      Reject("the file's precisions must be positive for Gaussian units, and 0 for the others");
-    }
-  }
-  return layer;
-}
-
-Rbm ReadRbm(const Safetensors& contents, const Columns& columns, UnitType hidden_type) {
-  const Tensor& stored = Require(contents, kWeights, 2);
-  const Tensor& visible = Require(contents, kVisibleBias, 1);
-  const Tensor& hidden = Require(contents, kHiddenBias, 1);
-  if (stored.shape[0] != visible.shape[0] || stored.shape[1] != hidden.shape[0]) {
-    Reject("the weights have the shape [{}], but the biases need [{}, {}]: visible, then hidden",
-           fmt::join(stored.shape, ", "), visible.shape[0], hidden.shape[0]);
-  }
-  CheckShape(stored.shape[0], stored.shape[1]);
-  Matrix weights(stored.shape[0], stored.shape[1]);
-  for (size_t r = 0; r < weights.rows(); ++r) {
-    ToFloats(stored.type, &stored.bytes[r * weights.cols() * stored.type.bytes], weights.row(r));
-  }
-  Layer hidden_layer = UniformLayer(hidden_type, weights.cols());
-  ReadVector(hidden, hidden_layer.bias);
-  Rbm rbm(std::move(weights), ReadVisibleLayer(contents, columns, visible),
-          std::move(hidden_layer));
-  if (!IsBounded(rbm)) Reject("the file's parameters are not all finite numbers below 1e15");
-  return rbm;
+std::vector<std::string> ReadStrings(const Safetensors& contents, const char* key) try {
+  const std::string text = MetadataOr(contents, key);
+  return json::parse(text.empty() ? "[]" : text).get<std::vector<std::string>>();
+} catch (const json::exception&) {
+  Reject("the file's {} must be a JSON list of strings", key);
 }
 
 ModelFile ReadBareFile(const Safetensors& contents) {
-  Columns columns;
-  try {
-    const std::string names = MetadataOr(contents, "column_names");
-    for (std::string& name :
-         json::parse(names.empty() ? "[]" : names).get<std::vector<std::string>>())
-      columns.list.push_back({std::move(name)});
-  } catch (const json::exception&) {
-    Reject("the file's column_names must be a JSON list of strings");
-  }
-  return {{ReadRbm(contents, columns, UnitType::kBinary), columns}};
+  ModelFile parsed;
+  for (std::string& name : ReadStrings(contents, "column_names"))
+    parsed.model.columns.list.push_back({std::move(name)});
+  if (contents.tensors.contains(kCouplingsTensor)) parsed.model.kind = ModelKind::kBm;
+  ReadTensors(contents, UnitType::kBinary, parsed.model);
+  return parsed;
 }
 
 }  // namespace
 
 std::string SerializeModel(const Model& model, const std::string& training) {
-  const Rbm& rbm = model.rbm;
-  std::string weights;
-  weights.reserve(rbm.visible.size() * rbm.hidden.size() * sizeof(float));
-  for (size_t r = 0; r < rbm.visible.size(); ++r) weights += BytesOf(rbm.weights.row(r));
+  const ModelTensors tensors(model);
   Safetensors contents{
-      {{kWeights, {{}, {rbm.visible.size(), rbm.hidden.size()}, weights}},
-       {kVisibleBias, {{}, {rbm.visible.size()}, BytesOf(rbm.visible.bias)}},
-       {kHiddenBias, {{}, {rbm.hidden.size()}, BytesOf(rbm.hidden.bias)}}},
+      tensors.all(),
       {{kFormatKey, kFormat}, {"columns", DescribeColumns(model)}, {"training", training}}};
-  if (!rbm.visible.discrete())
-    contents.tensors[kPrecision] = {{}, {rbm.visible.size()}, BytesOf(rbm.visible.precision)};
   contents.metadata["hidden_type"] =
-      kHiddenTypes.at(static_cast<size_t>(rbm.hidden.AllGroups()[0].type));
+      kHiddenTypes.at(static_cast<size_t>(model.rbm.hidden.AllGroups()[0].type));
+  if (model.kind != ModelKind::kRbm) contents.metadata["kind"] = NameOf(model.kind);
+  if (!model.labels.empty()) contents.metadata["labels"] = json(model.labels).dump();
   contents.metadata["checksum"] = ChecksumOf(contents);
   return SerializeSafetensors(contents);
 }
@@ -225,9 +165,12 @@ ModelFile ParseModel(std::string_view file) {
         "without its metadata");
   }
   ModelFile parsed{ReadColumns(MetadataOr(contents, "columns")), MetadataOr(contents, "training")};
-  parsed.model.rbm =
-      ReadRbm(contents, parsed.model.columns,
-              TypeNamed<UnitType>(kHiddenTypes, MetadataOr(contents, "hidden_type")));
+  if (contents.metadata.contains("kind"))
+    parsed.model.kind = TypeNamed<ModelKind>(kKindNames, contents.metadata.at("kind"));
+  parsed.model.labels = ReadStrings(contents, "labels");
+  if (parsed.model.labels.size() > kMaxLabels) Reject("the file has over {} labels", kMaxLabels);
+  ReadTensors(contents, TypeNamed<UnitType>(kHiddenTypes, MetadataOr(contents, "hidden_type")),
+              parsed.model);
   CheckStatistics(parsed.model);
   return parsed;
 }

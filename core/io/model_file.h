@@ -18,7 +18,7 @@ struct ModelFile {
 
 std::string SerializeModel(const Model& model, const std::string& training);
 
-// Takes our own files, and any safetensors file with just the three tensors.
+// Takes our own files, and any safetensors file with just the tensors of a binary RBM or of a bm.
 ModelFile ParseModel(std::string_view file);
 
 // The most memory that ParseModel() takes for a file, its result included.

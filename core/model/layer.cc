@@ -23,9 +23,7 @@ const UnitMath& MathOf(UnitType type) {
 
 template <typename Float>
 BasicMatrixView<Float> PartOf(BasicMatrixView<Float> view, const Group& group) {
-  return view.empty()
-             ? view
-             : BasicMatrixView<Float>{view.data + group.first, view.rows, group.size, view.stride};
+  return view.empty() ? view : view.Columns(group.first, group.size);
 }
 
 // A null `base` is zero.
@@ -86,6 +84,13 @@ void Layer::Append(UnitType type, size_t units) {
   bias.resize(size() + units);
 }
 
+void Layer::Extend(const Layer& other) {
+  const size_t first = size();
+  for (const Group& group : other.AllGroups()) Append(group.type, group.size);
+  std::ranges::copy(other.bias, bias.begin() + first);
+  if (!other.discrete()) std::ranges::copy(other.precision, precision.begin() + first);
+}
+
 double Layer::Energy(RowsView values, size_t row) const {
   if (values.packed()) {
     const std::span<const uint64_t> bits = values.bits().row(row);
@@ -108,6 +113,22 @@ double Layer::LogNormalizer(const Group& group, std::span<const float> field, fl
   return MathOf(group.type)
       .LogNormalizer(field.subspan(group.first, group.size),
                      discrete() ? all : all.subspan(group.first, group.size), beta);
+}
+
+double Layer::LogProbability(std::span<const float> field, RowsView values, size_t row) const {
+  const RowsView own = values.Slice(row, 1);
+  if (own.packed() && discrete())
+    return SumWhereSet(own.bits().row(0), field) - LogNormalizer(field);
+  double sum = 0;
+  for (const Group& group : HasHoles(own) ? Variables() : AllGroups()) {
+    if (std::isnan(own.At(0, group.first))) continue;
+    for (size_t u = group.first; u < group.first + group.size; ++u) {
+      const double value = own.At(0, u);
+      sum += value * (field[u] - (group.discrete() ? 0 : precision[u] * value / 2));
+    }
+    sum -= LogNormalizer(group, field);
+  }
+  return sum;
 }
 
 Activation Layer::AsActivation(const Outputs& outputs) {

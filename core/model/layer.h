@@ -67,6 +67,8 @@ struct Layer {
 
   // Adds units with no bias and a precision of 1: so many variables, or one categorical one.
   void Append(UnitType type, size_t units);
+  // Adds another layer's units, with their parameters.
+  void Extend(const Layer& other);
 
   // Packed if the layer is discrete.
   States MakeStates(size_t rows) const { return {rows, size(), discrete()}; }
@@ -78,6 +80,9 @@ struct Layer {
   double LogNormalizer(std::span<const float> field, float beta = 1) const;
   // The same over one group's units. `field` is the whole layer's.
   double LogNormalizer(const Group& group, std::span<const float> field, float beta = 1) const;
+
+  // log p(a row's known values) for independent units with this field.
+  double LogProbability(std::span<const float> field, RowsView values, size_t row) const;
 
   // Fills the outputs from `row` on.
   void Activate(ConstMatrixView fields, const Outputs& outputs, size_t row = 0) const;

@@ -34,6 +34,14 @@ struct Rbm {
   Matrix transposed;
 };
 
+// A rectangle of a weight matrix.
+struct WeightBlock {
+  size_t top = 0;
+  size_t rows = 0;
+  size_t left = 0;
+  size_t cols = 0;
+};
+
 // Throws unless a model of this shape is within the limits.
 void CheckShape(size_t visible, size_t hidden);
 

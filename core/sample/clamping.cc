@@ -104,4 +104,12 @@ void ClampedChains::Resample(std::span<const size_t> parents) {
     CopyRows(before.view().Slice(parents[r], 1), visible_.view().Slice(r, 1));
 }
 
+States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMatrixView rows,
+                 size_t steps, RandomKey key, const Execution& execution) {
+  ClampedChains chains(path, rows, {key}, execution);
+  chains.StartAt(means);
+  for (size_t step = 1; step < steps; ++step) chains.Step();
+  return States(chains.visible());
+}
+
 }  // namespace rbm

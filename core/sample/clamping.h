@@ -45,4 +45,8 @@ class ClampedChains {
   size_t step_ = 0;
 };
 
+// The rows with their holes drawn by a short chain each, which starts from the units' `means`.
+States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMatrixView rows,
+                 size_t steps, RandomKey key, const Execution& execution);
+
 }  // namespace rbm

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "core/model/model.h"
-#include "core/sample/gibbs.h"
+#include "core/sample/single_site.h"
+#include "core/sample/undirected_part.h"
 
 namespace rbm {
 
@@ -15,16 +16,13 @@ inline constexpr size_t kMaxTemperatures = 256;
 // bit for bit, as from one call.
 inline constexpr size_t kSampleBlock = 256;
 
-// The independent units that tempering starts from: the training data's means, or a guess at them.
-Layer BaseLayer(const Model& model);
-
 // Draws samples from a borrowed model.
 class ModelSampler {
  public:
   // With `temperatures` from 2 up, each chain is the cold end of a ladder, whose spacing a short
-  // trial run settles here.
+  // trial run settles here. `temperature` divides the energy of a bm.
   ModelSampler(const Model& model, size_t steps, size_t temperatures, RandomKey key,
-               const Execution& execution = {});
+               const Execution& execution = {}, float temperature = 1);
 
   // Runs the chains from number `first_chain` on, one for each row of `states`. If `start` has no
   // rows, the first half of the steps cools them from the base. `means` may be empty.
@@ -36,9 +34,17 @@ class ModelSampler {
  private:
   void SampleBlock(ChainStreams streams, RowsView start, StatesView states, MatrixView means) const;
 
-  const Rbm& rbm_;
-  Layer base_;
+  void RunBlockChains(ChainStreams streams, RowsView start, StatesView states,
+                      MatrixView means) const;
+  void RunSiteChains(ChainStreams streams, RowsView start, StatesView states,
+                     MatrixView means) const;
+
+  const Model& model_;
+  // One or the other.
+  std::optional<UndirectedPart> part_;
+  std::optional<Sites> sites_;
   size_t steps_;
+  float temperature_;
   RandomKey key_;
   Execution execution_;
   std::vector<float> betas_;

@@ -47,4 +47,11 @@ void ComputeGradient(RowsView visible, size_t data_rows, Matrix& hidden, Gradien
   MultiplyAndActivate(Transposed(Matrix(visible.floats())).view(), hidden, {}, outputs, execution);
 }
 
+std::vector<float> ColumnMeans(ConstMatrixView rows) {
+  std::vector<float> means(rows.cols);
+  for (size_t r = 0; r < rows.rows; ++r) AsArray(means) += AsArray(rows.row(r));
+  AsArray(means) /= static_cast<float>(rows.rows);
+  return means;
+}
+
 }  // namespace rbm

@@ -23,11 +23,15 @@ struct Gradient {
   std::vector<float> hidden;
   // The data's term of `hidden`.
   std::vector<float> hidden_data_mean;
+  // The same of `visible`, where the data's means move as the model learns. Otherwise empty.
+  std::vector<float> visible_data_mean;
 };
 
 // The first `data_rows` of `visible` are data and the rest samples; each term is a mean over its
 // own rows. `hidden` holds the hidden means for all of them, and is used up.
 void ComputeGradient(RowsView visible, size_t data_rows, Matrix& hidden, Gradient& gradient,
                      const Execution& execution = {});
+
+std::vector<float> ColumnMeans(ConstMatrixView rows);
 
 }  // namespace rbm

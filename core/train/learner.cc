@@ -8,8 +8,6 @@
 namespace rbm {
 namespace {
 
-// Gradients below this take steps in proportion, so rare columns do not amplify their noise.
-constexpr float kEpsilon = 1e-3F;
 constexpr float kSparsityCost = 1;
 // Of standardized columns. Without the upper limit, a column with few distinct values would gain
 // likelihood for ever by shrinking onto them.
@@ -67,13 +65,18 @@ void Learner::set_visible_means(std::vector<float> means) {
 }
 
 void Learner::Step(RowsView batch, double rate_factor, const Execution& execution) {
-  GatherStatistics(batch, execution);
+  Gather(batch, {}, execution);
+  Apply(rate_factor, execution);
+}
+
+void Learner::Apply(double rate_factor, const Execution& execution) {
+  if (state_.steps < settings_.warm_up) rate_factor *= (state_.steps + 1.0) / settings_.warm_up;
   Update(static_cast<float>(rate_factor * settings_.learning_rate), execution);
   ++state_.steps;
   if (settings_.mean_share > 0) Average();
 }
 
-void Learner::GatherStatistics(RowsView batch, const Execution& execution) {
+void Learner::Gather(RowsView batch, ConstMatrixView hidden_means, const Execution& execution) {
   const Rbm& rbm = state_.rbm;
   const TemperedRbm path(rbm, base_);
   batch_rows_ = batch.rows();
@@ -84,11 +87,11 @@ void Learner::GatherStatistics(RowsView batch, const Execution& execution) {
   }
   if (HasHoles(batch)) {
     // The gradient of a row with holes is the mean of the gradients of its completions.
-    ClampedChains completions(path, batch.floats(), {RandomKey(settings_.seed).With(state_.steps)},
-                              execution);
-    completions.StartAt(state_.visible_means);
-    for (size_t step = 1; step < settings_.filling_steps; ++step) completions.Step();
-    CopyRows(completions.visible(), visible_.view());
+    const RandomKey key = RandomKey(settings_.seed).With(state_.steps);
+    CopyRows(DrawHoles(path, state_.visible_means, batch.floats(), settings_.filling_steps, key,
+                       execution)
+                 .view(),
+             visible_.view());
   } else {
     CopyRows(batch, visible_.view());
   }
@@ -96,20 +99,27 @@ void Learner::GatherStatistics(RowsView batch, const Execution& execution) {
   state_.negative_phase.Advance(settings_, path, batch, state_.steps,
                                 visible_.view().Slice(batch_rows_, samples),
                                 hidden_.view().Slice(batch_rows_, samples), execution);
-  Infer(rbm, Side::kHidden, batch, {.means = hidden_.view()}, execution);
+  if (hidden_means.empty()) {
+    Infer(rbm, Side::kHidden, batch, {.means = hidden_.view()}, execution);
+  } else {
+    CopyRows(hidden_means, hidden_.view());
+  }
   ComputeGradient(visible_.view(), batch.rows(), hidden_, gradient_, execution);
 }
 
 void Learner::Update(float rate, const Execution& execution) {
   Rbm& rbm = state_.rbm;
-  AsArray(state_.hidden_means) +=
-      NewestShare(state_.steps, 0.01F) *
-      (AsArray(gradient_.hidden_data_mean) - AsArray(state_.hidden_means));
+  const auto slide = [&](std::vector<float>& means, const std::vector<float>& newest) {
+    if (!newest.empty())
+      AsArray(means) += NewestShare(state_.steps, 0.01F) * (AsArray(newest) - AsArray(means));
+  };
+  slide(state_.hidden_means, gradient_.hidden_data_mean);
+  slide(state_.visible_means, gradient_.visible_data_mean);
 
   const bool centred = settings_.optimizer == Optimizer::kRmsProp;
-  const StepRule rule = centred
-                            ? StepRule{rate, true, 1 - NewestShare(state_.steps, 0.01F), kEpsilon}
-                            : StepRule{rate, false, settings_.momentum, 0};
+  const StepRule rule =
+      centred ? StepRule{rate, true, 1 - NewestShare(state_.steps, 0.01F), settings_.epsilon}
+              : StepRule{rate, false, settings_.momentum, 0};
   if (!rbm.visible.discrete()) UpdatePrecisions(rule);
   const std::vector<float> zeros(centred ? 0 : std::max(rbm.visible.size(), rbm.hidden.size()));
   const WeightUpdate update{
@@ -121,8 +131,10 @@ void Learner::Update(float rate, const Execution& execution) {
       .row_gradient = gradient_.visible,
       .column_gradient = gradient_.hidden,
   };
+  ClearAbsent(&update);
   UpdateWeights(update, gradient_.weights, state_.weight_memory, rbm.weights, rbm.transposed,
                 rbm.visible.bias, rbm.hidden.bias, execution);
+  ClearAbsent(nullptr);
 
   if (settings_.sparsity_target > 0) {
     AsArray(gradient_.hidden) +=
@@ -130,6 +142,23 @@ void Learner::Update(float rate, const Execution& execution) {
   }
   UpdateValues(rule, gradient_.visible, state_.visible_memory, rbm.visible.bias);
   UpdateValues(rule, gradient_.hidden, state_.hidden_memory, rbm.hidden.bias);
+}
+
+// Before an update, gives the absent weights the gradient that centring turns into zero. After it,
+// takes away the rounding error.
+void Learner::ClearAbsent(const WeightUpdate* before) {
+  for (const auto& [top, rows, left, cols] : absent_) {
+    if (before == nullptr) {
+      AsEigen(state_.rbm.weights.view().Slice(top, rows).Columns(left, cols)).setZero();
+      AsEigen(state_.rbm.transposed.view().Slice(left, cols).Columns(top, rows)).setZero();
+      continue;
+    }
+    for (size_t r = top; r < top + rows; ++r) {
+      AsArray(gradient_.weights.row(r).subspan(left, cols)) =
+          before->row_offset[r] * AsArray(before->column_gradient.subspan(left, cols)) +
+          before->row_gradient[r] * AsArray(before->column_offset.subspan(left, cols));
+    }
+  }
 }
 
 // The step is in the logarithm of the precision, which keeps the variance positive. The unit's bias

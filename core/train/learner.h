@@ -54,6 +54,12 @@ class Learner {
   // One step on a minibatch: statistics, then the update, at `rate_factor` times the learning rate.
   void Step(RowsView batch, double rate_factor, const Execution& execution = {});
 
+  // Its two halves. `hidden_means` replace the RBM's own for the batch, unless they are empty.
+  // Other kinds of model fill in the gradient by themselves.
+  void Gather(RowsView batch, ConstMatrixView hidden_means, const Execution& execution);
+  Gradient& gradient() { return gradient_; }
+  void Apply(double rate_factor, const Execution& execution);
+
   // What has been learned: the sliding mean of the parameters, if the settings keep one.
   Rbm Result() const;
 
@@ -62,10 +68,16 @@ class Learner {
 
   const LearnerState& state() const { return state_; }
   LearnerState TakeState() && { return std::move(state_); }
+  // Goes on from a later state of the same run.
+  void Restore(LearnerState state) { state_ = std::move(state); }
+  States& chains() { return state_.negative_phase.chains; }
   void set_visible_means(std::vector<float> means);
+  // These stay zero.
+  void set_absent_weights(std::vector<WeightBlock> blocks) { absent_ = std::move(blocks); }
 
  private:
-  void GatherStatistics(RowsView batch, const Execution& execution);
+  void ClearAbsent(const WeightUpdate* before);
+
   void Update(float rate, const Execution& execution);
   void UpdatePrecisions(const StepRule& rule);
   void Average();
@@ -75,6 +87,7 @@ class Learner {
 
   Layer base_;
   Gradient gradient_;
+  std::vector<WeightBlock> absent_;
   States visible_;
   Matrix hidden_;
   size_t batch_rows_ = 0;

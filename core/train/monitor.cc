@@ -24,6 +24,21 @@ constexpr size_t kMostCells = size_t{1} << 26;
 constexpr size_t kMostRowsWithHoles = 400;
 constexpr size_t kStepsForHoles = 24;
 
+// A row with holes costs a run of clamped annealing, or as much in mean field, so fewer are scored.
+States SampleOf(const RowSet& rows, bool partial, size_t at_most, RandomKey key) {
+  return rows.DrawSample(rows.has_holes() || partial
+                             ? kMostRowsWithHoles
+                             : std::min(at_most, kMostCells / std::max<size_t>(rows.cols(), 1)),
+                         key);
+}
+
+double CostOf(const States& rows, bool partial) {
+  return rows.rows() *
+         (partial || HasHoles(rows.view()) ? 1.33 * kStepsForHoles : kCostOfFreeEnergy);
+}
+
+}  // namespace
+
 // Small data overfits within a run's first hundredth, so the checkpoints start out dense.
 std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count) {
   std::vector<size_t> checkpoints;
@@ -34,30 +49,17 @@ std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count) {
   return checkpoints;
 }
 
-// A row with holes costs a run of clamped annealing, so fewer are scored.
-States SampleOf(const RowSet& rows, size_t at_most, RandomKey key) {
-  return rows.DrawSample(rows.has_holes()
-                             ? kMostRowsWithHoles
-                             : std::min(at_most, kMostCells / std::max<size_t>(rows.cols(), 1)),
-                         key);
-}
-
-double CostOf(const States& rows) {
-  return rows.rows() * (HasHoles(rows.view()) ? 1.33 * kStepsForHoles : kCostOfFreeEnergy);
-}
-
-}  // namespace
-
-Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
-                 std::span<const float> base_means)
+Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid, Layer base,
+                 PartialEnergy partial_energy)
     : key_(RandomKey(recipe.settings.seed).With(Purpose::kMonitor)),
-      base_(LayerWithMeans(train.layer(), base_means)),
-      train_(SampleOf(train, kMostTrainRows, key_)),
-      valid_(SampleOf(valid, kMostValidRows, key_.With(Purpose::kHoldOut))) {
-  const double run_work =
-      recipe.updates * UpdateCost(recipe.settings, train.layer(), recipe.hidden);
+      base_(std::move(base)),
+      partial_energy_(std::move(partial_energy)),
+      train_(SampleOf(train, partial_energy_ != nullptr, kMostTrainRows, key_)),
+      valid_(SampleOf(valid, partial_energy_ != nullptr, kMostValidRows,
+                      key_.With(Purpose::kHoldOut))) {
+  const double run_work = recipe.updates * UpdateCost(recipe.settings, base_, recipe.hidden);
   const double chain_steps =
-      std::max(kShareOfWork * run_work, kLeastWork) / StepCost(train.layer(), recipe.hidden);
+      std::max(kShareOfWork * run_work, kLeastWork) / StepCost(base_, recipe.hidden);
   allowance_ = chain_steps / recipe.updates;
   const size_t count = std::clamp<double>(
       chain_steps / (CostOfRows() + kCostOfStep * kTrustedSteps), 1, kMostCheckpoints);
@@ -69,11 +71,14 @@ Monitor::Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
     checkpoints_.insert(checkpoints_.begin(), checkpoints_[0] / 3);
 }
 
-double Monitor::CostOfRows() const { return CostOf(train_) + CostOf(valid_); }
+double Monitor::CostOfRows() const {
+  return CostOf(train_, partial_energy_ != nullptr) + CostOf(valid_, partial_energy_ != nullptr);
+}
 
 // With holes, one short chain a row errs low, but by much the same at every checkpoint.
 double Monitor::MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
                                const Execution& execution) const {
+  if (partial_energy_) return partial_energy_(rbm, rows.view(), filled, execution);
   if (!HasHoles(rows.view()))
     return Mean(FreeEnergy(rbm, Side::kVisible, rows.view(), execution)).value;
   const TemperedRbm path(rbm, base_);
@@ -94,9 +99,12 @@ Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, Schedule& schedule,
   const bool enumerate = CanEnumerate(rbm) && states * kCostOfFreeEnergy <= steps * kCostOfStep;
   Checkpoint scored{.updates = updates};
   const double train_energy = MeanFreeEnergy(rbm, train_, &filled_, execution);
-  const double log_partition = enumerate
-                                   ? ExactLogPartition(rbm, execution)
-                                   : EstimateLogPartition(rbm, steps, schedule, scored, execution);
+  const double log_partition =
+      enumerate ? ExactLogPartition(rbm, execution)
+                : Reconcile(TwoWayAis(TemperedRbm(rbm, base_),
+                                      SpreadRows(train_sample(), kChainsEachWay).view(), steps,
+                                      schedule, key_, execution),
+                            schedule, scored);
   scored.train_log_likelihood = -train_energy - log_partition;
   if (valid_.rows() != 0) {
     scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, nullptr, execution) - log_partition;
@@ -107,11 +115,8 @@ Checkpoint Monitor::Score(const Rbm& rbm, size_t updates, Schedule& schedule,
 // Short runs err in opposite directions, by about as much, so their midpoint is far better than
 // either. But a forward run that finds more mass than that is believed: it has met a mode that the
 // data does not reach.
-double Monitor::EstimateLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule,
-                                     Checkpoint& scored, const Execution& execution) {
-  const auto [forward_run, reverse_run] =
-      TwoWayAis(TemperedRbm(rbm, base_), SpreadRows(train_sample(), kChainsEachWay).view(), steps,
-                schedule, key_, execution);
+double Reconcile(const std::array<AisRun, 2>& runs, Schedule& schedule, Checkpoint& scored) {
+  const auto& [forward_run, reverse_run] = runs;
   schedule = forward_run.improved;
   const Estimate forward = Mean(forward_run.estimates);
   const Estimate reverse = Mean(reverse_run.estimates);
@@ -150,6 +155,7 @@ std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
                      chosen.valid_log_likelihood.value() - last.valid_log_likelihood.value())});
   }
 
+  if (!summary.options.sampler) return diagnoses;
   constexpr double kNotableNats = 1;
   constexpr float kStuckSwapRate = 0.02F;
   const auto stuck = std::ranges::min_element(summary.swap_rates);

@@ -12,9 +12,13 @@ namespace rbm {
 // Scores a run's checkpoints, within a small share of the run's own work.
 class Monitor {
  public:
+  // The mean free energy of rows that have only some of the visible units. Also gives states of all
+  // those units, unless the pointer is null.
+  using PartialEnergy = std::function<double(const Rbm&, RowsView, States*, const Execution&)>;
+
   // `valid` may be empty.
-  Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid,
-          std::span<const float> base_means);
+  Monitor(const Recipe& recipe, const RowSet& train, const RowSet& valid, Layer base,
+          PartialEnergy partial_energy = nullptr);
 
   // The updates after which to score, rising to the run's last.
   const std::vector<size_t>& checkpoints() const { return checkpoints_; }
@@ -28,12 +32,10 @@ class Monitor {
   double CostOfRows() const;
   double MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
                         const Execution& execution) const;
-  // Also fills in how far the estimate can be trusted.
-  double EstimateLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule, Checkpoint& scored,
-                              const Execution& execution);
 
   RandomKey key_;
   Layer base_;
+  PartialEnergy partial_energy_;
   States train_;
   States valid_;
   States filled_;
@@ -41,6 +43,13 @@ class Monitor {
   // The Gibbs steps of one chain that each update earns for scoring.
   double allowance_ = 0;
 };
+
+// At most `count`, rising to `updates`.
+std::vector<size_t> SpaceCheckpoints(size_t updates, size_t count);
+
+// log Z from short runs of AIS each way. Also improves the schedule, and fills in how far the
+// estimate can be trusted.
+double Reconcile(const std::array<AisRun, 2>& runs, Schedule& schedule, Checkpoint& scored);
 
 // Whether the validation likelihood fell from `earlier` to `later` while the training one rose.
 bool Overfits(const Checkpoint& earlier, const Checkpoint& later);

@@ -114,7 +114,7 @@ Model OnlineTrainer::Current(const Execution& execution) const {
   Model model{.rbm = learner_.Result(), .base_means = learner_.state().visible_means};
   if (state_.rows_seen >= kFewestRankedRows) {
     model.energy_quantiles = EnergyQuantiles(
-        model.rbm, state_.recent.view().Slice(0, std::min(state_.rows_seen, state_.recent.rows())),
+        model, state_.recent.view().Slice(0, std::min(state_.rows_seen, state_.recent.rows())),
         execution);
   }
   return model;

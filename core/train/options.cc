@@ -1,5 +1,7 @@
 #include "core/train/options.h"
 
+#include <fmt/ranges.h>
+
 #include "core/sample/sampling.h"
 
 namespace rbm {
@@ -13,10 +15,38 @@ void CheckRange(const char* name, std::optional<Value> value, std::type_identity
   }
 }
 
+void CheckKind(const TrainingOptions& options) {
+  const ModelKind kind = options.kind.value_or(ModelKind::kRbm);
+  const size_t fewest_units = kind == ModelKind::kBm ? 0 : 1;
+  CheckRange("hidden_units", options.hidden_units, fewest_units, kMaxUnits);
+  for (const size_t units : options.hidden_layers)
+    CheckRange<size_t>("each of hidden_layers", units, fewest_units, kMaxUnits);
+  if (!options.hidden_layers.empty() && (options.hidden_units || options.auto_hidden))
+    Reject("set either hidden_layers or the size of one layer, not both");
+  const size_t layers = options.hidden_units ? 1 : options.hidden_layers.size();
+  if (layers > kMaxLayers)
+    Reject("a model has at most {} hidden layers, not {}", kMaxLayers, layers);
+  if (layers > 1 && (kind == ModelKind::kRbm || kind == ModelKind::kBm))
+    Reject("an {} has one hidden layer; for {}, pass --kind dbn, autoencoder or dbm",
+           kind == ModelKind::kRbm ? "rbm" : "unrestricted bm", layers);
+  if (kind == ModelKind::kRbm) return;
+  if (layers == 1 && (kind == ModelKind::kDbn || kind == ModelKind::kDbm))
+    Reject("a {} with one hidden layer is an rbm; give two sizes or more, as in --hidden 500,500",
+           NameOf(kind));
+  if (options.auto_hidden)
+    Reject("only an rbm can choose its hidden size; give the sizes, or none");
+  if (options.hidden_type.value_or(UnitType::kBinary) != UnitType::kBinary)
+    Reject("only an rbm has a choice of hidden type");
+  if (kind == ModelKind::kBm && (options.sampler == Sampler::kPt || options.sparsity_target))
+    Reject(
+        "a bm has no layers to temper or to make sparse; leave out the sampler pt and "
+        "sparsity_target");
+}
+
 }  // namespace
 
 void CheckOptions(const TrainingOptions& options) {
-  CheckRange("hidden_units", options.hidden_units, 1, kMaxUnits);
+  CheckKind(options);
   CheckRange("epochs", options.epochs, 1, 10'000'000);
   CheckRange("effort", options.effort, 0.001F, 10'000);
   CheckRange("valid_fraction", options.valid_fraction, 0, 0.9F);
@@ -60,6 +90,30 @@ void CheckSameHidden(const TrainingOptions& options, const Layer& hidden) {
     Reject(
         "the model has another type of hidden units; only training from scratch can change that");
   }
+}
+
+void CheckSameLayers(const TrainingOptions& options, const Model& model) {
+  if (options.kind.value_or(model.kind) != model.kind)
+    Reject("the model's kind is {}; only training from scratch can change that",
+           NameOf(model.kind));
+  if (model.kind == ModelKind::kRbm) CheckSameHidden(options, model.rbm.hidden);
+  std::vector<size_t> sizes(std::max<size_t>(model.depth(), 1));
+  for (size_t layer = 1; layer <= model.depth(); ++layer)
+    sizes[layer - 1] = model.hidden(layer).size();
+  if (options.hidden_units.value_or(sizes.back()) != sizes.back() ||
+      (!options.hidden_layers.empty() && options.hidden_layers != sizes)) {
+    Reject("the model has {} hidden units; only training from scratch can change that",
+           fmt::join(sizes, ","));
+  }
+}
+
+void CheckOnline(const TrainingOptions& options, const Model& model) {
+  if (model.kind == ModelKind::kRbm && model.labels.empty() && options.hidden_layers.empty() &&
+      options.kind.value_or(ModelKind::kRbm) == ModelKind::kRbm)
+    return;
+  Fail(ErrorKind::kFailedPrecondition,
+       "online updates are for one RBM without labels: other models are trained in stages that "
+       "each need all rows; use `rbm train --continue`");
 }
 
 }  // namespace rbm

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/model/layer.h"
+#include "core/model/model.h"
 #include "core/train/settings.h"
 
 namespace rbm {
@@ -27,6 +27,9 @@ struct TrainingOptions {
   std::optional<float> l1{};
   std::optional<float> sparsity_target{};
   uint64_t seed = 0;
+  std::optional<ModelKind> kind{};
+  // Lowest first, instead of `hidden_units`.
+  std::vector<size_t> hidden_layers{};
 };
 
 // Throws if an option is outside its limits, or at odds with another.
@@ -34,5 +37,11 @@ void CheckOptions(const TrainingOptions& options);
 
 // Throws if the options ask for another hidden layer than that of the model whose training goes on.
 void CheckSameHidden(const TrainingOptions& options, const Layer& hidden);
+
+// The same for the kind and all layers of a model.
+void CheckSameLayers(const TrainingOptions& options, const Model& model);
+
+// Throws unless the model can learn from a stream of rows, as the options ask.
+void CheckOnline(const TrainingOptions& options, const Model& model);
 
 }  // namespace rbm

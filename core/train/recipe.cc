@@ -17,7 +17,7 @@ constexpr double kMostEpochs = 2000;
 // Besides its Gibbs steps, an update pays for the data's features, the gradient and the step.
 constexpr double kOverheadInGibbsSteps = 2.5;
 constexpr size_t kMostGibbsSteps = 16;
-constexpr size_t kFillingSteps = 8;
+
 constexpr size_t kMostScratchFloats = size_t{1} << 28;
 
 // The options as given, with the defaults that do not depend on the length of the run.
@@ -120,6 +120,87 @@ Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& vi
   return recipe;
 }
 
+std::vector<size_t> ChooseLayers(const TrainingOptions& options, size_t rows,
+                                 const Layer& visible) {
+  const ModelKind kind = options.kind.value_or(ModelKind::kRbm);
+  std::vector<size_t> sizes = options.hidden_layers;
+  if (options.hidden_units) sizes = {*options.hidden_units};
+  if (kind == ModelKind::kBm) {
+    // As many as are summed exactly.
+    if (sizes.empty()) sizes = {std::min<size_t>(8, visible.size())};
+    CheckBmShape(visible, sizes[0]);
+    return sizes;
+  }
+  const size_t usual = ChooseHiddenLayer({}, rows, visible).size();
+  if (kind == ModelKind::kAutoencoder) {
+    if (sizes.empty()) sizes = {std::clamp<size_t>(visible.size() / 4, 1, 30)};
+    // A code that sits on the rows themselves could do little more than PCA.
+    if (sizes.size() == 1)
+      sizes.insert(sizes.begin(), {std::max<size_t>(usual, 64), std::max<size_t>(usual / 2, 32)});
+  }
+  if (sizes.empty()) sizes.assign(kind == ModelKind::kRbm ? 1 : 2, usual);
+  size_t weights = 0;
+  std::array<size_t, 2> sides{visible.size(), 0};
+  for (size_t level = 1; level <= sizes.size(); ++level) {
+    weights += (level == 1 ? visible.size() : sizes[level - 2]) * sizes[level - 1];
+    sides[level % 2] += sizes[level - 1];
+  }
+  if (kind == ModelKind::kDbm) CheckShape(sides[0], sides[1]);
+  // With the copies that fine-tuning makes, the model must still fit a file.
+  if (kind != ModelKind::kRbm && weights > kMaxWeights / 2)
+    Reject("these layers have {} weights, past a deep model's limit of {}; use fewer units",
+           weights, kMaxWeights / 2);
+  return sizes;
+}
+
+Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visible,
+                         size_t hidden_units, bool infers) {
+  const bool bm = options.kind == ModelKind::kBm;
+  options.hidden_units = hidden_units;
+  if (!options.gibbs_steps && options.sampler != Sampler::kPt) options.gibbs_steps = bm ? 2 : 8;
+  // Inference takes most of a DBM's work, and single sites are slower than their cost says.
+  if (!options.epochs) options.effort = options.effort.value_or(1) * (bm ? 0.5F : 3);
+  Recipe recipe = ChooseRecipe(options, rows, visible, infers);
+  if (!options.learning_rate) recipe.settings.learning_rate /= 2;
+  recipe.settings.warm_up = std::min<size_t>(200, recipe.updates / 10);
+  return recipe;
+}
+
+Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Stack& network,
+                        bool labels) {
+  const size_t columns = network[0]->visible.size();
+  Recipe recipe{
+      .settings = BaseSettings(options, std::min(rows, options.batch_size.value_or(100)), columns),
+      .last_rate_factor = 0,
+      .stops_early = !options.epochs};
+  Settings& settings = recipe.settings;
+  settings.gibbs_steps = settings.chains = 0;
+  settings.sparsity_target = 0;
+  settings.epsilon = 1e-5F;
+  if (settings.optimizer != Optimizer::kSgd)
+    settings.learning_rate = options.learning_rate.value_or(0.002F);
+  settings.weight_decay = options.weight_decay.value_or((labels ? 0.1F : 0.3F) / rows);
+  if (labels) {
+    // Among few columns, none can stand in for another.
+    recipe.input_dropout = std::min(0.2F, columns / 500.0F);
+    recipe.hidden_dropout = std::min(0.3F, network.back()->visible.size() / 500.0F);
+  }
+
+  double cost = 0;
+  // Three dense products for each row, and the step.
+  for (const Rbm* layer : network)
+    cost += (6.0 * settings.batch_size + 200) * layer->visible.size() * layer->hidden.size();
+  const double per_epoch = BatchesInEpoch(settings, rows);
+  const double affordable = 4 * kWork * std::clamp(rows * columns / kUsualCells, 1.0, 3.0) / cost;
+  const double wanted = std::clamp(500 * per_epoch, 4 * kFewestUpdates, 2 * kWantedUpdates);
+  recipe.updates = options.epochs
+                       ? *options.epochs * per_epoch
+                       : std::ceil(options.effort.value_or(1) *
+                                   std::min(wanted, std::max(affordable, kFewestUpdates)));
+  settings.warm_up = std::min<size_t>(200, recipe.updates / 10);
+  return recipe;
+}
+
 Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,
                               const Layer& hidden) {
   Settings settings = BaseSettings(options, options.batch_size.value_or(32), visible.size());
@@ -168,6 +249,11 @@ TrainingOptions AsOptions(const Settings& settings, const Layer& hidden) {
   if (settings.optimizer == Optimizer::kSgd) options.momentum = settings.momentum;
   if (settings.l1 > 0) options.l1 = settings.l1;
   if (settings.sparsity_target > 0) options.sparsity_target = settings.sparsity_target;
+  if (settings.gibbs_steps == 0) {
+    options.hidden_units = options.gibbs_steps = options.chains = options.temperatures =
+        std::nullopt;
+    options.sampler = std::nullopt;
+  }
   return options;
 }
 

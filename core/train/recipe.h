@@ -6,6 +6,8 @@
 
 namespace rbm {
 
+inline constexpr size_t kFillingSteps = 8;
+
 // One training run, fully decided.
 struct Recipe {
   Settings settings;
@@ -15,6 +17,9 @@ struct Recipe {
   // The learning rate falls linearly to this share of its first value.
   double last_rate_factor = 1;
   bool stops_early = false;
+  // Of backpropagation.
+  float input_dropout = 0;
+  float hidden_dropout = 0;
 };
 
 // `rows` is 0 if their number is not known.
@@ -27,6 +32,18 @@ size_t HeldOutRows(const TrainingOptions& options, size_t rows);
 size_t BatchesInEpoch(const Settings& settings, size_t rows);
 
 Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible, bool holes);
+
+// The sizes of a model's hidden layers, lowest first. Throws if it would be past the limits.
+std::vector<size_t> ChooseLayers(const TrainingOptions& options, size_t rows, const Layer& visible);
+
+// For all units of a DBM or a bm at once, which `visible` and `hidden_units` stand for as in an
+// RBM.
+Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visible,
+                         size_t hidden_units, bool infers);
+
+// For a network's reconstructions, or its labels.
+Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Stack& network,
+                        bool labels);
 
 // For rows that arrive as a stream.
 Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,

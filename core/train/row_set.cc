@@ -5,13 +5,31 @@
 
 namespace rbm {
 
-RowSet::RowSet(RowsView table, const Layer& layer)
+RowSet::RowSet(RowsView table, const Layer& layer, std::span<const int32_t> labels)
     : table_(table),
       layer_(&layer),
       has_holes_(HasHoles(table)),
       has_probabilities_(HasProbabilities(layer, table)),
-      members_(table.rows()) {
+      members_(table.rows()),
+      labels_(labels),
+      table_layer_(&layer),
+      table_has_holes_(has_holes_) {
   std::iota(members_.begin(), members_.end(), 0);
+}
+
+RowSet RowSet::Lifted(const Layer& layer, Lift lift) const {
+  RowSet lifted = *this;
+  lifted.layer_ = &layer;
+  lifted.has_holes_ = false;
+  lifted.lift_ = std::move(lift);
+  return lifted;
+}
+
+RowSet RowSet::Labelled() const {
+  RowSet labelled = *this;
+  std::erase_if(labelled.members_,
+                [&](uint32_t member) { return labels_.empty() || labels_[member] < 0; });
+  return labelled;
 }
 
 RowSet RowSet::SplitOff(size_t count) {
@@ -25,10 +43,21 @@ RowSet RowSet::SplitOff(size_t count) {
 
 void RowSet::Draw(size_t first, RandomKey key, StatesView out) const {
   key = key.With(Purpose::kBinarize);
+  States unlifted(lift_ ? out.rows() : 0, table_.cols(),
+                  table_layer_->discrete() && !table_has_holes_);
+  const StatesView drawn = lift_ ? unlifted.view() : out;
   for (size_t r = 0; r < out.rows(); ++r) {
     const uint32_t member = members_[first + r];
-    layer_->DrawProbabilities(table_.Slice(member, 1), key.With(member), out.Slice(r, 1));
+    table_layer_->DrawProbabilities(table_.Slice(member, 1), key.With(member), drawn.Slice(r, 1));
   }
+  if (lift_) CopyRows(lift_(drawn, key.With(Purpose::kLayers).With(first)).view(), out);
+}
+
+Matrix RowSet::Values(size_t first, size_t count) const {
+  Matrix values(count, cols());
+  for (size_t r = 0; r < count; ++r)
+    CopyRows(table_.Slice(members_[first + r], 1), values.view().Slice(r, 1));
+  return values;
 }
 
 States RowSet::DrawSample(size_t at_most, RandomKey key) const {
@@ -36,13 +65,20 @@ States RowSet::DrawSample(size_t at_most, RandomKey key) const {
   RowSet rows = *this;
   if (size() > at_most) rows.Shuffle(key);
   States sample = MakeStates(std::min(at_most, size()));
-  rows.Draw(0, key, sample.view());
+  ForEachBlock(sample.rows(), RowsPerBlock(table_.cols()), [&](size_t first, size_t count) {
+    rows.Draw(first, key, sample.view().Slice(first, count));
+  });
   return sample;
 }
 
 std::vector<float> RowSet::Means() const {
   MeanCounter counter(cols());
-  for (const uint32_t member : members_) counter.Add(table_.Slice(member, 1));
+  if (lift_) {
+    constexpr size_t kEnoughRows = 5000;
+    counter.Add(DrawSample(kEnoughRows, {}).view());
+  } else {
+    for (const uint32_t member : members_) counter.Add(table_.Slice(member, 1));
+  }
   return counter.Means(*layer_);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,11 +13,17 @@ namespace rbm {
 class RowSet {
  public:
   RowSet() = default;
-  // All of the rows.
-  RowSet(RowsView table, const Layer& layer);
+  // All of the rows. `labels` is borrowed too, and is empty or as from EncodeLabels().
+  RowSet(RowsView table, const Layer& layer, std::span<const int32_t> labels = {});
+
+  using Lift = std::function<States(RowsView drawn, RandomKey key)>;
+  // The same rows, each drawn and then turned into states of another layer.
+  RowSet Lifted(const Layer& layer, Lift lift) const;
+  // Those that have a label.
+  RowSet Labelled() const;
 
   size_t size() const { return members_.size(); }
-  size_t cols() const { return table_.cols(); }
+  size_t cols() const { return layer_ == nullptr ? 0 : layer_->size(); }
   // The types of the units. Its parameters mean nothing.
   const Layer& layer() const { return *layer_; }
   // These two are of the whole table.
@@ -34,6 +41,9 @@ class RowSet {
   void Draw(size_t first, RandomKey key, StatesView out) const;
   // Files are often sorted, so if not all rows are drawn, random ones are.
   States DrawSample(size_t at_most, RandomKey key) const;
+  // These two are not for lifted rows. Probabilities stay as they are.
+  Matrix Values(size_t first, size_t count) const;
+  int32_t LabelAt(size_t index) const { return labels_[members_[index]]; }
 
   // As for MeanCounter.
   std::vector<float> Means() const;
@@ -44,6 +54,11 @@ class RowSet {
   bool has_holes_ = false;
   bool has_probabilities_ = false;
   std::vector<uint32_t> members_;
+  std::span<const int32_t> labels_;
+  // Of the table's own units, if the rows are lifted.
+  const Layer* table_layer_ = nullptr;
+  bool table_has_holes_ = false;
+  Lift lift_;
 };
 
 // The mean of each unit's known values.

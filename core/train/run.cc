@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/train/divergence.h"
-
 #include "core/train/monitor.h"
 
 namespace rbm {
@@ -15,15 +14,19 @@ namespace {
 // noisy gradient would weigh as much as a full one.
 class Batches {
  public:
-  Batches(const RowSet& rows, const Settings& settings)
-      : unshuffled_(rows),
-        key_(settings.seed),
-        per_epoch_(BatchesInEpoch(settings, rows.size())),
-        batch_(rows.MakeStates(CeilDiv(rows.size(), per_epoch_))) {}
+  Batches(const TrainingData& data, const Settings& settings)
+      : unshuffled_(data.train),
+        key_(data.team.ShareOf(settings).seed),
+        per_epoch_(BatchesInEpoch(settings, data.train_rows)) {
+    if (data.team.Total(data.train.size() < per_epoch_ ? 1 : 0) != 0) {
+      Reject("batches of {} rows are too small to share among {} processes", settings.batch_size,
+             data.team.size());
+    }
+  }
 
   double EpochsAfter(size_t updates) const { return static_cast<double>(updates) / per_epoch_; }
 
-  RowsView Draw(size_t update) {
+  Batch At(size_t update) {
     const size_t epoch = update / per_epoch_;
     const size_t index = update % per_epoch_;
     if (std::exchange(epoch_, epoch) != epoch) {
@@ -31,10 +34,7 @@ class Batches {
       rows_.Shuffle(key_.With(Purpose::kShuffle).With(epoch));
     }
     const size_t first = rows_.size() * index / per_epoch_;
-    const StatesView batch =
-        batch_.view().Slice(0, rows_.size() * (index + 1) / per_epoch_ - first);
-    rows_.Draw(first, key_.With(epoch), batch);
-    return batch;
+    return {rows_, first, rows_.size() * (index + 1) / per_epoch_ - first, key_.With(epoch)};
   }
 
  private:
@@ -43,7 +43,6 @@ class Batches {
   size_t epoch_ = SIZE_MAX;
   RandomKey key_;
   size_t per_epoch_;
-  States batch_;
 };
 
 // Follows the validation likelihood, or else the training one, from checkpoint to checkpoint.
@@ -79,55 +78,72 @@ bool IsOfTheRun(const Diagnosis& diagnosis) {
          diagnosis.kind == Diagnosis::Kind::kPoorMixing;
 }
 
+// Every member then takes the same decisions.
+void Average(const Team& team, Checkpoint& checkpoint) {
+  std::vector<double*> scores{&checkpoint.train_log_likelihood, &checkpoint.uncertainty,
+                              &checkpoint.mode_error};
+  for (std::optional<double>* score : {&checkpoint.valid_log_likelihood, &checkpoint.valid_error}) {
+    if (*score) scores.push_back(&**score);
+  }
+  for (double* score : scores) {
+    team.Sum(std::span(score, 1));
+    *score /= team.size();
+  }
+}
+
 }  // namespace
 
-void RunRecipe(const Recipe& recipe, const TrainingData& data, RunState& run,
-               LearnerState learner_state, const RunObserver& observer,
-               const Execution& execution) {
+void RunRecipe(const Recipe& recipe, const TrainingData& data, Trainee& trainee, RunState& run,
+               const std::function<void()>& observer, const Execution& execution) {
   TrainingSummary& summary = run.summary;
-  summary.options = AsOptions(recipe.settings, recipe.hidden);
-  summary.train_rows = data.train.size();
-  summary.valid_rows = data.valid.size();
-  summary.binarized = data.train.has_probabilities() || data.valid.has_probabilities();
-  if (run.ended) return;
-
-  const DivergenceGuard guard(learner_state.rbm, recipe.settings);
-  Learner learner(recipe.settings, std::move(learner_state));
-  Batches batches(data.train, recipe.settings);
-  Monitor monitor(recipe, data.train, data.valid, data.base_means);
+  std::vector<Learner>& learners = trainee.learners;
+  std::vector<DivergenceGuard> guards;
+  guards.reserve(learners.size());
+  for (const Learner& learner : learners) guards.emplace_back(learner.state().rbm, recipe.settings);
+  const auto check = [&] {
+    for (size_t l = 0; l < learners.size(); ++l)
+      guards[l].CheckParameters(learners[l].state().rbm, summary.updates);
+  };
+  Batches batches(data, recipe.settings);
+  const std::vector<size_t> checkpoints = data.team.Agreed(trainee.Checkpoints());
   Judge judge;
   for (const Checkpoint& earlier : summary.curve) judge.Accepts(earlier);
+  std::vector<float> message;
 
   while (!run.ended) {
-    while (summary.updates < monitor.checkpoints().at(summary.curve.size())) {
+    while (summary.updates < checkpoints.at(summary.curve.size())) {
+      execution.ThrowIfCancelled();
+      trainee.Gather(batches.At(summary.updates), execution);
+      data.team.Reduce(learners, message);
       const double done = static_cast<double>(summary.updates) / recipe.updates;
-      learner.Step(batches.Draw(summary.updates), std::lerp(1.0, recipe.last_rate_factor, done),
-                   execution);
-      if (++summary.updates % 256 == 0) guard.CheckParameters(learner.state().rbm, summary.updates);
-      observer(learner.state());
+      for (Learner& learner : learners)
+        learner.Apply(std::lerp(1.0, recipe.last_rate_factor, done), execution);
+      if (++summary.updates % 256 == 0) check();
+      observer();
     }
 
     const auto began = std::chrono::steady_clock::now();
-    guard.CheckParameters(learner.state().rbm, summary.updates);
-    Rbm rbm = learner.Result();
-    Checkpoint checkpoint = monitor.Score(rbm, summary.updates, run.schedule, execution);
+    check();
+    std::vector<Rbm> result(learners.size());
+    std::ranges::transform(learners, result.begin(), &Learner::Result);
+    Checkpoint checkpoint = trainee.Score(result, summary.updates, run.schedule, execution);
+    Average(data.team, checkpoint);
     checkpoint.epochs = batches.EpochsAfter(summary.updates);
     summary.curve.push_back(checkpoint);
     std::erase_if(summary.diagnoses, IsOfTheRun);
-    if (judge.Accepts(checkpoint) || (!recipe.stops_early && data.valid.size() == 0)) {
-      summary.diagnoses = DiagnoseUnits(rbm, monitor.train_sample(), execution);
-      run.rbm = std::move(rbm);
+    if (judge.Accepts(checkpoint) || (!recipe.stops_early && data.valid_rows == 0)) {
+      summary.diagnoses = trainee.Diagnose(result, execution);
+      run.result = std::move(result);
       summary.chosen = checkpoint;
     }
-    summary.swap_rates = learner.state().negative_phase.ladders.SwapRates();
+    summary.swap_rates = learners[0].state().negative_phase.ladders.SwapRates();
     const std::vector<Diagnosis> of_the_run = DiagnoseRun(summary);
     summary.diagnoses.insert(summary.diagnoses.begin(), of_the_run.begin(), of_the_run.end());
     run.monitoring_seconds +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-    run.ended = summary.curve.size() == monitor.checkpoints().size() ||
+    run.ended = summary.curve.size() == checkpoints.size() ||
                 (recipe.stops_early && judge.HasSeenEnough(summary.chosen.value(), checkpoint));
   }
-  guard.CheckLikelihood(run.rbm, summary.chosen.value().train_log_likelihood);
 }
 
 }  // namespace rbm

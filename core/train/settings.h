@@ -18,6 +18,7 @@ enum class Optimizer {
 struct Settings {
   size_t batch_size = 0;
   Sampler sampler = Sampler::kPcd;
+  // 0 for backpropagation, which has no chains.
   size_t gibbs_steps = 0;
   // Clamped Gibbs steps that fill in a batch's missing values, if it has any.
   size_t filling_steps = 0;
@@ -25,6 +26,11 @@ struct Settings {
   size_t temperatures = 0;
   Optimizer optimizer = Optimizer::kRmsProp;
   float learning_rate = 0;
+  // The steps over which the rate rises from 0.
+  size_t warm_up = 0;
+  // RMSprop takes steps in proportion to gradients below this, so rare columns do not amplify their
+  // noise.
+  float epsilon = 1e-3F;
   float momentum = 0;
   float weight_decay = 0;
   float l1 = 0;

@@ -19,6 +19,8 @@ struct Checkpoint {
   // How far the likelihood would rise if each mode of the model had the weight that it has in the
   // data. Chains that do not move between modes leave these weights wrong.
   double mode_error = 0;
+  // In fine-tuning: the share of wrong labels, or the squared error of a reconstructed row.
+  std::optional<double> valid_error{};
 };
 
 // A run that was compared with others.
@@ -29,7 +31,12 @@ struct Trial {
   Sampler sampler = Sampler::kPcd;
 };
 
+// Of one stage of training.
 struct TrainingSummary {
+  // Empty for an RBM that is trained by itself.
+  std::string stage;
+  // The likelihoods are those of the rows, and not of a layer's states or of labels.
+  bool of_rows = true;
   // With the defaults filled in.
   TrainingOptions options;
   size_t train_rows = 0;
@@ -41,6 +48,7 @@ struct TrainingSummary {
   std::optional<Checkpoint> chosen;
   std::vector<Diagnosis> diagnoses;
   std::vector<float> swap_rates;
+  std::vector<TrainingSummary> earlier_stages;
 };
 
 }  // namespace rbm

@@ -1,205 +1,162 @@
 #include "core/train/trainer.h"
 
-#include <cmath>
-#include <utility>
-
 #include "core/evaluate/anomaly.h"
-#include "core/evaluate/missing.h"
-#include "core/train/learner.h"
-#include "core/train/monitor.h"
+#include "core/train/fine_tuning.h"
+#include "core/train/search.h"
+#include "core/train/stages.h"
 
 namespace rbm {
 namespace {
 
-double ScoreOf(const RunState& run) {
-  const Checkpoint& chosen = run.summary.chosen.value();
-  return chosen.valid_log_likelihood.value_or(chosen.train_log_likelihood);
+// With the kind, and with the sizes in `hidden_layers` unless the model is an RBM.
+TrainingOptions Settled(TrainingOptions options, const Layer& visible, size_t rows,
+                        const Model* start) {
+  if (start != nullptr) {
+    CheckSameLayers(options, *start);
+    options.kind = start->kind;
+    options.hidden_units.reset();
+    options.hidden_layers.assign(std::max<size_t>(start->depth(), 1), 0);
+    for (size_t layer = 1; layer <= start->depth(); ++layer)
+      options.hidden_layers[layer - 1] = start->hidden(layer).size();
+    if (start->kind == ModelKind::kRbm) options.hidden_type = start->rbm.hidden.AllGroups()[0].type;
+  }
+  CheckOptions(options);
+  options.kind = options.kind.value_or(ModelKind::kRbm);
+  if (options.kind != ModelKind::kRbm) {
+    options.hidden_layers = ChooseLayers(options, rows, visible);
+    options.hidden_units.reset();
+  } else if (!options.hidden_layers.empty()) {
+    options.hidden_units = std::exchange(options.hidden_layers, {})[0];
+  }
+  return options;
 }
 
-void Inherit(const Layer& hidden, TrainingOptions& options) {
-  CheckSameHidden(options, hidden);
-  options.hidden_units = hidden.size();
-  options.hidden_type = hidden.AllGroups()[0].type;
+TrainingData HoldOut(RowSet train, RowSet valid, const TrainingOptions& options, const Team& team) {
+  if (team.Total(valid.size()) == 0) {
+    const size_t held_out = CeilDiv(HeldOutRows(options, team.Total(train.size())), team.size());
+    if (held_out != 0) train.Shuffle(RandomKey(options.seed).With(Purpose::kHoldOut));
+    valid = train.SplitOff(std::min(held_out, train.size()));
+  }
+  return {std::move(train), std::move(valid), team};
 }
 
-TrainingData Prepare(TrainingTask& task) {
-  TrainingData data{std::move(task.train), std::move(task.valid), {}};
-  if (data.valid.size() == 0) {
-    const size_t held_out = HeldOutRows(task.options, data.train.size());
-    if (held_out != 0) data.train.Shuffle(RandomKey(task.options.seed).With(Purpose::kHoldOut));
-    data.valid = data.train.SplitOff(held_out);
-  }
-  data.base_means = data.train.Means();
-  return data;
+// Rows without a label serve only the earlier stages.
+TrainingData Labelled(const TrainingData& data, const TrainingOptions& options) {
+  RowSet train = data.train.Labelled();
+  RowSet valid = data.valid.Labelled();
+  if (data.team.Total(train.size()) == 0) Reject("none of the training rows has a label");
+  // A few would stop the run by chance.
+  constexpr size_t kFewestToJudge = 5;
+  if (data.team.Total(valid.size() < kFewestToJudge ? 1 : 0) != 0) valid = {};
+  return HoldOut(std::move(train), std::move(valid), options, data.team);
 }
 
-// Runs recipes one after another, and shares out the progress bar among them.
-class Search {
- public:
-  Search(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
-         const Execution& execution)
-      : data_(Prepare(task)),
-        start_(task.start),
-        options_(task.options),
-        runs_(std::move(task.runs)),
-        learner_(std::move(task.learner)),
-        observer_(observer),
-        execution_(execution) {
-    if (start_ != nullptr) Inherit(start_->hidden, options_);
-  }
+std::vector<float> QuantilesOf(const Model& model, const TrainingData& data, RandomKey key,
+                               const Execution& execution) {
+  if (model.kind == ModelKind::kAutoencoder) return {};
+  const size_t rows = data.holes || model.kind != ModelKind::kRbm
+                          ? 500
+                          : std::min<size_t>(10'000, (size_t{1} << 26) / model.visible().size());
+  return EnergyQuantiles(
+      model, Realize(model, data.train.DrawSample(rows, key).view(), key, execution).view(),
+      execution);
+}
 
-  TrainedModel Finish() && {
-    if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
-    RunState& best = RunUntilMixed();
-    best.summary.options.epochs = options_.epochs;
-    best.summary.options.effort = options_.effort;
-    if (trials_.size() > 1) best.summary.trials = trials_;
-    std::vector<float> quantiles = QuantilesOf(best.rbm);
-    return {{std::move(best.rbm), {}, std::move(data_.base_means), std::move(quantiles)},
-            std::move(best.summary),
-            monitoring_seconds_};
-  }
-
- private:
-  Recipe Plan(const TrainingOptions& options) const {
-    return ChooseRecipe(options, data_.train.size(), data_.train.layer(), data_.train.has_holes());
-  }
-
-  std::vector<float> QuantilesOf(const Rbm& rbm) const {
-    const size_t rows = data_.train.has_holes()
-                            ? 500
-                            : std::min<size_t>(10'000, (size_t{1} << 26) / rbm.visible.size());
-    const States sample = data_.train.DrawSample(rows, RandomKey(options_.seed));
-    const Layer base = LayerWithMeans(rbm.visible, data_.base_means);
-    const States whole =
-        Realize({rbm, base}, sample.view(), RandomKey(options_.seed), 0, {}, execution_);
-    return EnergyQuantiles(rbm, whole.view(), execution_);
-  }
-
-  // The run fills the progress bar from where it stands up to `until`.
-  RunState& Run(const Recipe& recipe, double until) {
-    if (begun_ == runs_.size()) {
-      runs_.emplace_back();
-      learner_ = {start_ != nullptr ? *start_
-                                    : InitialRbm(data_.train.layer(), data_.base_means,
-                                                 recipe.hidden, options_.seed),
-                  data_.base_means};
-    }
-    RunState& run = runs_[begun_++];
-    const auto fraction = [&] {
-      return std::lerp(fraction_, until, static_cast<double>(run.summary.updates) / recipe.updates);
-    };
-    const auto observe = [&](const LearnerState& learner) {
-      observer_({fraction(), run.summary, monitoring_seconds_ + run.monitoring_seconds, &runs_,
-                 &learner});
-    };
-    RunRecipe(recipe, data_, run, run.ended ? LearnerState() : std::exchange(learner_, {}), observe,
-              execution_);
-    fraction_ = fraction();
-    monitoring_seconds_ += run.monitoring_seconds;
-    if (data_.valid.size() != 0) {
-      trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run),
-                         recipe.settings.sampler});
-    }
-    return run;
-  }
-
-  // A run that overfits stops early. The updates that it leaves go to one with stronger decay.
-  RunState& RunWithEnoughDecay(Recipe recipe, double until) {
-    constexpr float kGrowth = 5;
-    const size_t all_updates = recipe.updates;
-    RunState* best = &Run(recipe, until);
-    while (recipe.stops_early && !options_.weight_decay &&
-           Overfits(best->summary.chosen.value(), best->summary.curve.back()) &&
-           recipe.updates - best->summary.updates > all_updates / 5) {
-      recipe.updates -= best->summary.updates;
-      recipe.settings.weight_decay *= kGrowth;
-      RunState& run = Run(recipe, until);
-      if (ScoreOf(run) <= ScoreOf(*best)) break;
-      best->rbm = {};
-      best = &run;
-    }
-    work_left_ =
-        static_cast<double>(recipe.updates - runs_[begun_ - 1].summary.updates) / all_updates;
-    return *best;
-  }
-
-  // Well-separated clusters trap plain chains, and the run stops early. The work that it leaves
-  // goes to parallel tempering.
-  RunState& RunUntilMixed() {
-    RunState& plain = RunWithEnoughDecay(Plan(options_), 1);
-    constexpr double kLeastWorkLeft = 0.2;
-    if (options_.sampler || options_.epochs || options_.chains || options_.gibbs_steps ||
-        work_left_ < kLeastWorkLeft ||
-        !Drifts(plain.summary.chosen.value(), plain.summary.curve.back()))
-      return plain;
-    TrainingOptions options = options_;
-    options.sampler = Sampler::kPt;
-    Recipe recipe = Plan(options);
-    recipe.updates = std::ceil(recipe.updates * work_left_);
-    RunState& tempered = RunWithEnoughDecay(recipe, 1);
-    return ScoreOf(tempered) > ScoreOf(plain) ? tempered : plain;
-  }
-
-  // Doubles the size, in shorter runs, until that no longer pays.
-  size_t ChooseHiddenUnits() {
-    constexpr size_t kFewest = 8;
-    constexpr size_t kSizes = 9;
-    constexpr double kShareOfBar = 0.6;
-    // Of the likelihood. A smaller gain is not worth twice the units.
-    constexpr double kWorthwhile = 0.002;
-    TrainingOptions options = options_;
-    options.effort = options_.effort.value_or(1) / 4;
-    size_t best_units = 0;
-    double best_score = 0;
-    for (size_t size = 0; size < kSizes; ++size) {
-      const size_t units = kFewest << size;
-      if (units * data_.train.cols() > kMaxWeights || (size > 0 && units > 4 * best_units)) break;
-      options.hidden_units = units;
-      const double score =
-          ScoreOf(RunWithEnoughDecay(Plan(options), kShareOfBar * (size + 1) / kSizes));
-      for (size_t trial = 0; trial < begun_; ++trial) runs_[trial].rbm = {};
-      if (size == 0 || score > best_score + kWorthwhile * std::abs(best_score)) {
-        best_units = units;
-        best_score = score;
-      }
-    }
-    return best_units;
-  }
-
-  TrainingData data_;
-  const Rbm* start_;
-  TrainingOptions options_;
-  std::deque<RunState> runs_;
-  size_t begun_ = 0;
-  LearnerState learner_;
-  const std::function<void(const TrainingProgress&)>& observer_;
-  const Execution& execution_;
-  std::vector<Trial> trials_;
-  double fraction_ = 0;
-  // The share of its updates that RunWithEnoughDecay() last left unused.
-  double work_left_ = 0;
-  double monitoring_seconds_ = 0;
-};
+size_t StagesOf(const TrainingOptions& options, bool goes_on) {
+  if (options.kind == ModelKind::kDbn) return options.hidden_layers.size();
+  const bool pretrains = options.kind == ModelKind::kDbm || options.kind == ModelKind::kAutoencoder;
+  return pretrains && !goes_on ? options.hidden_layers.size() + 1 : 1;
+}
 
 }  // namespace
 
-Recipe CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows,
-                 size_t valid_rows, const Rbm* start) {
-  CheckOptions(options);
-  if (start != nullptr) Inherit(start->hidden, options);
+size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t train_rows,
+                 size_t valid_rows, size_t labels, const Model* start) {
+  const TrainingOptions settled = Settled(options, visible, train_rows, start);
   if (valid_rows != 0 && options.valid_fraction)
     Reject("give either validation rows or valid_fraction, not both");
   if (options.auto_hidden && valid_rows + HeldOutRows(options, train_rows) == 0) {
     Reject("choosing the hidden size needs validation rows; give some, or a valid_fraction");
   }
-  return ChooseRecipe(options, train_rows, visible, false);
+  if (labels != 0 && (settled.kind == ModelKind::kAutoencoder || settled.kind == ModelKind::kBm)) {
+    Reject("labels are for an rbm, a dbn or a dbm: {}",
+           settled.kind == ModelKind::kBm
+               ? "a bm has no upward pass to fine-tune; make the label a column, and impute it"
+               : "an autoencoder learns to reproduce its rows");
+  }
+  if (labels != 0 && settled.hidden_type.value_or(UnitType::kBinary) != UnitType::kBinary)
+    Reject("labels need binary hidden units");
+  size_t bytes = 0;
+  Layer below = visible;
+  for (size_t layer = 1; layer <= std::max<size_t>(settled.hidden_layers.size(), 1); ++layer) {
+    TrainingOptions own = OptionsOfLayer(settled, layer);
+    if (settled.kind == ModelKind::kBm)
+      own.hidden_units = visible.size() + settled.hidden_layers[0];
+    const Recipe recipe = ChooseRecipe(own, train_rows, below, false);
+    // Backpropagation keeps every layer's values for the batch as floats.
+    bytes += TrainingBytes(recipe.settings, below, recipe.hidden) +
+             (labels != 0 || settled.kind != ModelKind::kRbm
+                  ? 16 * recipe.settings.batch_size * (below.size() + recipe.hidden.size())
+                  : 0);
+    below = recipe.hidden;
+  }
+  if (labels != 0)
+    bytes += bytes / 3 + TrainingBytes({}, below, UniformLayer(UnitType::kBinary, labels));
+  return settled.kind == ModelKind::kRbm || settled.kind == ModelKind::kDbn ? bytes : 2 * bytes;
 }
 
-TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
+TrainedModel Train(TrainingTask task, const TrainingObserver& observer,
                    const Execution& execution) {
-  CheckTask(task.options, task.train.layer(), task.train.size(), task.valid.size(), task.start);
-  return Search(std::move(task), observer, execution).Finish();
+  const Layer& visible = task.train.layer();
+  const size_t rows = task.team->Total(task.train.size());
+  CheckTask(task.options, visible, rows, task.team->Total(task.valid.size()), task.labels.size(),
+            task.start);
+  const TrainingOptions options = Settled(task.options, visible, rows, task.start);
+  const bool goes_on = task.start != nullptr;
+  const bool labels = !task.labels.empty();
+  const TrainingData data =
+      HoldOut(std::move(task.train), std::move(task.valid), options, *task.team);
+  const std::optional<TrainingData> labelled =
+      labels ? std::optional(Labelled(data, options)) : std::nullopt;
+  Course course(StagesOf(options, goes_on) + (labels ? 1 : 0), std::move(task.earlier), observer,
+                execution);
+
+  Model model = goes_on ? *task.start : Model();
+  model.kind = *options.kind;
+  model.base_means = data.base_means;
+  switch (model.kind) {
+    case ModelKind::kRbm:
+      course.BeginStage(labels ? "layer 1" : "", true);
+      model.rbm = SearchForRbm(course, data, options, goes_on ? &task.start->rbm : nullptr);
+      break;
+    case ModelKind::kDbn:
+      TrainLayers(course, data, options, task.start, model);
+      break;
+    case ModelKind::kAutoencoder:
+      TrainAutoencoder(course, data, options, goes_on, model);
+      break;
+    case ModelKind::kDbm:
+      TrainDbm(course, data, options, goes_on, model);
+      break;
+    case ModelKind::kBm:
+      TrainBm(course, data, options, goes_on, model);
+  }
+  if (labels) {
+    model.labels = std::move(task.labels);
+    model.network = UntrainedClassifier(model);
+    FineTune(course, *labelled, options, model);
+  }
+  model.energy_quantiles = QuantilesOf(model, data, RandomKey(options.seed), execution);
+
+  TrainingSummary summary = course.Summary();
+  summary.options.epochs = options.epochs;
+  summary.options.effort = options.effort;
+  if (model.kind != ModelKind::kRbm) {
+    summary.options.kind = model.kind;
+    summary.options.hidden_units.reset();
+    summary.options.hidden_layers = options.hidden_layers;
+  }
+  return {std::move(model), std::move(summary), course.monitoring_seconds()};
 }
 
 }  // namespace rbm

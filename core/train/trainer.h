@@ -1,32 +1,22 @@
 #pragma once
 
-#include <deque>
-
 #include "core/model/model.h"
-#include "core/train/run.h"
+#include "core/train/course.h"
 
 namespace rbm {
 
 struct TrainingTask {
+  // This process's share, as is `valid`.
   RowSet train;
   // If it is empty, some of `train` is held out.
   RowSet valid{};
-  // The parameters to go on from, if any.
-  const Rbm* start = nullptr;
+  // The model to go on from, if any.
+  const Model* start = nullptr;
   TrainingOptions options{};
-  // To go on where an earlier call with the same task stood: as in its TrainingProgress.
-  std::deque<RunState> runs{};
-  LearnerState learner{};
-};
-
-struct TrainingProgress {
-  // From 0 to 1, never falling.
-  double fraction;
-  const TrainingSummary& summary;
-  double monitoring_seconds;
-  // The runs so far, and the learner of the last. Null where there is nothing to go on from.
-  const std::deque<RunState>* runs = nullptr;
-  const LearnerState* learner = nullptr;
+  // What the rows' labels stand for. Empty if they have none.
+  std::vector<std::string> labels{};
+  Resumption earlier{};
+  const Team* team = &Alone();
 };
 
 struct TrainedModel {
@@ -36,15 +26,14 @@ struct TrainedModel {
   double monitoring_seconds = 0;
 };
 
-// Throws what Train() would throw before its first update. Returns the recipe of its first run.
-Recipe CheckTask(TrainingOptions options, const Layer& visible, size_t train_rows,
-                 size_t valid_rows, const Rbm* start);
+// Throws what Train() would throw before its first update. Returns the most memory that it takes,
+// besides the rows.
+size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t train_rows,
+                 size_t valid_rows, size_t labels, const Model* start);
 
-// Fills in the defaults and trains. Where the options allow, it compares several runs by their
-// validation likelihood: more hidden units while they help, more weight decay while a run overfits,
-// and parallel tempering if its chains do not mix. The result depends on the rows, the options and
-// the instruction set alone.
-TrainedModel Train(TrainingTask task, const std::function<void(const TrainingProgress&)>& observer,
+// Fills in the defaults, and trains the kind of model that the options ask for. The result depends
+// on the rows, the options, the team's size and the instruction set alone.
+TrainedModel Train(TrainingTask task, const TrainingObserver& observer,
                    const Execution& execution = {});
 
 }  // namespace rbm

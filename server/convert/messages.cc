@@ -19,6 +19,10 @@ static_assert(static_cast<int>(Optimizer::kRmsProp) == v1::OPTIMIZER_RMSPROP &&
               static_cast<int>(Optimizer::kSgd) == v1::OPTIMIZER_SGD);
 static_assert(static_cast<int>(UnitType::kGaussian) == v1::HIDDEN_TYPE_GAUSSIAN &&
               static_cast<int>(UnitType::kRectified) == v1::HIDDEN_TYPE_RECTIFIED);
+static_assert(static_cast<int>(ModelKind::kDbn) == v1::MODEL_KIND_DBN &&
+              static_cast<int>(ModelKind::kAutoencoder) == v1::MODEL_KIND_AUTOENCODER &&
+              static_cast<int>(ModelKind::kDbm) == v1::MODEL_KIND_DBM &&
+              static_cast<int>(ModelKind::kBm) == v1::MODEL_KIND_BM);
 static_assert(static_cast<int>(Diagnosis::Kind::kPoorMixing) == v1::Diagnosis::KIND_POOR_MIXING);
 
 }  // namespace
@@ -27,6 +31,7 @@ v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset) {
   v1::Checkpoint message;
   message.set_updates(checkpoint.updates);
   message.set_epochs(checkpoint.epochs);
+  if (checkpoint.valid_error) message.set_valid_error(*checkpoint.valid_error);
   message.set_train_log_likelihood(checkpoint.train_log_likelihood + offset);
   if (checkpoint.valid_log_likelihood) {
     message.set_valid_log_likelihood(*checkpoint.valid_log_likelihood + offset);
@@ -39,6 +44,10 @@ TrainingOptions FromMessage(const v1::TrainingOptions& message) {
   if (!v1::Optimizer_IsValid(message.optimizer())) Reject("the optimizer is not known");
   if (!v1::HiddenType_IsValid(message.hidden_type())) Reject("the hidden type is not known");
   TrainingOptions options{.auto_hidden = message.auto_hidden(), .seed = message.seed()};
+  if (!v1::ModelKind_IsValid(message.kind())) Reject("the kind of model is not known");
+  if (message.kind() != v1::MODEL_KIND_UNSPECIFIED)
+    options.kind = static_cast<ModelKind>(message.kind());
+  options.hidden_layers.assign(message.hidden_layers().begin(), message.hidden_layers().end());
 #define RBM_READ(name) \
   if (message.has_##name()) options.name = message.name();
   RBM_NUMERIC_OPTIONS(RBM_READ)
@@ -60,6 +69,8 @@ v1::TrainingOptions ToMessage(const TrainingOptions& options) {
   RBM_NUMERIC_OPTIONS(RBM_WRITE)
   message.set_auto_hidden(options.auto_hidden);
   message.set_seed(options.seed);
+  if (options.kind) message.set_kind(static_cast<v1::ModelKind>(*options.kind));
+  for (const size_t units : options.hidden_layers) message.add_hidden_layers(units);
   if (options.hidden_type)
     message.set_hidden_type(static_cast<v1::HiddenType>(*options.hidden_type));
   if (options.sampler) message.set_sampler(static_cast<v1::Sampler>(*options.sampler));
@@ -69,6 +80,10 @@ v1::TrainingOptions ToMessage(const TrainingOptions& options) {
 
 v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
   v1::TrainingSummary message;
+  for (const TrainingSummary& earlier : summary.earlier_stages)
+    *message.add_earlier_stages() = ToMessage(earlier, offset);
+  if (!summary.of_rows) offset = 0;
+  message.set_stage(summary.stage);
   *message.mutable_options() = ToMessage(summary.options);
   message.set_train_rows(summary.train_rows);
   message.set_valid_rows(summary.valid_rows);

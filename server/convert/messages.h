@@ -3,7 +3,6 @@
 // The core's values as the API's messages, and back.
 
 #include "core/evaluate/partition.h"
-
 #include "core/train/summary.h"
 #include "rbm/v1/model.pb.h"
 
@@ -13,7 +12,7 @@ namespace rbm::server {
 TrainingOptions FromMessage(const v1::TrainingOptions& message);
 v1::TrainingOptions ToMessage(const TrainingOptions& options);
 
-// `offset` is added to every likelihood.
+// `offset` is added to every likelihood of the rows.
 v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset = 0);
 v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset = 0);
 v1::LogPartition ToMessage(const LogPartition& partition, uint64_t seed);

@@ -142,10 +142,57 @@ Value RectifiedMean(const Value& field, Graph& graph) {
                                graph.Apply("Add", {field, ratio})});
 }
 
+Value Weights(const Matrix& matrix, Graph& graph) {
+  std::vector<float> weights;
+  for (size_t r = 0; r < matrix.rows(); ++r)
+    weights.insert(weights.end(), matrix.row(r).begin(), matrix.row(r).end());
+  return graph.Constant(weights, TensorProto::FLOAT, {matrix.rows(), matrix.cols()});
+}
+
+Value FieldsOf(const Rbm& rbm, const Value& input, Graph& graph) {
+  return graph.Apply("Gemm", {input, Weights(rbm.weights, graph),
+                              graph.Vector(rbm.hidden.bias, TensorProto::FLOAT)});
+}
+
+Value PassUp(const Stack& stack, Value values, Graph& graph) {
+  for (const Rbm* rbm : stack) {
+    values = FieldsOf(*rbm, values, graph);
+    const UnitType type = rbm->hidden.AllGroups()[0].type;
+    if (type == UnitType::kBinary) values = graph.Apply("Sigmoid", {values});
+    if (type == UnitType::kCategorical) values = graph.Apply("Softmax", {values});
+    if (type == UnitType::kRectified) values = RectifiedMean(values, graph);
+  }
+  return values;
+}
+
+// As in SumOutHidden(), with the first label's terms taken off before the sum to keep its digits.
+Value ClassificationRbm(const Rbm& to_hidden, const Rbm& to_labels, const Value& units,
+                        Graph& graph) {
+  const auto axis = [&](int64_t which) {
+    return graph.Vector(std::vector{which}, TensorProto::INT64);
+  };
+  const Value fields = graph.Apply("Unsqueeze", {FieldsOf(to_hidden, units, graph), axis(1)});
+  const Value terms =
+      graph.Apply("Softplus", {graph.Apply("Add", {fields, Weights(to_labels.transposed, graph)})});
+  const Value beyond_first =
+      graph.Apply("Sub", {terms, graph.Apply("Gather", {terms, axis(0)}, "axis", 1)});
+  return graph.Apply(
+      "Softmax",
+      {graph.Apply("Add", {graph.Apply("ReduceSum", {beyond_first, axis(2)}, "keepdims", 0),
+                           graph.Vector(to_labels.hidden.bias, TensorProto::FLOAT)})});
+}
+
 }  // namespace
 
 std::string ToOnnx(const Model& model, const std::string& name) {
-  const Rbm& rbm = model.rbm;
+  const bool has_features = model.kind != ModelKind::kDbm && model.kind != ModelKind::kBm;
+  const bool has_labels = !model.labels.empty();
+  if (!has_features && !has_labels) {
+    Fail(ErrorKind::kFailedPrecondition,
+         "the features of a {} come from iterative inference, and ONNX export is for feed-forward "
+         "passes; export it as .safetensors",
+         NameOf(model.kind));
+  }
   onnx::ModelProto file;
   file.set_ir_version(7);
   file.add_opset_import()->set_version(13);
@@ -156,21 +203,28 @@ std::string ToOnnx(const Model& model, const std::string& name) {
   columns.set_value(wire::ToJson(wire::ToMessage(model.columns)).dump());
   onnx::GraphProto& message = *file.mutable_graph();
   message.set_name(name);
-  Declare(*message.add_input(), "visible", model.columns.UsedCount(rbm.visible.size()));
-  Declare(*message.add_output(), "features", rbm.hidden.size());
+  Declare(*message.add_input(), "visible", model.columns.UsedCount(model.visible().size()));
 
   Graph graph(message);
-  std::vector<float> weights;
-  for (size_t r = 0; r < rbm.weights.rows(); ++r)
-    weights.insert(weights.end(), rbm.weights.row(r).begin(), rbm.weights.row(r).end());
-  const Value fields = graph.Apply(
-      "Gemm", {UnitsOf(model, "visible", graph),
-               graph.Constant(weights, TensorProto::FLOAT, {rbm.visible.size(), rbm.hidden.size()}),
-               graph.Vector(rbm.hidden.bias, TensorProto::FLOAT)});
-  const UnitType type = rbm.hidden.AllGroups()[0].type;
-  if (type == UnitType::kBinary) graph.Apply("Sigmoid", {fields});
-  if (type == UnitType::kRectified) RectifiedMean(fields, graph);
-  message.mutable_node()->rbegin()->set_output(0, "features");
+  const Value units = UnitsOf(model, "visible", graph);
+  // An output is the last node that has been added.
+  const auto name_output = [&](const char* output, size_t width) {
+    Declare(*message.add_output(), output, width);
+    message.mutable_node()->rbegin()->set_output(0, output);
+  };
+  if (has_features) {
+    PassUp(model.stack(), units, graph);
+    name_output("features", model.hidden().size());
+  }
+  if (has_labels) {
+    model.kind == ModelKind::kRbm
+        ? ClassificationRbm(model.network[0], model.network[1], units, graph)
+        : PassUp(StackOf(model.network), units, graph);
+    name_output("probabilities", model.labels.size());
+    onnx::StringStringEntryProto& labels = *file.add_metadata_props();
+    labels.set_key("labels");
+    labels.set_value(nlohmann::json(model.labels).dump());
+  }
   return file.SerializeAsString();
 }
 

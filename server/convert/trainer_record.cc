@@ -9,9 +9,6 @@ using google::protobuf::RepeatedField;
 
 // Every array of a state, with its field in the record. One list serves both directions.
 // clang-format off
-#define RBM_PARAMETER_ARRAYS(X)                                                     \
-  X(weights, weights) X(visible.bias, visible_bias) X(hidden.bias, hidden_bias)     \
-  X(visible.precision, precision)
 #define RBM_LEARNER_ARRAYS(X)                                                       \
   X(visible_means, visible_means) X(hidden_means, hidden_means)                     \
   X(weight_memory, weight_memory) X(visible_memory, visible_memory)                 \
@@ -61,19 +58,33 @@ RowsView ViewOf(const store::Rows& field) {
 void Load(const store::Rows& field, States& states) { states = States(ViewOf(field)); }
 void Load(const store::Rows& field, Matrix& matrix) { matrix = ToMatrix(ViewOf(field)); }
 
-struct Kinds {
-  const Layer& visible;
-  UnitType hidden;
-};
+void Store(const Layer& layer, store::Layer& record) {
+  for (const Group& group : layer.AllGroups()) {
+    store::Layer::Group& added = *record.add_groups();
+    added.set_type(static_cast<uint32_t>(group.type));
+    added.set_size(group.size);
+  }
+  Store(layer.bias, *record.mutable_bias());
+  Store(layer.precision, *record.mutable_precision());
+}
 
-void Store(const Rbm& state, store::Parameters& record){RBM_PARAMETER_ARRAYS(RBM_STORE)}
+Layer Load(const store::Layer& record) {
+  Layer layer;
+  for (const store::Layer::Group& group : record.groups())
+    layer.Append(static_cast<UnitType>(group.type()), group.size());
+  Load(record.bias(), layer.bias);
+  Load(record.precision(), layer.precision);
+  return layer;
+}
 
-Rbm Load(const store::Parameters& record, Kinds kinds) {
-  Rbm state;
-  state.visible = kinds.visible;
-  state.hidden = UniformLayer(kinds.hidden, record.hidden_bias_size());
-  RBM_PARAMETER_ARRAYS(RBM_LOAD)
-  return {std::move(state.weights), std::move(state.visible), std::move(state.hidden)};
+void Store(const Rbm& rbm, store::Parameters& record) {
+  Store(rbm.weights, *record.mutable_weights());
+  Store(rbm.visible, *record.mutable_visible());
+  Store(rbm.hidden, *record.mutable_hidden());
+}
+
+Rbm Load(const store::Parameters& record) {
+  return {ToMatrix(ViewOf(record.weights())), Load(record.visible()), Load(record.hidden())};
 }
 
 void Store(const LearnerState& state, store::Learner& record) {
@@ -82,10 +93,10 @@ void Store(const LearnerState& state, store::Learner& record) {
   RBM_LEARNER_ARRAYS(RBM_STORE)
 }
 
-LearnerState Load(const store::Learner& record, Kinds kinds) {
+LearnerState Load(const store::Learner& record) {
   LearnerState state;
   state.steps = record.steps();
-  state.rbm = Load(record.rbm(), kinds);
+  state.rbm = Load(record.rbm());
   RBM_LEARNER_ARRAYS(RBM_LOAD)
   return state;
 }
@@ -104,7 +115,8 @@ Checkpoint Load(const store::Run::Point& record) {
           scores.has_valid_log_likelihood() ? std::optional(scores.valid_log_likelihood())
                                             : std::nullopt,
           record.uncertainty(),
-          record.mode_error()};
+          record.mode_error(),
+          scores.has_valid_error() ? std::optional(scores.valid_error()) : std::nullopt};
 }
 
 void Store(const RunState& run, store::Run& record) {
@@ -112,7 +124,7 @@ void Store(const RunState& run, store::Run& record) {
   record.set_updates(summary.updates);
   for (const Checkpoint& point : summary.curve) Store(point, *record.add_curve());
   if (summary.chosen) Store(*summary.chosen, *record.mutable_chosen());
-  if (run.rbm.weights.rows() != 0) Store(run.rbm, *record.mutable_rbm());
+  for (const Rbm& rbm : run.result) Store(rbm, *record.add_result());
   *record.mutable_diagnoses() = ToMessage(summary).diagnoses();
   Store(summary.swap_rates, *record.mutable_swap_rates());
   record.set_monitoring_seconds(run.monitoring_seconds);
@@ -121,13 +133,13 @@ void Store(const RunState& run, store::Run& record) {
   record.set_ended(run.ended);
 }
 
-RunState Load(const store::Run& record, Kinds kinds) {
+RunState Load(const store::Run& record) {
   RunState run;
   TrainingSummary& summary = run.summary;
   summary.updates = record.updates();
   for (const store::Run::Point& point : record.curve()) summary.curve.push_back(Load(point));
   if (record.has_chosen()) summary.chosen = Load(record.chosen());
-  if (record.has_rbm()) run.rbm = Load(record.rbm(), kinds);
+  for (const store::Parameters& rbm : record.result()) run.result.push_back(Load(rbm));
   for (const v1::Diagnosis& diagnosis : record.diagnoses())
     summary.diagnoses.push_back(
         {static_cast<Diagnosis::Kind>(diagnosis.kind()), diagnosis.message()});
@@ -155,29 +167,28 @@ store::Trainer ToRecord(const OnlineState& state) {
   return record;
 }
 
-OnlineState FromRecord(const store::Trainer& record, const Rbm& kinds) {
+OnlineState FromRecord(const store::Trainer& record) {
   OnlineState state;
   state.options = FromMessage(record.options());
   state.rows_seen = record.rows_seen();
   state.means.rows = record.counted_rows();
   state.mature = record.mature();
   state.untrained = record.untrained();
-  state.learner = Load(record.learner(), {kinds.visible, kinds.hidden.AllGroups()[0].type});
+  state.learner = Load(record.learner());
   RBM_ONLINE_ARRAYS(RBM_LOAD)
   return state;
 }
 
 void Store(const TrainingProgress& progress, store::JobCheckpoint& record) {
   for (const RunState& run : *progress.runs) Store(run, *record.add_runs());
-  Store(*progress.learner, *record.mutable_learner());
+  for (const Learner& learner : *progress.learners) Store(learner.state(), *record.add_learners());
 }
 
-void Load(const store::JobCheckpoint& record, TrainingTask& task) {
-  const Kinds kinds{task.train.layer(), task.start != nullptr
-                                            ? task.start->hidden.AllGroups()[0].type
-                                            : task.options.hidden_type.value_or(UnitType::kBinary)};
-  for (const store::Run& run : record.runs()) task.runs.push_back(Load(run, kinds));
-  task.learner = Load(record.learner(), kinds);
+Resumption FromRecord(const store::JobCheckpoint& record) {
+  Resumption earlier;
+  for (const store::Run& run : record.runs()) earlier.runs.push_back(Load(run));
+  for (const store::Learner& learner : record.learners()) earlier.learners.push_back(Load(learner));
+  return earlier;
 }
 
 }  // namespace rbm::server

@@ -8,11 +8,9 @@ namespace rbm::server {
 
 // Nothing is lost either way: training goes on from a record bit for bit as it would have.
 store::Trainer ToRecord(const OnlineState& state);
-// `kinds` has the types of the units.
-OnlineState FromRecord(const store::Trainer& record, const Rbm& kinds);
+OnlineState FromRecord(const store::Trainer& record);
 
 void Store(const TrainingProgress& progress, store::JobCheckpoint& record);
-// Makes the task go on from the record.
-void Load(const store::JobCheckpoint& record, TrainingTask& task);
+Resumption FromRecord(const store::JobCheckpoint& record);
 
 }  // namespace rbm::server

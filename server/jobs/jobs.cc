@@ -17,6 +17,11 @@ constexpr uint32_t kMostAttempts = 10;
 constexpr auto kTimeToCheckpoint = std::chrono::seconds(10);
 constexpr auto kReportInterval = std::chrono::milliseconds(100);
 
+// Some may be empty.
+std::array<std::string, 4> DatasetsOf(const v1::JobSpec& spec) {
+  return {spec.dataset(), spec.valid_dataset(), spec.labels_dataset(), spec.valid_labels_dataset()};
+}
+
 // A server may stop between publishing a job's version and recording that.
 int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
   if (!editor.exists()) return 0;
@@ -153,7 +158,7 @@ std::string Jobs::UserOf(const std::string& dataset, const std::string& except_j
   const auto users = table_.Find([&](const store::JobRecord& record) {
     const v1::Job& job = record.job();
     return !HasEnded(job) && job.id() != except_job &&
-           (job.spec().dataset() == dataset || job.spec().valid_dataset() == dataset);
+           std::ranges::count(DatasetsOf(job.spec()), dataset) != 0;
   });
   return users.empty() ? "" : users[0].job().id();
 }
@@ -288,7 +293,7 @@ void Jobs::End(store::JobRecord& record, v1::Job::State state) {
   if (job.spec().ByteSizeLong() > 4096) job.mutable_spec()->mutable_options()->Clear();
   *job.mutable_end_time() = Now();
   const std::lock_guard lock(dataset_use_);
-  for (const std::string& dataset : {job.spec().dataset(), job.spec().valid_dataset()}) {
+  for (const std::string& dataset : DatasetsOf(job.spec())) {
     if (!job.spec().delete_datasets() || dataset.empty() || !UserOf(dataset, job.id()).empty())
       continue;
     try {

@@ -4,104 +4,89 @@
 #include "server/convert/trainer_record.h"
 
 namespace rbm::server {
+namespace {
+
+using Part = TrainingTables::Part;
+
+Table TableOf(const std::shared_ptr<const OpenDataset>& dataset) {
+  return {dataset->head(), dataset->rows(),
+          [dataset](const Execution& execution) { return dataset->Scanner(execution); }};
+}
+
+}  // namespace
 
 DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor,
                                  Datasets& datasets, Budget& memory, const Execution& execution)
-    : datasets_(datasets), options_(spec.options()), train_(datasets.Open(spec.dataset())) {
+    : datasets_(datasets), options_(spec.options()) {
+  const std::shared_ptr<const OpenDataset> train = datasets.Open(spec.dataset());
   if (!v1::JobSpec::Mode_IsValid(spec.mode())) Reject("the job's mode is not known");
-  CheckOptions(FromMessage(options_));
   const bool online = spec.mode() == v1::JobSpec::MODE_ONLINE;
-  if (!spec.valid_dataset().empty()) valid_ = datasets.Open(spec.valid_dataset());
-  if (online && valid_) Reject("an online update takes no validation rows");
+  TrainingTables::Sources sources{TableOf(train), train->traits(), Open(spec.valid_dataset()),
+                                  Open(spec.labels_dataset()), Open(spec.valid_labels_dataset())};
+  if (online && sources.valid) Reject("an online update takes no validation rows");
+  if (online && (sources.labels || !options_.label_column().empty()))
+    Reject("an online update takes no labels");
   // Damage must show now, and not when the result is to be published.
   if (editor.exists()) editor.Manifest();
-
-  if (editor.exists() && (online || spec.mode() == v1::JobSpec::MODE_CONTINUE)) {
+  if (editor.exists() && (online || spec.mode() == v1::JobSpec::MODE_CONTINUE))
     start_ = editor.Current();
-    columns_ = start_->model.columns;
-    visible_ = start_->model.rbm.visible;
-    CheckSameColumns(options_, columns_);
-  } else {
-    columns_ = Infer(execution);
-    visible_ = LayerOf(columns_, train_->head().width);
-  }
-  const size_t rows = train_->rows() + (valid_ ? valid_->rows() : 0);
+  const Model* start = start_ ? &start_->model : nullptr;
+  if (start == nullptr) CheckOptions(FromMessage(options_));
+
+  const TrainingTables& tables = tables_.emplace(std::move(sources), options_, start, execution);
+  const Layer& visible = tables.visible();
+  const size_t rows = tables.RowsIn(Part::kTrain) + tables.RowsIn(Part::kValid);
   // Several orders of the rows, the samples that are scored, and a block on its way in.
-  more_bytes_ = 16 * rows +
-                std::min<size_t>(rows, 11'000) * visible_.size() * (visible_.discrete() ? 1 : 8) +
-                (size_t{16} << 20);
+  more_bytes_ =
+      (tables.labels().empty() && options_.kind() <= v1::MODEL_KIND_RBM ? 16 : 32) * rows +
+      std::min<size_t>(rows, 11'000) * visible.size() * (visible.discrete() ? 1 : 8) +
+      (size_t{16} << 20);
   if (online) {
     online_.emplace(start_ ? OnlineUpdate(editor, options_, memory)
-                           : OnlineUpdate(columns_, visible_, options_, memory));
+                           : OnlineUpdate(tables.columns(), visible, options_, memory));
     return;
   }
-  const Recipe recipe =
-      CheckTask(FromMessage(options_), visible_, train_->rows(), valid_ ? valid_->rows() : 0,
-                start_ ? &start_->model.rbm : nullptr);
-  more_bytes_ += TrainingBytes(recipe.settings, visible_, recipe.hidden);
+  more_bytes_ += CheckTask(FromMessage(options_), visible, tables.RowsIn(Part::kTrain),
+                           tables.RowsIn(Part::kValid), tables.labels().size(), start);
 }
 
-Columns DatasetTraining::Infer(const Execution& execution) const {
-  const v1::TableTraits& traits = train_->traits();
-  ColumnRules rules{.base = {.scale = options_.has_scale() ? options_.scale() : 1,
-                             .image = {traits.image().height(), traits.image().width()},
-                             .absent_is_missing = options_.absent_is_missing(),
-                             .zero_based = traits.zero_based(),
-                             .missing_markers = {options_.missing_markers().begin(),
-                                                 options_.missing_markers().end()}},
-                    .shared_categories = traits.aligned()};
-  for (const v1::ColumnChoice& choice : options_.column_types()) {
-    rules.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));
-  }
-  return InferColumns(train_->head(), train_->Scanner(execution), rules);
-}
-
-void DatasetTraining::ForEachEncoded(const OpenDataset& dataset, const Execution& execution,
-                                     const std::function<void(RowsView)>& visit) const {
-  const auto run = [&] {
-    RowEncoder encoder(columns_, visible_.size(), dataset.head());
-    // A few categorical columns can make many units.
-    dataset.Scanner(execution)([&](const CellsView& cells, size_t first_row) {
-      ForEachBlock(cells.rows(), RowsPerBlock(visible_.size()), [&](size_t first, size_t count) {
-        visit(encoder.Encode(cells.Slice(first, count), first_row + first));
-      });
-    });
-  };
-  if (&dataset == valid_.get()) return WithContext("in the validation rows", run);
-  run();
+std::optional<Table> DatasetTraining::Open(const std::string& name) {
+  return name.empty() ? std::nullopt : std::optional(TableOf(datasets_.Open(name)));
 }
 
 void DatasetTraining::CheckRows(const Execution& execution) const {
-  ForEachEncoded(*train_, execution, [](RowsView /*rows*/) {});
-  if (valid_) ForEachEncoded(*valid_, execution, [](RowsView /*rows*/) {});
+  for (const Part part : {Part::kTrain, Part::kValid})
+    tables_->ForEachEncoded(part, execution, [](RowsView /*rows*/) {});
+  tables_->EncodedLabels(Part::kValid, execution);
 }
 
 NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
                                 const Observer& observer, const Execution& execution) {
-  ScratchRows train(datasets_.folder(), datasets_.disk(), visible_.size());
-  ForEachEncoded(*train_, execution, [&](RowsView rows) {
+  const Layer& visible = tables_->visible();
+  ScratchRows train(datasets_.folder(), datasets_.disk(), visible.size());
+  tables_->ForEachEncoded(Part::kTrain, execution, [&](RowsView rows) {
     train.Append(rows);
-    for (size_t r = 0; r < rows.rows() && !visible_.discrete(); ++r) {
-      likelihood_offset_ -= LogDeviations(columns_, rows, r) / train_->rows();
-    }
+    likelihood_offset_ += tables_->LikelihoodOffset(rows);
   });
-  train_.reset();
   if (online_)
-    return RunOnline(*std::move(online_), {train.Map(), visible_}, checkpoint, observer, execution);
-  ScratchRows valid(datasets_.folder(), datasets_.disk(), visible_.size());
-  if (valid_) ForEachEncoded(*valid_, execution, [&](RowsView rows) { valid.Append(rows); });
+    return RunOnline(*std::move(online_), {train.Map(), visible}, checkpoint, observer, execution);
+  ScratchRows valid(datasets_.folder(), datasets_.disk(), visible.size());
+  tables_->ForEachEncoded(Part::kValid, execution, [&](RowsView rows) { valid.Append(rows); });
+  const std::vector<int32_t> train_labels = tables_->EncodedLabels(Part::kTrain, execution);
+  const std::vector<int32_t> valid_labels = tables_->EncodedLabels(Part::kValid, execution);
 
-  TrainingTask task{{train.Map(), visible_},
-                    {valid.Map(), visible_},
-                    start_ ? &start_->model.rbm : nullptr,
-                    FromMessage(options_)};
-  if (checkpoint) Load(*std::exchange(checkpoint, std::nullopt), task);
+  TrainingTask task{{train.Map(), visible, train_labels},
+                    {valid.Map(), visible, valid_labels},
+                    start_ ? &start_->model : nullptr,
+                    FromMessage(options_),
+                    tables_->labels()};
+  if (checkpoint) task.earlier = FromRecord(*std::exchange(checkpoint, std::nullopt));
   const auto observe = [&](const TrainingProgress& progress) {
     observer(progress, [&](store::JobCheckpoint& record) { Store(progress, record); });
   };
   TrainedModel trained = Train(std::move(task), observe, execution);
   observer({1, trained.summary, trained.monitoring_seconds}, nullptr);
-  trained.model.columns = columns_;
+  trained.model.columns = tables_->columns();
   NewVersion version{
       {std::move(trained.model), ToJson(ToMessage(trained.summary, likelihood_offset_))}, {}};
   version.origin.set_source(v1::Version::SOURCE_JOB);
@@ -119,7 +104,7 @@ NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows,
       RandomKey(before.options.seed).With(Purpose::kShuffle).With(before.train_rows);
   rows.Shuffle(key);
   if (checkpoint) {
-    const OnlineState state = FromRecord(checkpoint->trainer(), trainer.rbm());
+    const OnlineState state = FromRecord(checkpoint->trainer());
     trainer = OnlineTrainer(state, state.options);
   }
   size_t done = checkpoint ? checkpoint->rows_done() : 0;
@@ -128,7 +113,7 @@ NewVersion DatasetTraining::RunOnline(OnlineUpdate update, RowSet rows,
     record.set_rows_done(done);
   };
   while (done < rows.size()) {
-    States block = rows.MakeStates(std::min(rows.size() - done, RowsPerBlock(visible_.size())));
+    States block = rows.MakeStates(std::min(rows.size() - done, RowsPerBlock(rows.cols())));
     rows.Draw(done, key, block.view());
     trainer.Add(block.view(), execution);
     done += block.rows();

@@ -5,6 +5,7 @@
 #include "core/train/trainer.h"
 #include "server/learning/online_update.h"
 #include "server/learning/scratch_rows.h"
+#include "server/learning/training_tables.h"
 #include "server/store/datasets.h"
 
 namespace rbm::server {
@@ -41,19 +42,15 @@ class DatasetTraining {
   double likelihood_offset() const { return likelihood_offset_; }
 
  private:
-  Columns Infer(const Execution& execution) const;
-  void ForEachEncoded(const OpenDataset& dataset, const Execution& execution,
-                      const std::function<void(RowsView)>& visit) const;
+  // Empty if the name is.
+  std::optional<Table> Open(const std::string& name);
   NewVersion RunOnline(OnlineUpdate update, RowSet rows,
                        const std::optional<store::JobCheckpoint>& checkpoint,
                        const Observer& observer, const Execution& execution) const;
 
   Datasets& datasets_;
   v1::TrainingOptions options_;
-  std::unique_ptr<OpenDataset> train_;
-  std::unique_ptr<OpenDataset> valid_;
-  Columns columns_;
-  Layer visible_;
+  std::optional<TrainingTables> tables_;
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;
   double likelihood_offset_ = 0;

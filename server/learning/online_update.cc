@@ -9,6 +9,7 @@ namespace {
 
 // What was given once stays, unless it belongs to a sampler or an optimizer that is being replaced.
 TrainingOptions Merged(v1::TrainingOptions options, const v1::TrainingOptions& given) {
+  if (!given.label_column().empty()) Reject("an online update takes no labels");
   if (given.sampler() != v1::SAMPLER_UNSPECIFIED && given.sampler() != options.sampler()) {
     options.clear_chains();
     options.clear_temperatures();
@@ -42,10 +43,11 @@ OnlineTrainer WithChains(OnlineTrainer trainer, Budget::Share& memory) {
 
 OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
                      const v1::TrainingOptions& given, Budget::Share& memory) {
+  CheckOnline(FromMessage(given), current.model);
   CheckSameColumns(given, current.model.columns);
   memory.Add(TrainingBytes({}, current.model.rbm.visible, current.model.rbm.hidden), "the update");
   if (const std::optional<store::Trainer> record = editor.Trainer()) {
-    return {FromRecord(*record, current.model.rbm), Merged(record->options(), given)};
+    return {FromRecord(*record), Merged(record->options(), given)};
   }
   const store::Manifest manifest = editor.Manifest();
   const bool untrained =
@@ -57,6 +59,7 @@ OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
 OnlineTrainer Begin(const Layer& visible, const v1::TrainingOptions& given, Budget::Share& memory) {
   TrainingOptions options = FromMessage(given);
   if (!given.has_seed()) options.seed = FreshSeed();
+  CheckOnline(options, {});
   CheckOptions(options);
   const Layer hidden = ChooseHiddenLayer(options, 0, visible);
   memory.Add(TrainingBytes({}, visible, hidden), "the update");
@@ -73,7 +76,7 @@ OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOpt
 OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
                            const v1::TrainingOptions& given, Budget& memory)
     : columns_(current.model.columns),
-      visible_(current.model.rbm.visible),
+      visible_(current.model.visible()),
       parent_(current.number),
       inherited_quantiles_(current.model.energy_quantiles),
       memory_(memory),

@@ -1,7 +1,6 @@
 #include "server/learning/partitions.h"
 
-#include "core/evaluate/exact.h"
-#include "core/evaluate/partition.h"
+#include "core/evaluate/likelihood.h"
 #include "core/train/row_set.h"
 #include "server/convert/messages.h"
 #include "server/ops/log.h"
@@ -11,10 +10,8 @@ namespace {
 
 LogPartition Anneal(const Model& model, const States& rows, RandomKey key,
                     const Execution& execution) {
-  const Layer base = LayerWithMeans(
-      model.rbm.visible,
-      model.base_means.empty() ? RowSet(rows.view(), model.rbm.visible).Means() : model.base_means);
-  return EstimatePartition({model.rbm, base}, rows.view(), key, execution);
+  return EstimatePartition(model, rows.view(), RowSet(rows.view(), model.visible()).Means(), key,
+                           execution);
 }
 
 // A kept value stays, so that scores do not move, unless it cannot be trusted.
@@ -30,7 +27,7 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
                                  v1::Method method, std::optional<uint64_t> seed,
                                  const Execution& execution) {
   if (!v1::Method_IsValid(method)) Reject("the method is not known");
-  const v1::Method usual = CanEnumerate(snapshot.model.rbm) ? v1::METHOD_EXACT : v1::METHOD_AIS;
+  const v1::Method usual = CanEnumerate(snapshot.model) ? v1::METHOD_EXACT : v1::METHOD_AIS;
   if (method == v1::METHOD_UNSPECIFIED) method = usual;
 
   v1::LogPartition partition =
@@ -41,7 +38,7 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
   }
   const uint64_t used_seed = seed ? *seed : FreshSeed();
   partition = ToMessage(method == v1::METHOD_EXACT
-                            ? EnumeratePartition(snapshot.model.rbm, execution)
+                            ? EnumeratePartition(snapshot.model, execution)
                             : Anneal(snapshot.model, rows(), RandomKey(used_seed), execution),
                         used_seed);
   if (method == usual) Keep(snapshot, partition, execution);

@@ -14,6 +14,8 @@ constexpr const char* kInput = "visible";
 constexpr const char* kFeatures = "features";
 constexpr const char* kReconstruction = "reconstruction";
 constexpr const char* kFreeEnergy = "free_energy";
+constexpr const char* kLabel = "label";
+constexpr const char* kProbabilities = "probabilities";
 
 std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name,
                                     const std::string& version) {
@@ -44,9 +46,19 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
     tensor.set_datatype("FP64");
     tensor.add_shape(rows.rows());
     response.add_raw_output_contents(std::string(BytesOf(reply.free_energy())));
+  } else if (name == kLabel || name == kProbabilities) {
+    v1::PredictRequest request;
+    v1::PredictResponse reply;
+    *request.mutable_rows() = rows;
+    request.set_probabilities(name == kProbabilities);
+    request.set_encoding(v1::ENCODING_FLOAT32);
+    Answer(call, snapshot, request, reply);
+    AddOutput(name,
+              std::move(name == kLabel ? *reply.mutable_labels() : *reply.mutable_probabilities()),
+              response);
   } else {
-    Reject("there is no output {}; choose from {}, {} and {}", Quote(name), kFeatures,
-           kReconstruction, kFreeEnergy);
+    Reject("there is no output {}; choose from {}, {}, {}, {} and {}", Quote(name), kFeatures,
+           kReconstruction, kFreeEnergy, kLabel, kProbabilities);
   }
 }
 
@@ -85,11 +97,16 @@ void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
     if (width != 0) tensor.add_shape(width);
   };
   const char* cells = model.columns.has_labels() ? "BYTES" : "FP32";
-  const size_t width = model.columns.UsedCount(model.rbm.visible.size());
+  const size_t width = model.columns.UsedCount(model.visible().size());
   describe(*response.add_inputs(), kInput, cells, width);
-  describe(*response.add_outputs(), kFeatures, "FP32", model.rbm.hidden.size());
+  if (model.depth() != 0)
+    describe(*response.add_outputs(), kFeatures, "FP32", model.hidden().size());
   describe(*response.add_outputs(), kReconstruction, cells, width);
-  describe(*response.add_outputs(), kFreeEnergy, "FP64", 0);
+  if (model.kind != ModelKind::kAutoencoder)
+    describe(*response.add_outputs(), kFreeEnergy, "FP64", 0);
+  if (model.labels.empty()) return;
+  describe(*response.add_outputs(), kLabel, "BYTES", 1);
+  describe(*response.add_outputs(), kProbabilities, "FP32", model.labels.size());
 }
 
 void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
@@ -123,7 +140,7 @@ void ModelInfer(Call& call, const inference::ModelInferRequest& request,
   for (const auto& output : request.outputs()) {
     if (std::ranges::count(names, output.name()) != 0)
       Reject("the output {} is asked for twice", Quote(output.name()));
-    if (names.emplace_back(output.name()); names.size() > 3) break;
+    if (names.emplace_back(output.name()); names.size() > 5) break;
   }
   if (names.empty()) names.emplace_back(kFeatures);
 

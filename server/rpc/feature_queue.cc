@@ -37,7 +37,8 @@ struct Member {
     response.set_version(snapshot->number);
     query = QueryOf(request, request.first_row(), response);
     const Model& model = snapshot->model;
-    if (query.seed || request.rows().has_sparse() || request.rows().rows() > kMostRowsToMerge)
+    if (model.kind != ModelKind::kRbm || query.layer > 1 || query.seed ||
+        request.rows().has_sparse() || request.rows().rows() > kMostRowsToMerge)
       return false;
     input.emplace(request.rows(), model, query.first_row);
     visible = input->Read(0, input->rows());

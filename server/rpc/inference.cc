@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/evaluate/missing.h"
+#include "core/evaluate/queries.h"
 #include "core/sample/sampling.h"
 #include "proto/wire/limits.h"
 #include "server/rpc/request_rows.h"
@@ -10,21 +10,13 @@
 namespace rbm::server {
 namespace {
 
-// Works out the base layer only if there are holes.
-void HiddenMeans(const Model& model, RowsView visible, MatrixView means,
-                 const Execution& execution) {
-  if (!HasHoles(visible))
-    return Infer(model.rbm, Side::kHidden, visible, {.means = means}, execution);
-  Marginalize({model.rbm, BaseLayer(model)}, visible, {.hidden_means = means}, execution);
-}
-
 // The rows with their holes drawn from the model. `filled` keeps them if there are any.
 RowsView WithoutHoles(const Model& model, RowsView rows, uint64_t seed, size_t first_row,
                       Matrix& filled, const Execution& execution) {
   if (!HasHoles(rows)) return rows;
   filled = Matrix(rows.rows(), rows.cols());
-  Marginalize({model.rbm, BaseLayer(model)}, rows,
-              {.draws = filled.view(), .key = RandomKey(seed), .first_row = first_row}, execution);
+  Complete(model, rows, {.draws = filled.view(), .key = RandomKey(seed), .first_row = first_row},
+           execution);
   return filled.view();
 }
 
@@ -57,39 +49,48 @@ void RequireWhole(RowsView hidden, size_t first_row) {
 void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells, bool text) {
   // A reply is there twice while it is serialized. One past the limit is refused before it is made.
   const size_t cells = std::min(rows * reply_cells, wire::kMaxReplyBytes / sizeof(float));
-  call.Reserve(cells * (text ? 64 : 2 * sizeof(float)) +
-                   ScratchBytes(rows, std::max(model.rbm.visible.size(), model.rbm.hidden.size())),
+  call.Reserve(cells * (text ? 64 : 2 * sizeof(float)) + ScratchBytes(rows, model.Width()),
                "the reply");
   call.CountRows(rows);
+}
+
+void ReserveJoined(Call& call, const Model& model) {
+  if (model.kind != ModelKind::kDbm) return;
+  call.Reserve(2 * sizeof(float) * JoinedLayer(model.stack(), Side::kVisible).size() *
+                   JoinedLayer(model.stack(), Side::kHidden).size(),
+               "the joined layers");
 }
 
 void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
                        v1::Encoding asked) {
   PrepareFor(call, model, rows,
              std::max<size_t>(std::min<size_t>(given.columns(), kMaxColumns),
-                              model.columns.UsedCount(model.rbm.visible.size())),
+                              model.columns.UsedCount(model.visible().size())),
              asked == v1::ENCODING_TEXT || !given.cells().empty() || model.columns.has_labels());
 }
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request) {
-  const Content content = !model.rbm.hidden.binary() ? Content::kNumbers
-                          : query.seed               ? Content::kBits
-                                                     : Content::kProbabilities;
+  if (query.seed && model.kind == ModelKind::kAutoencoder)
+    Fail(ErrorKind::kFailedPrecondition,
+         "an autoencoder's units are not random, so its features cannot be sampled");
+  const Content content = !model.hidden(query.layer).binary() ? Content::kNumbers
+                          : query.seed                        ? Content::kBits
+                                                              : Content::kProbabilities;
   return ReplyEncoding(query.encoding, request, content);
 }
 
 void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
                      const FeatureQuery& query, v1::Matrix& features) {
-  const Rbm& rbm = model.rbm;
+  const Layer& hidden = model.hidden(query.layer);
   const Execution& execution = call.execution();
   RequestRows input(rows, model, query.first_row);
-  PrepareFor(call, model, input.rows(), rbm.hidden.size(), query.encoding == v1::ENCODING_TEXT);
-  wire::MatrixWriter out(features, input.rows(), rbm.hidden.size(),
+  PrepareFor(call, model, input.rows(), hidden.size(), query.encoding == v1::ENCODING_TEXT);
+  wire::MatrixWriter out(features, input.rows(), hidden.size(),
                          FeatureEncoding(model, query, input.encoding()));
 
   // `infer` fills the outputs that it is given.
   const auto answer = [&](size_t count, size_t first_row, const auto& infer) {
-    States states = rbm.hidden.MakeStates(query.seed ? count : 0);
+    States states = hidden.MakeStates(query.seed ? count : 0);
     const Outputs outputs = query.seed ? ChainStreams{RandomKey(*query.seed), first_row}.Draw(
                                              Side::kHidden, 0, states.view())
                                        : Outputs{.means = out.Reserve(count)};
@@ -98,27 +99,26 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
   };
   const auto answer_dense = [&](RowsView visible, size_t first_row) {
     answer(visible.rows(), first_row, [&](const Outputs& outputs) {
-      if (!query.seed) return HiddenMeans(model, visible, outputs.means, execution);
       Matrix filled;
-      Infer(rbm, Side::kHidden,
-            WithoutHoles(model, visible, *query.seed, first_row, filled, execution), outputs,
-            execution);
+      if (query.seed)
+        visible = WithoutHoles(model, visible, *query.seed, first_row, filled, execution);
+      InferHidden(model, query.layer, visible, outputs, execution);
     });
   };
-  if (input.encoding() != v1::ENCODING_SPARSE)
-    return input.ForEachBlock(rbm.hidden.size(), execution, answer_dense);
+  if (input.encoding() != v1::ENCODING_SPARSE || model.kind != ModelKind::kRbm)
+    return input.ForEachBlock(model.Width(), execution, answer_dense);
 
-  ForEachBlock(input.rows(), RowsPerBlock(rbm.hidden.size()), [&](size_t top, size_t count) {
+  ForEachBlock(input.rows(), RowsPerBlock(hidden.size()), [&](size_t top, size_t count) {
     execution.ThrowIfCancelled();
     RowEncoder& encoder = input.encoder();
     const SparseView sparse =
         encoder.EncodeSparse(input.ReadCells(top, count), query.first_row + top);
     if (!sparse.empty()) {
       return answer(count, query.first_row + top, [&](const Outputs& outputs) {
-        InferFromSparse(rbm, sparse, encoder.background(), outputs, execution);
+        InferFromSparse(model.rbm, sparse, encoder.background(), outputs, execution);
       });
     }
-    ForEachBlock(count, RowsPerBlock(rbm.visible.size()), [&](size_t first, size_t part) {
+    ForEachBlock(count, RowsPerBlock(model.visible().size()), [&](size_t first, size_t part) {
       answer_dense(input.Read(top + first, part), query.first_row + top + first);
     });
   });
@@ -139,11 +139,9 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& 
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
                    input.encoding(), false);
-  input.ForEachBlock(model.rbm.hidden.size(), execution, [&](RowsView visible, size_t) {
-    Matrix hidden(visible.rows(), model.rbm.hidden.size());
-    HiddenMeans(model, visible, hidden.view(), execution);
+  input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t) {
     const MatrixView means = out.Reserve(visible.rows());
-    Infer(model.rbm, Side::kVisible, hidden.view(), {.means = means}, execution);
+    Reconstruct(model, visible, means, execution);
     out.Append(means);
   });
 }
@@ -152,15 +150,16 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& reque
             v1::DecodeResponse& response) {
   const Model& model = snapshot.model;
   const Execution& execution = call.execution();
-  const Columns columns = ColumnsOfHidden(model.rbm.hidden);
-  RequestRows input(request.hidden(), columns, model.rbm.hidden.size(), request.first_row());
+  const Layer& layer = model.hidden(request.layer());
+  const Columns columns = ColumnsOfHidden(layer);
+  RequestRows input(request.hidden(), columns, layer.size(), request.first_row());
   PrepareForVisible(call, model, input.rows(), {}, request.encoding());
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
                    input.encoding(), false);
-  input.ForEachBlock(model.rbm.visible.size(), execution, [&](RowsView hidden, size_t first_row) {
+  input.ForEachBlock(model.Width(), execution, [&](RowsView hidden, size_t first_row) {
     RequireWhole(hidden, first_row);
     const MatrixView means = out.Reserve(hidden.rows());
-    Infer(model.rbm, Side::kVisible, hidden, {.means = means}, execution);
+    Decode(model, request.layer(), hidden, means, execution);
     out.Append(means);
   });
 }
@@ -173,32 +172,33 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
   if (request.has_start()) start.emplace(request.start(), model, request.first_row());
   const size_t chains = request.count() == 0 && start ? start->rows() : request.count();
   if (chains == 0) Reject("count must be at least 1");
-  const size_t units = model.rbm.visible.size();
+  const size_t units = model.visible().size();
   PrepareForVisible(call, model, chains, {}, request.encoding());
   const size_t rungs = std::min<size_t>(request.temperatures(), kMaxTemperatures);
-  call.Reserve(
-      rungs * ScratchBytes(std::max<size_t>(chains, 16), std::max(units, model.rbm.hidden.size())) /
-          2,
-      "the ladders");
+  call.Reserve(rungs * ScratchBytes(std::max<size_t>(chains, 16), model.Width()) / 2,
+               "the ladders");
+  ReserveJoined(call, model);
   VisibleReply out(model, *response.mutable_rows(), chains, request.encoding(),
                    start ? start->encoding() : v1::ENCODING_UNSPECIFIED, !request.probabilities());
   if (start) start->ForEachBlock(0, execution, [](RowsView, size_t) {});
 
   response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
   const ModelSampler sampler(model, request.has_steps() ? request.steps() : kDefaultSampleSteps,
-                             request.temperatures(), RandomKey(response.seed()), execution);
+                             request.temperatures(), RandomKey(response.seed()), execution,
+                             request.has_temperature() ? request.temperature() : 1);
   response.mutable_swap_rates()->Add(sampler.swap_rates().begin(), sampler.swap_rates().end());
-  ForEachBlock(chains, RoundUp(RowsPerBlock(units), kSampleBlock), [&](size_t first, size_t count) {
-    const size_t first_chain = request.first_row() + first;
-    const Matrix given = start ? Cycle(*start, first, count, units) : Matrix();
-    Matrix filled;
-    const RowsView from =
-        WithoutHoles(model, given.view(), response.seed(), first_chain, filled, execution);
-    States states = model.rbm.visible.MakeStates(count);
-    const MatrixView means = request.probabilities() ? out.Reserve(count) : MatrixView();
-    sampler.Sample(first_chain, from, states.view(), means);
-    out.Append(request.probabilities() ? RowsView(means) : RowsView(states.view()));
-  });
+  ForEachBlock(
+      chains, RoundUp(RowsPerBlock(model.Width()), kSampleBlock), [&](size_t first, size_t count) {
+        const size_t first_chain = request.first_row() + first;
+        const Matrix given = start ? Cycle(*start, first, count, units) : Matrix();
+        Matrix filled;
+        const RowsView from =
+            WithoutHoles(model, given.view(), response.seed(), first_chain, filled, execution);
+        States states = model.visible().MakeStates(count);
+        const MatrixView means = request.probabilities() ? out.Reserve(count) : MatrixView();
+        sampler.Sample(first_chain, from, states.view(), means);
+        out.Append(request.probabilities() ? RowsView(means) : RowsView(states.view()));
+      });
 }
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request,
@@ -207,14 +207,15 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& reque
   const Execution& execution = call.execution();
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
+  ReserveJoined(call, model);
   const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
   wire::MatrixWriter out(*response.mutable_rows(), input.rows(), input.cols(),
                          ReplyEncoding(request.encoding(), input.encoding(),
                                        text ? Content::kLabels : Content::kNumbers));
   *response.mutable_rows()->mutable_column_names() = request.rows().column_names();
   if (request.sampled()) response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  const Layer base = BaseLayer(model);
-  const std::vector<Group> variables = model.rbm.visible.Variables();
+
+  const std::vector<Group> variables = model.visible().Variables();
 
   input.ForEachBlock(0, execution, [&](RowsView visible, size_t first_row) {
     Matrix filled(visible.rows(), visible.cols());
@@ -222,7 +223,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& reque
                                                             .key = RandomKey(response.seed()),
                                                             .first_row = first_row}
                                                 : Marginals{.expectations = filled.view()};
-    Marginalize({model.rbm, base}, visible, outputs, execution);
+    Complete(model, visible, outputs, execution);
     const Cells decoded = DecodeRows(model.columns, filled.view());
     const Matrix known = ToMatrix(visible);
     Cells cells(input.ReadCells(first_row - request.first_row(), known.rows()),
@@ -235,6 +236,34 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& reque
       }
     }
     out.AppendCells(cells.view());
+  });
+}
+
+void Answer(Call& call, const Snapshot& snapshot, const v1::PredictRequest& request,
+            v1::PredictResponse& response) {
+  const Model& model = snapshot.model;
+  RequireLabels(model);
+  const size_t labels = model.labels.size();
+  RequestRows input(request.rows(), model, request.first_row());
+  const size_t longest = std::ranges::max(model.labels, {}, &std::string::size).size();
+  PrepareFor(call, model, input.rows(), 8 + longest / 4 + (request.probabilities() ? labels : 0),
+             request.encoding() == v1::ENCODING_TEXT);
+  wire::MatrixWriter chosen(*response.mutable_labels(), input.rows(), 1, v1::ENCODING_TEXT);
+  std::optional<wire::MatrixWriter> all;
+  if (request.probabilities()) {
+    all.emplace(*response.mutable_probabilities(), input.rows(), labels,
+                ReplyEncoding(request.encoding(), input.encoding(), Content::kProbabilities));
+  }
+  input.ForEachBlock(model.Width(), call.execution(), [&](RowsView visible, size_t) {
+    Matrix chances(visible.rows(), labels);
+    Classify(model, visible, chances.view(), call.execution());
+    Cells cells(visible.rows(), 1);
+    for (size_t r = 0; r < visible.rows(); ++r)
+      cells.Set(
+          r, 0,
+          {{}, model.labels[std::ranges::max_element(chances.row(r)) - chances.row(r).begin()]});
+    chosen.AppendCells(cells.view());
+    if (all) all->Append(chances.view());
   });
 }
 

@@ -13,14 +13,15 @@ struct FeatureQuery {
   // Set to draw states.
   std::optional<uint64_t> seed;
   size_t first_row;
+  size_t layer = 0;
 };
 
 // Also reports the seed.
 template <typename Request, typename Response>
 FeatureQuery QueryOf(const Request& request, size_t first_row, Response& response) {
-  if (!request.sampled()) return {request.encoding(), std::nullopt, first_row};
+  if (!request.sampled()) return {request.encoding(), std::nullopt, first_row, request.layer()};
   response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  return {request.encoding(), response.seed(), first_row};
+  return {request.encoding(), response.seed(), first_row, request.layer()};
 }
 
 // Counts the rows, and reserves the memory to answer each with `reply_cells`, of text or of
@@ -29,6 +30,9 @@ void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells,
 // The same for a reply like the given rows.
 void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
                        v1::Encoding asked);
+
+// For the copy of a DBM that its chains run in.
+void ReserveJoined(Call& call, const Model& model);
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request);
 
@@ -46,6 +50,8 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request,
             v1::ImputeResponse& response);
+void Answer(Call& call, const Snapshot& snapshot, const v1::PredictRequest& request,
+            v1::PredictResponse& response);
 
 // scoring.cc
 void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& request,

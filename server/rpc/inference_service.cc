@@ -47,6 +47,7 @@ std::vector<Method> InferenceMethods(const Gate& /*gate*/) {
       method("Score", Unary(FromVersion<v1::ScoreRequest, v1::ScoreResponse>)),
       method("Evaluate", Unary(FromVersion<v1::EvaluateRequest, v1::EvaluateResponse>)),
       method("Impute", Unary(FromVersion<v1::ImputeRequest, v1::ImputeResponse>)),
+      method("Predict", Unary(FromVersion<v1::PredictRequest, v1::PredictResponse>)),
   };
 }
 

@@ -10,7 +10,7 @@ Content MostGeneralIn(v1::Encoding encoding) {
 }
 
 Content ContentOf(const Model& model, bool states) {
-  if (model.rbm.visible.binary()) return states ? Content::kBits : Content::kProbabilities;
+  if (model.visible().binary()) return states ? Content::kBits : Content::kProbabilities;
   return model.columns.has_labels() ? Content::kLabels : Content::kNumbers;
 }
 
@@ -34,8 +34,8 @@ v1::Encoding ReplyEncoding(v1::Encoding asked, v1::Encoding request, Content con
 VisibleReply::VisibleReply(const Model& model, v1::Matrix& out, size_t rows, v1::Encoding asked,
                            v1::Encoding request, bool states)
     : model_(model),
-      binary_(model.rbm.visible.binary()),
-      writer_(out, rows, model.columns.UsedCount(model.rbm.visible.size()),
+      binary_(model.visible().binary()),
+      writer_(out, rows, model.columns.UsedCount(model.visible().size()),
               ReplyEncoding(asked, request, ContentOf(model, states)),
               binary_ ? model.columns.scale : 1) {
   for (std::string& name : model.columns.UsedNames()) out.add_column_names(std::move(name));
@@ -43,7 +43,7 @@ VisibleReply::VisibleReply(const Model& model, v1::Matrix& out, size_t rows, v1:
 
 MatrixView VisibleReply::Reserve(size_t count) {
   if (binary_) return writer_.Reserve(count);
-  units_ = Matrix(count, model_.rbm.visible.size());
+  units_ = Matrix(count, model_.visible().size());
   return units_.view();
 }
 

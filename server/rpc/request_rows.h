@@ -24,7 +24,7 @@ class RequestRows {
         units_(units),
         first_row_(first_row) {}
   RequestRows(const v1::Matrix& matrix, const Model& model, size_t first_row = 0)
-      : RequestRows(matrix, model.columns, model.rbm.visible.size(), first_row) {}
+      : RequestRows(matrix, model.columns, model.visible().size(), first_row) {}
 
   size_t rows() const { return reader_.rows(); }
   size_t cols() const { return reader_.cols(); }

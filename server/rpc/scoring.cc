@@ -2,7 +2,8 @@
 
 #include "core/evaluate/anomaly.h"
 #include "core/evaluate/fit.h"
-#include "core/evaluate/missing.h"
+#include "core/evaluate/likelihood.h"
+#include "core/evaluate/queries.h"
 #include "core/sample/sampling.h"
 #include "core/train/row_set.h"
 #include "proto/wire/limits.h"
@@ -13,21 +14,21 @@ namespace rbm::server {
 namespace {
 
 // Checks all rows, and makes states of an even spread of them for AIS to start from.
-States SpreadOf(Call& call, RequestRows& rows, const TemperedRbm& path) {
+States SpreadOf(Call& call, RequestRows& rows, const Model& model) {
   const Execution& execution = call.execution();
-  const size_t units = path.rbm().visible.size();
+  const size_t units = model.visible().size();
   bool holes = false;
   rows.ForEachBlock(0, execution,
                     [&](RowsView block, size_t) { holes = holes || HasHoles(block); });
   const size_t most_rows = holes ? 256 : 4096;
   const size_t count = std::min({rows.rows(), most_rows, (size_t{1} << 25) / units});
   constexpr size_t kChains = 256;
-  call.Reserve(sizeof(float) * (2 * count * units + kChains * (units + path.rbm().hidden.size())),
-               "annealing");
+  call.Reserve(sizeof(float) * (2 * count * units + 2 * kChains * model.Width()), "annealing");
+  ReserveJoined(call, model);
   Matrix spread(count, units);
   for (size_t r = 0; r < spread.rows(); ++r)
     CopyRows(rows.Read(r * rows.rows() / spread.rows(), 1), spread.view().Slice(r, 1));
-  return Realize(path, spread.view(), RandomKey(0), 0, {}, execution);
+  return Realize(model, spread.view(), RandomKey(0), execution);
 }
 
 size_t CausesAskedBy(const v1::ScoreRequest& request) {
@@ -45,6 +46,50 @@ void CheckScoresFit(const v1::ScoreRequest& request, size_t rows) {
        wire::kMaxReplyBytes / row_bytes);
 }
 
+struct Totals {
+  double energy = 0;
+  double pseudo_likelihood = 0;
+  double squared_error = 0;
+  size_t known_cells = 0;
+};
+
+void AddReconstructions(const Model& model, RowsView rows, Totals& totals,
+                        const Execution& execution) {
+  Matrix reconstruction(rows.rows(), rows.cols());
+  Reconstruct(model, rows, reconstruction.view(), execution);
+  totals.squared_error += SquaredError(model.visible(), rows, reconstruction.view());
+  for (const Group& variable : model.visible().Variables()) {
+    for (size_t r = 0; r < rows.rows(); ++r)
+      totals.known_cells += std::isnan(rows.At(r, variable.first)) ? 0 : 1;
+  }
+}
+
+void AddLikelihoods(const Model& model, RowsView rows, RandomKey key, size_t first_row,
+                    Totals& totals, const Execution& execution) {
+  std::vector<double> energies(rows.rows());
+  if (model.kind == ModelKind::kRbm) {
+    const States states =
+        Realize({model.rbm, BaseLayer(model)}, rows, key, first_row, energies, execution);
+    const Matrix conditionals =
+        ConditionalsOf(model.rbm, states.view(), execution).log_probabilities;
+    const std::vector<Group> variables = model.visible().Variables();
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      for (size_t v = 0; v < variables.size(); ++v) {
+        if (!std::isnan(rows.At(r, variables[v].first)))
+          totals.pseudo_likelihood += conditionals(r, v);
+      }
+    }
+  } else {
+    energies = FreeEnergies(model, Binarize(model.visible(), rows, key, first_row).view(), key,
+                            first_row, execution);
+  }
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    const double to_own_units = LogDeviations(model.columns, rows, r);
+    totals.energy += energies[r] + to_own_units;
+    totals.pseudo_likelihood -= to_own_units;
+  }
+}
+
 }  // namespace
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& request,
@@ -52,6 +97,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& reques
   const Execution& execution = call.execution();
   const Model& model = snapshot.model;
   RequestRows input(request.rows(), model, request.first_row());
+  RequireDistribution(model, "free energy or score");
   CheckScoresFit(request, input.rows());
   PrepareFor(call, model, input.rows(),
              4 + (request.anomalies() ? 8 * (1 + CausesAskedBy(request)) : 0));
@@ -60,27 +106,18 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& reques
          "this version knows too few training rows to rank against; train it with `rbm train "
          "--continue`");
   }
-  // Its cost would dwarf that of a call with one whole row.
-  std::optional<Layer> base;
-  const auto path = [&] {
-    return TemperedRbm(model.rbm, base ? *base : base.emplace(BaseLayer(model)));
-  };
+  response.set_bound(GivesBounds(model));
 
-  input.ForEachBlock(model.rbm.hidden.size(), execution, [&](RowsView visible, size_t) {
-    std::vector<double> energies(visible.rows());
-    if (HasHoles(visible)) {
-      Marginalize(path(), visible, {.free_energies = energies}, execution);
-    } else {
-      energies = FreeEnergy(model.rbm, Side::kVisible, visible, execution);
-    }
+  input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t) {
+    const std::vector<double> energies = FreeEnergies(model, visible, std::nullopt, 0, execution);
     for (size_t r = 0; r < visible.rows(); ++r) {
-      response.add_free_energy(energies[r] + (model.rbm.visible.discrete()
+      response.add_free_energy(energies[r] + (model.visible().discrete()
                                                   ? 0
                                                   : LogDeviations(model.columns, visible, r)));
     }
     if (!request.anomalies()) return;
-    for (const Anomaly& anomaly : FindAnomalies(path(), model.energy_quantiles, visible,
-                                                CausesAskedBy(request), execution)) {
+    for (const Anomaly& anomaly :
+         FindAnomalies(model, visible, CausesAskedBy(request), execution)) {
       v1::Anomaly& added = *response.add_anomalies();
       added.set_percentile(anomaly.percentile);
       for (const Anomaly::Cause& cause : anomaly.causes) {
@@ -92,7 +129,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& reques
   });
   if (!request.normalized()) return;
   *response.mutable_log_partition() = call.host().partitions.Get(
-      snapshot, [&] { return SpreadOf(call, input, path()); }, v1::METHOD_UNSPECIFIED, std::nullopt,
+      snapshot, [&] { return SpreadOf(call, input, model); }, v1::METHOD_UNSPECIFIED, std::nullopt,
       execution);
   for (const double energy : response.free_energy())
     response.add_log_probability(-energy - response.log_partition().value());
@@ -102,50 +139,36 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& req
             v1::EvaluateResponse& response) {
   const Execution& execution = call.execution();
   const Model& model = snapshot.model;
-  const Rbm& rbm = model.rbm;
-  const Layer base = BaseLayer(model);
-  const TemperedRbm path(rbm, base);
   RequestRows input(request.rows(), model, request.first_row());
   PrepareFor(call, model, input.rows(), 0);
-  v1::LogPartition& partition = *response.mutable_log_partition();
-  partition =
-      request.has_log_partition()
-          ? request.log_partition()
-          : call.host().partitions.Get(
-                snapshot, [&] { return SpreadOf(call, input, path); }, request.method(),
-                request.has_seed() ? std::optional(request.seed()) : std::nullopt, execution);
+  const bool has_likelihood = model.kind != ModelKind::kAutoencoder;
+  if (request.method() != v1::METHOD_UNSPECIFIED) RequireDistribution(model, "likelihood");
+  if (has_likelihood) {
+    *response.mutable_log_partition() =
+        request.has_log_partition()
+            ? request.log_partition()
+            : call.host().partitions.Get(
+                  snapshot, [&] { return SpreadOf(call, input, model); }, request.method(),
+                  request.has_seed() ? std::optional(request.seed()) : std::nullopt, execution);
+  }
+  const v1::LogPartition& partition = response.log_partition();
 
-  const std::vector<Group> variables = rbm.visible.Variables();
-  double energy = 0;
-  double pseudo_likelihood = 0;
-  double squared_error = 0;
-  size_t known_cells = 0;
-  input.ForEachBlock(rbm.hidden.size(), execution, [&](RowsView visible, size_t first_row) {
-    if (HasProbabilities(rbm.visible, visible)) response.set_binarized(true);
-    std::vector<double> energies(visible.rows());
-    const States states =
-        Realize(path, visible, RandomKey(partition.seed()), first_row, energies, execution);
-    const Matrix conditionals = ConditionalsOf(rbm, states.view(), execution).log_probabilities;
-    for (size_t r = 0; r < visible.rows(); ++r) {
-      const double to_own_units = LogDeviations(model.columns, visible, r);
-      energy += energies[r] + to_own_units;
-      pseudo_likelihood -= to_own_units;
-      for (size_t v = 0; v < variables.size(); ++v) {
-        if (std::isnan(visible.At(r, variables[v].first))) continue;
-        pseudo_likelihood += conditionals(r, v);
-        ++known_cells;
-      }
-    }
-    Matrix hidden(visible.rows(), rbm.hidden.size());
-    Marginalize(path, visible, {.hidden_means = hidden.view()}, execution);
-    squared_error += SquaredReconstructionError(rbm, visible, hidden.view(), execution);
+  Totals totals;
+  input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t first_row) {
+    AddReconstructions(model, visible, totals, execution);
+    if (!has_likelihood) return;
+    if (HasProbabilities(model.visible(), visible)) response.set_binarized(true);
+    AddLikelihoods(model, visible, RandomKey(partition.seed()), first_row, totals, execution);
   });
-  const double unnormalized = -energy / input.rows();
+  response.set_reconstruction_error(totals.squared_error / std::max<size_t>(totals.known_cells, 1));
+  if (!has_likelihood) return;
+  const double unnormalized = -totals.energy / input.rows();
   response.set_log_likelihood(unnormalized - partition.value());
   response.set_low(unnormalized - partition.high());
   response.set_high(unnormalized - partition.low());
-  response.set_pseudo_log_likelihood(pseudo_likelihood / input.rows());
-  response.set_reconstruction_error(squared_error / std::max<size_t>(known_cells, 1));
+  response.set_bound(GivesBounds(model));
+  if (model.kind == ModelKind::kRbm)
+    response.set_pseudo_log_likelihood(totals.pseudo_likelihood / input.rows());
 }
 
 }  // namespace rbm::server

@@ -59,9 +59,14 @@ int64_t Registry::Editor::Publish(NewVersion version) {
   store::Manifest manifest = is_new ? store::Manifest() : Manifest();
   if (is_new) manifest.set_incarnation(FreshSeed());
   const Model& model = version.file.model;
-  version.origin.set_visible_units(model.rbm.visible.size());
-  version.origin.set_hidden_units(model.rbm.hidden.size());
-  version.origin.set_hidden_type(static_cast<v1::HiddenType>(model.rbm.hidden.AllGroups()[0].type));
+  version.origin.set_kind(static_cast<v1::ModelKind>(model.kind));
+  version.origin.set_visible_units(model.visible().size());
+  for (size_t layer = 1; layer <= model.depth(); ++layer) {
+    const Layer& hidden = model.hidden(layer);
+    version.origin.add_hidden_layers(hidden.size());
+    version.origin.set_hidden_units(hidden.size());
+    version.origin.set_hidden_type(static_cast<v1::HiddenType>(hidden.AllGroups()[0].type));
+  }
   *version.origin.mutable_create_time() = Now();
   const int64_t number = AddVersion(manifest, version.origin);
   version.receipt.set_version(number);

@@ -26,10 +26,13 @@ void Registry::FailUnknown(const std::string& name) {
 }
 
 size_t Registry::MemoryOf(const ModelFile& file) {
-  const Rbm& rbm = file.model.rbm;
-  size_t bytes = file.training.size() + 64 * (rbm.visible.size() + rbm.hidden.size());
-  for (const Matrix* matrix : {&rbm.weights, &rbm.transposed})
-    bytes += matrix->rows() * matrix->stride() * sizeof(float);
+  const auto of_matrix = [](const Matrix& matrix) {
+    return matrix.rows() * (matrix.stride() * sizeof(float) + 64);
+  };
+  size_t bytes = file.training.size() + of_matrix(file.model.bm.couplings);
+  for (const Rbm* rbm : file.model.AllRbms())
+    bytes += of_matrix(rbm->weights) + of_matrix(rbm->transposed);
+  for (const std::string& label : file.model.labels) bytes += label.size();
   for (const Column& column : file.model.columns.list) {
     bytes += sizeof(Column) + column.name.size();
     for (const std::string& label : column.categories) bytes += label.size();

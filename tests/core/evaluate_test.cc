@@ -2,6 +2,7 @@
 #include "core/evaluate/exact.h"
 #include "core/evaluate/fit.h"
 #include "core/evaluate/partition.h"
+#include "core/evaluate/queries.h"
 #include "core/sample/sampling.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
@@ -49,9 +50,12 @@ TEST(Ais, AnnealsLongerAndThenAdmitsThatItCannotTell) {
 }
 
 TEST(Fit, ReconstructionErrorOfAModelThatAlwaysSaysOneHalf) {
-  const Rbm rbm = RandomRbm(6, 3, 0);
-  EXPECT_NEAR(SquaredReconstructionError(rbm, RandomBits(70, 6, 0.3).view(), Matrix(70, 3).view()),
-              70 * 6 * 0.25, 1e-4);
+  const Model model{RandomRbm(6, 3, 0)};
+  const BitMatrix rows = RandomBits(70, 6, 0.3);
+  Matrix reconstruction(70, 6);
+  Reconstruct(model, rows.view(), reconstruction.view());
+  EXPECT_NEAR(SquaredError(model.visible(), rows.view(), reconstruction.view()), 70 * 6 * 0.25,
+              1e-4);
 }
 
 TEST(Diagnosis, CountsDeadAndSaturatedUnits) {

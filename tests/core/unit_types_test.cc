@@ -244,14 +244,12 @@ TEST(UnitTypes, TheVarianceIsLearnedAndStaysPositive) {
 }
 
 TEST(Anomalies, OfTheModelsOwnRowsAreSpreadEvenly) {
-  const Model model{RandomRbm(LayerSpelled("cgbg"), LayerSpelled("bbb"), 1)};
-  const Layer base = BaseLayer(model);
+  Model model{RandomRbm(LayerSpelled("cgbg"), LayerSpelled("bbb"), 1)};
   States rows = model.rbm.visible.MakeStates(4000);
   ModelSampler(model, 40, 0, RandomKey(1)).Sample(0, {}, rows.view(), {});
-  const std::vector<float> quantiles = EnergyQuantiles(model.rbm, rows.view().Slice(0, 2000));
+  model.energy_quantiles = EnergyQuantiles(model, rows.view().Slice(0, 2000));
   rows.view().floats().row(2000)[5] = 30;
-  const std::vector<Anomaly> found =
-      FindAnomalies({model.rbm, base}, quantiles, rows.view().Slice(2000, 2000), 2);
+  const std::vector<Anomaly> found = FindAnomalies(model, rows.view().Slice(2000, 2000), 2);
   EXPECT_EQ(found[0].percentile, 100);
   EXPECT_EQ(found[0].causes[0].variable, 3U);
   EXPECT_NEAR(

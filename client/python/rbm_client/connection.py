@@ -27,6 +27,9 @@ _ARGUMENTS = {
     "--missing": "missing_markers",
     "--unseen-as-missing": "unseen_as_missing=True",
     "--token-file": "token_file",
+    "--kind": "kind",
+    "--labels": "labels",
+    "--label-column": "label_column",
 }
 _PATHS = {
     method.name: f"/{service.full_name}/{method.name}"

@@ -24,7 +24,10 @@ _TEXT_WIDTH = 16
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Likelihoods are mean nats a row. `low` and `high` span the uncertainty of log Z."""
+    """Likelihoods are mean nats a row. `low` and `high` span the uncertainty of log Z.
+
+    What the kind of model does not have is NaN. With `bound`, the true likelihood is higher.
+    """
 
     version: int
     log_likelihood: float
@@ -35,6 +38,7 @@ class Evaluation:
     method: str
     reliable: bool
     binarized: bool
+    bound: bool
 
 
 def _seed(seed: int | None) -> int:
@@ -68,15 +72,20 @@ class Inference(Models):
         model: str,
         rows: Table,
         *,
+        layer: int = 0,
         sampled: bool = False,
         seed: int | None = None,
         dtype: Dtype = "float32",
         unseen_as_missing: bool = False,
     ) -> NDArray[Any]:
-        """p(h|v), or states drawn from it. A uint8 is round(255 p)."""
+        """p(h|v), or states drawn from it. A uint8 is round(255 p).
+
+        `layer` counts from 1, and is the top one by default.
+        """
         table = Rows(rows, unseen_as_missing)
         fields: dict[str, Any] = {
             "encoding": f"ENCODING_{dtype.upper()}",
+            "layer": layer,
             "sampled": sampled,
             "seed": _seed(seed),
         }
@@ -88,11 +97,14 @@ class Inference(Models):
 
         def attempt() -> NDArray[Any]:
             pinned, detail = self._pin(model)
-            chunks = table.chunks(detail.version.hidden_units)
+            width = dict(enumerate(detail.version.hidden_layers, 1)).get(
+                layer, detail.version.hidden_units
+            )
+            chunks = table.chunks(width)
             requests = (
                 m.StreamFeaturesRequest(model=pinned, rows=chunk, **fields) for _, chunk in chunks
             )
-            result, done = np.empty((table.count, detail.version.hidden_units), dtype), 0
+            result, done = np.empty((table.count, width), dtype), 0
             with self._bar("features", table.count) as bar:
                 for reply in self._stream("StreamFeatures", requests, m.StreamFeaturesResponse):
                     result[done : (done := done + reply.features.rows)] = tables.to_array(
@@ -104,12 +116,15 @@ class Inference(Models):
         return self._retry(attempt)
 
     def stream_features(
-        self, model: str, batches: Iterable[Table], *, dtype: Dtype = "float32"
+        self, model: str, batches: Iterable[Table], *, layer: int = 0, dtype: Dtype = "float32"
     ) -> Iterator[NDArray[Any]]:
         """The features of batch after batch, each of which must fit a message. Not retried."""
         requests = (
             m.StreamFeaturesRequest(
-                model=model, rows=Rows(batch).message(), encoding=f"ENCODING_{dtype.upper()}"
+                model=model,
+                rows=Rows(batch).message(),
+                layer=layer,
+                encoding=f"ENCODING_{dtype.upper()}",
             )
             for batch in batches
         )
@@ -139,10 +154,15 @@ class Inference(Models):
             rows,
         )
 
-    def decode(self, model: str, hidden: Table) -> Table:
+    def decode(self, model: str, hidden: Table, *, layer: int = 0) -> Table:
         """p(v|h): a frame if the model's columns have names."""
         return self._visible(
-            "Decode", m.DecodeRequest(model=model), m.DecodeResponse, Rows(hidden), "hidden", None
+            "Decode",
+            m.DecodeRequest(model=model, layer=layer),
+            m.DecodeResponse,
+            Rows(hidden),
+            "hidden",
+            None,
         )
 
     def sample(
@@ -154,6 +174,7 @@ class Inference(Models):
         start: Table = None,
         probabilities: bool = False,
         temperatures: int = 0,
+        temperature: float | None = None,
         seed: int | None = None,
     ) -> Table:
         """The states of independent Gibbs chains: a frame if the model's columns have names.
@@ -172,6 +193,7 @@ class Inference(Models):
             seed=_seed(seed),
             probabilities=probabilities,
             temperatures=temperatures,
+            temperature=temperature,
             encoding=tables.encoding_for(columns),
         )
         step = tables.rows_per_chunk(
@@ -235,15 +257,47 @@ class Inference(Models):
             request.log_partition.CopyFrom(reply.log_partition)
             binarized |= reply.binarized
             for key in means:
-                means[key] += getattr(reply, key) * request.rows.rows / table.count
-        used = "exact" if reply.log_partition.method == m.METHOD_EXACT else "ais"
+                known = key == "reconstruction_error" or reply.HasField(key)  # type: ignore[arg-type]
+                means[key] += (
+                    getattr(reply, key) * request.rows.rows / table.count if known else np.nan
+                )
+        used = {m.METHOD_EXACT: "exact", m.METHOD_AIS: "ais"}.get(reply.log_partition.method, "")
         return Evaluation(
             reply.version,
             method=used,
             reliable=reply.log_partition.reliable,
             binarized=binarized,
+            bound=reply.bound,
             **means,
         )
+
+    def predict(
+        self,
+        model: str,
+        rows: Table,
+        *,
+        probabilities: bool = False,
+        unseen_as_missing: bool = False,
+    ) -> NDArray[Any]:
+        """Each row's most probable label, or a column for each of get_model().labels."""
+        pinned, detail = self._pin(model)
+        request = m.PredictRequest(
+            model=pinned, probabilities=probabilities, encoding=m.ENCODING_FLOAT32
+        )
+        replies = self._each_chunk(
+            "Predict",
+            request,
+            m.PredictResponse,
+            Rows(rows, unseen_as_missing),
+            256 + len(detail.labels),
+        )
+        cells = np.concatenate(
+            [
+                tables.to_array(each.probabilities if probabilities else each.labels)
+                for each in replies
+            ]
+        )
+        return cells if probabilities else tables.from_labels(cells[:, 0], detail.labels)
 
     def impute(
         self,

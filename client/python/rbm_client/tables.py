@@ -53,6 +53,25 @@ def _spell_all(cells: NDArray[Any]) -> NDArray[Any]:
     return np.array([_spell(cell) for cell in cells.ravel()], object).reshape(cells.shape)
 
 
+def as_labels(labels: Table) -> Table:
+    """One column of text, so that each keeps its spelling."""
+    if labels is None:
+        return None
+    cells = np.asarray(labels, object)
+    return _spell_all(cells.reshape(-1, 1) if cells.ndim == 1 else cells)
+
+
+def from_labels(cells: NDArray[Any], labels: Sequence[str]) -> NDArray[Any]:
+    """As integers, floats or booleans if all of the model's `labels` are spelled as those are."""
+    kinds: list[Any] = [int, float, {"True": True, "False": False}.__getitem__]
+    for kind in kinds:
+        with contextlib.suppress(ValueError, KeyError):
+            values = {label: kind(label) for label in labels}
+            if all(_spell(value) == label for label, value in values.items()):
+                return np.array([values[cell] for cell in cells])
+    return cells
+
+
 class Rows:
     """A table, ready to be sent in chunks."""
 

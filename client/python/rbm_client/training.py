@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import grpc
+import numpy as np
 from typing_extensions import Unpack
 
 from rbm_client import messages as m
 from rbm_client.connection import RbmError
 from rbm_client.models import Models, fresh_id
-from rbm_client.tables import Rows, Table, is_frame
+from rbm_client.tables import Rows, Table, as_labels, is_frame
 
 Mode = Literal["from_scratch", "continue", "online"]
 
@@ -19,7 +20,10 @@ Mode = Literal["from_scratch", "continue", "online"]
 class Options(TypedDict, total=False):
     """Those of `rbm train`. Whatever is unset or None follows from the data."""
 
-    hidden_units: int | Literal["auto"] | None
+    kind: Literal["rbm", "dbn", "autoencoder", "dbm", "bm"] | None
+    # Several are the layers' sizes, lowest first.
+    hidden_units: int | Sequence[int] | Literal["auto"] | None
+    label_column: str | None
     hidden_type: Literal["binary", "gaussian", "rectified"] | None
     epochs: int | None
     effort: float | None
@@ -49,8 +53,12 @@ def _to_message(options: Options) -> m.TrainingOptions:
         raise TypeError("missing_markers is a list of strings")
     for key in fields.keys() & {"hidden_type", "sampler", "optimizer"}:
         fields[key] = f"{key}_{fields[key]}".upper()
-    if fields.get("hidden_units") == "auto":
+    if str(fields.get("hidden_units")) == "auto":
         fields |= {"hidden_units": None, "auto_hidden": True}
+    if np.ndim(fields.get("hidden_units", 0)) == 1:
+        fields["hidden_layers"] = fields.pop("hidden_units")
+    if "kind" in fields:
+        fields["kind"] = f"MODEL_KIND_{fields['kind']}".upper()
     fields["column_types"] = [
         m.ColumnChoice(column=column, type=f"TYPE_{kind.upper()}")
         for column, kind in fields.get("column_types", {}).items()
@@ -65,6 +73,8 @@ class Training(Models):
         rows: Table,
         *,
         valid: Table = None,
+        labels: Table = None,
+        valid_labels: Table = None,
         mode: Mode = "from_scratch",
         **options: Unpack[Options],
     ) -> m.Job:
@@ -78,20 +88,23 @@ class Training(Models):
             }
             chosen: Any = {**categories, **(options.get("column_types") or {})}
             options["column_types"] = chosen
+        tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
         datasets: list[str] = []
         try:
-            for table in [rows] if valid is None else [rows, valid]:
-                datasets.append(self.upload_dataset(table).name)
+            for table in tables:
+                datasets.append("" if table is None else self.upload_dataset(table).name)
             job = self.start_job(
                 name,
                 datasets[0],
-                valid_dataset="".join(datasets[1:]),
+                valid_dataset=datasets[1],
+                labels_dataset=datasets[2],
+                valid_labels_dataset=datasets[3],
                 mode=mode,
                 delete_datasets=True,
                 **options,
             )
         except BaseException:
-            for dataset in datasets:
+            for dataset in filter(None, datasets):
                 with contextlib.suppress(RbmError):
                     self.delete_dataset(dataset)
             raise
@@ -156,6 +169,8 @@ class Training(Models):
         dataset: str,
         *,
         valid_dataset: str = "",
+        labels_dataset: str = "",
+        valid_labels_dataset: str = "",
         mode: Mode = "from_scratch",
         delete_datasets: bool = False,
         **options: Unpack[Options],
@@ -164,6 +179,8 @@ class Training(Models):
             name=name,
             dataset=dataset,
             valid_dataset=valid_dataset,
+            labels_dataset=labels_dataset,
+            valid_labels_dataset=valid_labels_dataset,
             options=_to_message(options),
             mode=f"MODE_{mode.upper()}",
             delete_datasets=delete_datasets,

@@ -68,7 +68,8 @@ def check_agreement(work, model, rows, peers):
             assert difference < 1 / np.sqrt(len(result)), f"{peer} draws other samples"
         else:
             steps = [(weights - start["weights"]).ravel() for weights in (result, other)]
-            assert np.corrcoef(steps)[0, 1] > 0.5, f"{peer} learns something else"
+            cosine = steps[0] @ steps[1] / np.linalg.norm(steps[0]) / np.linalg.norm(steps[1])
+            assert cosine > 0.9, f"{peer} learns something else"
 
 
 def compare(title, work, model, rows, batch, against, instruction_set="best", rounds=5):

@@ -52,6 +52,9 @@ def pytorch(work, weights, visible, hidden, batch, openblas):
     w, a, b = map(torch.from_numpy, (weights, visible, hidden))
     up, down = torch.empty(batch, len(b)), torch.empty(batch, len(a))
     chains, slope = torch.zeros(batch, len(b)), torch.empty_like(w)
+    noise = [torch.empty(batch * max(w.shape)) for _ in range(2)]
+    random = np.random.default_rng(0)
+    back = w.T.contiguous() if work == "gibbs" else w.T
 
     def means(x, matrix, bias, out):
         if openblas:
@@ -60,7 +63,10 @@ def pytorch(work, weights, visible, hidden, batch, openblas):
         return torch.addmm(bias, x, matrix, out=out).sigmoid_()
 
     def draw(chances):
-        return torch.rand_like(chances).lt_(chances)
+        uniforms = noise[chances.data_ptr() == up.data_ptr()][: chances.numel()].view_as(chances)
+        # NumPy's generator is the faster one.
+        random.random(dtype=np.float32, out=uniforms.numpy())
+        return uniforms.lt_(chances)
 
     def features(rows):
         if scipy.sparse.issparse(rows):
@@ -72,11 +78,11 @@ def pytorch(work, weights, visible, hidden, batch, openblas):
     def gibbs(rows):
         v = torch.from_numpy(rows)
         for _ in range(GIBBS_STEPS):
-            v = draw(means(draw(means(v, w, b, up)), w.T, a, down))
-        return v.numpy()
+            v = draw(means(draw(means(v, w, b, up)), back, a, down))
+        return v.numpy().copy()
 
     def train(rows):
-        both = torch.cat([torch.from_numpy(rows), draw(means(chains, w.T, a, down))])
+        both = torch.cat([torch.from_numpy(rows), draw(means(chains, back, a, down))])
         h = means(both, w, b, torch.empty(2 * batch, len(b)))
         chains.copy_(draw(h[batch:]))
         h[batch:].neg_()

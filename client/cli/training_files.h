@@ -1,0 +1,19 @@
+#pragma once
+
+// How to read the files that a model is trained on.
+
+#include "client/cli/arguments.h"
+#include "rbm/v1/job.pb.h"
+
+namespace rbm::cli {
+
+// For a model that has no columns yet.
+ReadOptions TrainingReadOptions(const Arguments& arguments);
+// For the validation rows, from those of the training rows.
+ReadOptions ValidationReadOptions(ReadOptions options, const TableShape& train);
+// Reads the file once, to see whether it has a heading besides a label for each of `rows`.
+ReadOptions LabelReadOptions(const Arguments& arguments, const std::string& path, size_t rows);
+
+v1::TableTraits TraitsOf(const Arguments& arguments, const TableShape& shape);
+
+}  // namespace rbm::cli

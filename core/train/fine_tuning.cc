@@ -1,0 +1,197 @@
+#include "core/train/fine_tuning.h"
+
+#include "core/base/eigen.h"
+#include "core/evaluate/fit.h"
+#include "core/model/mean_field.h"
+#include "core/sample/clamping.h"
+#include "core/train/backprop.h"
+#include "core/train/monitor.h"
+
+namespace rbm {
+namespace {
+
+RowSet Shuffled(RowSet rows, RandomKey key) {
+  rows.Shuffle(key);
+  return rows;
+}
+
+// A measurement that happens to lie within [0, 1] is a binary column, but may vary far too little
+// for steps of the usual size. Such columns are learned from at a deviation near 1.
+std::vector<float> InputScales(const TrainingData& data, const Layer& visible) {
+  const size_t rows = std::min(data.train.size(), RowsPerBlock(visible.size()));
+  const Matrix sample = Shuffled(data.train, {}).Values(0, rows);
+  std::vector<float> scales(visible.size(), 1);
+  for (const Group& variable : visible.Variables()) {
+    if (variable.type != UnitType::kBinary) continue;
+    const auto column = AsEigen(sample.view()).col(variable.first).array();
+    const auto between = column > 0 && column < 1;
+    if (static_cast<size_t>(between.count()) * 10 <
+        static_cast<size_t>((column >= 0).count()) * 9 + 1)
+      continue;
+    const float variance =
+        between.select(column - data.base_means[variable.first], 0).square().sum() /
+        between.count();
+    scales[variable.first] = 1 / std::sqrt(variance + 1e-6F);
+  }
+  return data.team.Mean(scales);
+}
+
+class Network : public Trainee {
+ public:
+  Network(const Recipe& recipe, const TrainingData& data, const Model& model,
+          const std::vector<float>& scales)
+      : recipe_(recipe),
+        data_(data),
+        model_(model),
+        scales_(scales),
+        base_(LayerWithMeans(model.visible(), data.base_means)) {
+    for (Rbm layer : model.network) {
+      if (learners.empty()) {
+        for (size_t u = 0; u < scales.size(); ++u) AsArray(layer.weights.row(u)) /= scales[u];
+        layer = FeedForward(std::move(layer.weights), std::move(layer.hidden));
+      }
+      std::vector<float> means = NeutralMeans(layer.visible);
+      learners.emplace_back(recipe.settings, LearnerState(std::move(layer), std::move(means)));
+    }
+  }
+
+  void Gather(const Batch& batch, const Execution& execution) override {
+    Stack layers;
+    std::vector<Gradient*> gradients;
+    for (Learner& learner : learners) {
+      layers.push_back(&learner.state().rbm);
+      gradients.push_back(&learner.gradient());
+    }
+    const RandomKey key =
+        RandomKey(recipe_.settings.seed).With(Purpose::kDropout).With(learners[0].state().steps);
+    ForwardPass(layers, model_.kind == ModelKind::kRbm, Inputs(batch, execution),
+                {recipe_.input_dropout, recipe_.hidden_dropout, key}, execution)
+        .Backpropagate(Targets(batch).view(), gradients);
+  }
+
+  std::vector<size_t> Checkpoints() const override { return SpaceCheckpoints(recipe_.updates, 14); }
+
+  Checkpoint Score(const std::vector<Rbm>& result, size_t updates, Schedule& /*schedule*/,
+                   const Execution& execution) override {
+    Checkpoint scored{.updates = updates};
+    scored.train_log_likelihood = Measure(result, data_.train, 1000, execution).first.value;
+    if (data_.valid.size() == 0) return scored;
+    const auto [likelihood, error] = Measure(result, data_.valid, 10'000, execution);
+    scored.valid_log_likelihood = likelihood.value;
+    scored.valid_error = error;
+    // A few confident mistakes swing the labels' likelihood while the predictions still improve.
+    if (!model_.labels.empty()) scored.uncertainty = 2 * likelihood.standard_error;
+    return scored;
+  }
+
+ private:
+  Matrix Inputs(const Batch& batch, const Execution& execution) const {
+    Matrix rows = batch.rows.Values(batch.first, batch.count);
+    const RandomKey key = batch.key.With(Purpose::kHoles).With(batch.first);
+    if (HasHoles(rows.view()) && model_.kind == ModelKind::kDbm) {
+      MeanField(model_.stack(), model_.TypicalMeans(), rows.view(), {}, kFillingSteps, execution)
+          .DrawHoles(key, rows.view());
+    } else if (HasHoles(rows.view())) {
+      rows = ToMatrix(DrawHoles({model_.rbm, base_}, data_.base_means, rows.view(), kFillingSteps,
+                                key, execution)
+                          .view());
+    }
+    for (size_t r = 0; r < rows.rows(); ++r) AsArray(rows.row(r)) *= AsArray(scales_);
+    return rows;
+  }
+
+  Matrix Targets(const Batch& batch) const {
+    if (model_.labels.empty()) return batch.rows.Values(batch.first, batch.count);
+    Matrix targets(batch.count, model_.labels.size());
+    for (size_t r = 0; r < batch.count; ++r) targets(r, batch.rows.LabelAt(batch.first + r)) = 1;
+    return targets;
+  }
+
+  // The mean log-probability of the targets, and the mean error.
+  std::pair<Estimate, double> Measure(const std::vector<Rbm>& layers, const RowSet& all,
+                                      size_t at_most, const Execution& execution) const {
+    const RandomKey key = RandomKey(recipe_.settings.seed).With(Purpose::kMonitor);
+    const RowSet rows = Shuffled(all, key);
+    std::vector<double> scores;
+    double error = 0;
+    ForEachBlock(std::min(at_most, rows.size()), RowsPerBlock(model_.Width()),
+                 [&](size_t first, size_t count) {
+                   execution.ThrowIfCancelled();
+                   const Batch batch{rows, first, count, key};
+                   const ForwardPass pass(StackOf(layers), model_.kind == ModelKind::kRbm,
+                                          Inputs(batch, execution), {}, execution);
+                   const Matrix targets = Targets(batch);
+                   std::ranges::copy(pass.LogProbabilities(targets.view()),
+                                     std::back_inserter(scores));
+                   if (model_.labels.empty())
+                     error += SquaredError(model_.visible(), targets.view(), pass.means());
+                   for (size_t r = 0; r < count && !model_.labels.empty(); ++r) {
+                     const std::span<const float> chances = pass.means().row(r);
+                     error += 1 - targets(r, std::ranges::max_element(chances) - chances.begin());
+                   }
+                 });
+    return {Mean(scores), error / scores.size()};
+  }
+
+  Recipe recipe_;
+  const TrainingData& data_;
+  const Model& model_;
+  const std::vector<float>& scales_;
+  Layer base_;
+};
+
+}  // namespace
+
+std::vector<Rbm> Unroll(const Stack& stack) {
+  std::vector<Rbm> network;
+  for (const Rbm* rbm : stack) network.push_back(FeedForward(rbm->weights, rbm->hidden));
+  for (size_t level = stack.size(); level-- > 0;) {
+    Matrix weights = stack[level]->transposed;
+    Layer output = stack[level]->visible;
+    // At a precision of 1, a Gaussian unit's field is its mean, and its loss the squared error.
+    for (size_t u = 0; u < output.precision.size(); ++u) {
+      if (output.precision[u] == 0) continue;
+      AsEigen(weights.view()).col(u) /= output.precision[u];
+      output.bias[u] /= std::exchange(output.precision[u], 1);
+    }
+    network.push_back(FeedForward(std::move(weights), std::move(output)));
+  }
+  return network;
+}
+
+std::vector<Rbm> UntrainedClassifier(const Model& model) {
+  const Stack stack = model.stack();
+  std::vector<Rbm> network;
+  for (size_t level = 1; level <= stack.size(); ++level) {
+    Layer output = stack[level - 1]->hidden;
+    if (model.kind == ModelKind::kDbm && level < stack.size()) {
+      // The typical input from above becomes part of the bias.
+      const std::vector<float>& above = model.hidden_means[level];
+      Infer(*stack[level], Side::kVisible, ConstMatrixView{above.data(), 1, above.size(), 0},
+            {.fields = {output.bias.data(), 1, output.size(), 0}});
+    }
+    network.push_back(FeedForward(stack[level - 1]->weights, std::move(output)));
+  }
+  network.push_back(FeedForward(Matrix(model.hidden().size(), model.labels.size()),
+                                UniformLayer(UnitType::kCategorical, model.labels.size())));
+  return network;
+}
+
+void FineTune(Course& course, const TrainingData& data, const TrainingOptions& options,
+              Model& model) {
+  const bool labels = !model.labels.empty();
+  course.BeginStage(labels ? "fine-tuning for the labels" : "fine-tuning for reconstruction",
+                    !labels);
+  const std::vector<float> scales =
+      labels ? InputScales(data, model.visible()) : std::vector<float>(model.visible().size(), 1);
+  const RunState& run = course.Run(
+      ChooseFineTuning(options, data.train_rows, StackOf(model.network), labels), data, 1,
+      [&](const Recipe& share) { return std::make_unique<Network>(share, data, model, scales); });
+  course.EndStage(run.summary);
+  model.network = run.result;
+  Rbm& first = model.network[0];
+  for (size_t u = 0; u < scales.size(); ++u) AsArray(first.weights.row(u)) *= scales[u];
+  first = FeedForward(std::move(first.weights), std::move(first.hidden));
+}
+
+}  // namespace rbm
