@@ -79,8 +79,8 @@ class Network : public Trainee {
     const auto [likelihood, error] = Measure(result, data_.valid, 10'000, execution);
     scored.valid_log_likelihood = likelihood.value;
     scored.valid_error = error;
-    // A few confident mistakes swing the labels' likelihood while the predictions still improve.
-    if (!model_.labels.empty()) scored.uncertainty = 2 * likelihood.standard_error;
+    // A few rows swing the score of a small set, and early checkpoints would win by chance.
+    scored.uncertainty = (model_.labels.empty() ? 1 : 2) * likelihood.standard_error;
     return scored;
   }
 
@@ -159,7 +159,7 @@ std::vector<Rbm> Unroll(const Stack& stack) {
   return network;
 }
 
-std::vector<Rbm> UntrainedClassifier(const Model& model) {
+std::vector<Rbm> UntrainedClassifier(const Model& model, uint64_t seed) {
   const Stack stack = model.stack();
   std::vector<Rbm> network;
   for (size_t level = 1; level <= stack.size(); ++level) {
@@ -172,8 +172,17 @@ std::vector<Rbm> UntrainedClassifier(const Model& model) {
     }
     network.push_back(FeedForward(stack[level - 1]->weights, std::move(output)));
   }
-  network.push_back(FeedForward(Matrix(model.hidden().size(), model.labels.size()),
-                                UniformLayer(UnitType::kCategorical, model.labels.size())));
+  // The hidden units may have learned nothing, and must then not all learn the same from the
+  // labels.
+  Matrix weights(model.hidden().size(), model.labels.size());
+  const RandomKey key = RandomKey(seed).With(Purpose::kInitialWeights).With(Purpose::kLayers);
+  for (size_t j = 0; j < weights.rows(); ++j) {
+    for (size_t label = 0; label < weights.cols(); ++label)
+      weights(j, label) =
+          static_cast<float>(key.With(j).With(label).Normal() / std::sqrt(weights.rows()));
+  }
+  network.push_back(
+      FeedForward(std::move(weights), UniformLayer(UnitType::kCategorical, model.labels.size())));
   return network;
 }
 

@@ -10,7 +10,7 @@ namespace rbm {
 std::vector<Rbm> Unroll(const Stack& stack);
 
 // The model's upward pass, with a layer of labels on top that has yet to learn.
-std::vector<Rbm> UntrainedClassifier(const Model& model);
+std::vector<Rbm> UntrainedClassifier(const Model& model, uint64_t seed);
 
 // Runs a stage that goes on from `model.network`, and replaces it.
 void FineTune(Course& course, const TrainingData& data, const TrainingOptions& options,

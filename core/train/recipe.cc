@@ -177,13 +177,19 @@ Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Stack
   settings.gibbs_steps = settings.chains = 0;
   settings.sparsity_target = 0;
   settings.epsilon = 1e-5F;
-  if (settings.optimizer != Optimizer::kSgd)
-    settings.learning_rate = options.learning_rate.value_or(0.002F);
-  settings.weight_decay = options.weight_decay.value_or((labels ? 0.1F : 0.3F) / rows);
+  if (settings.optimizer != Optimizer::kSgd) {
+    size_t widest = 0;
+    for (const Rbm* layer : network) widest = std::max(widest, layer->visible.size());
+    settings.learning_rate = options.learning_rate.value_or(
+        0.002F * std::clamp(std::sqrt(1000.0F / widest), 1.0F, 5.0F));
+  }
+  // On many rows, dropout and the pretrained weights do better than a pull to zero.
+  const float prior = labels ? std::min(1.0F, std::sqrt(500.0F / rows)) : 0.4F;
+  settings.weight_decay = options.weight_decay.value_or(prior / rows);
   if (labels) {
     // Among few columns, none can stand in for another.
     recipe.input_dropout = std::min(0.2F, columns / 500.0F);
-    recipe.hidden_dropout = std::min(0.3F, network.back()->visible.size() / 500.0F);
+    recipe.hidden_dropout = std::min(0.4F, network.back()->visible.size() / 500.0F);
   }
 
   double cost = 0;

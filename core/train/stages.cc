@@ -59,6 +59,23 @@ Levels MeanFieldMeans(const Model& model, const TrainingData& data, const Execut
   return levels;
 }
 
+// On few rows an RBM learns only the clusters, and its weights fade in every other direction.
+// Backpropagation cannot revive a direction that is dead in all layers, so each gets random weights
+// that pass some of everything on.
+Rbm Stirred(Rbm rbm, std::span<const float> lower_means, std::span<const float> upper_means,
+            RandomKey key) {
+  const double spread = 2 / std::sqrt(rbm.visible.size() + rbm.hidden.size());
+  for (size_t i = 0; i < rbm.visible.size(); ++i) {
+    for (size_t j = 0; j < rbm.hidden.size(); ++j) {
+      const auto added = static_cast<float>(spread * key.With(i).With(j).Normal());
+      rbm.weights(i, j) += added;
+      rbm.visible.bias[i] -= added * upper_means[j];
+      rbm.hidden.bias[j] -= added * lower_means[i];
+    }
+  }
+  return {std::move(rbm.weights), std::move(rbm.visible), std::move(rbm.hidden)};
+}
+
 // Small random couplings reach the hidden units, which would otherwise all learn the same.
 Bm InitialBm(const TrainingData& data, size_t hidden_units, uint64_t seed) {
   Bm bm{LayerWithMeans(data.train.layer(), data.base_means),
@@ -117,9 +134,16 @@ void TrainLayers(Course& course, const TrainingData& data, const TrainingOptions
 void TrainAutoencoder(Course& course, const TrainingData& data, const TrainingOptions& options,
                       bool goes_on, Model& model) {
   if (!goes_on) {
-    Model pretrained{.rbm = {}, .kind = ModelKind::kDbn};
+    Model pretrained{.rbm = {}, .base_means = data.base_means, .kind = ModelKind::kDbn};
     TrainLayers(course, data, options, nullptr, pretrained);
-    model.network = Unroll(pretrained.stack());
+    std::vector<Rbm> stirred;
+    for (const Rbm* rbm : pretrained.stack()) {
+      const size_t level = stirred.size();
+      stirred.push_back(Stirred(*rbm, pretrained.TypicalMeans()[level],
+                                pretrained.hidden_means[level],
+                                RandomKey(options.seed).With(Purpose::kLayers).With(level)));
+    }
+    model.network = Unroll(StackOf(stirred));
     model.rbm = std::move(pretrained.rbm);
   }
   FineTune(course, data, options, model);

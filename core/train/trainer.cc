@@ -143,7 +143,7 @@ TrainedModel Train(TrainingTask task, const TrainingObserver& observer,
   }
   if (labels) {
     model.labels = std::move(task.labels);
-    model.network = UntrainedClassifier(model);
+    model.network = UntrainedClassifier(model, options.seed);
     FineTune(course, *labelled, options, model);
   }
   model.energy_quantiles = QuantilesOf(model, data, RandomKey(options.seed), execution);

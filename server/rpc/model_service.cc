@@ -69,6 +69,7 @@ void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelRespon
   *detail.mutable_version() = *version;
   *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
   *detail.mutable_training() = SummaryFromJson(snapshot->training);
+  detail.mutable_labels()->Add(snapshot->model.labels.begin(), snapshot->model.labels.end());
 }
 
 void ListModels(Call& call, const v1::ListModelsRequest& request,

@@ -71,7 +71,7 @@ void ExpectTrueGradients(std::vector<Rbm> layers, bool sums_out, const Matrix& i
 Model Classifier(ModelKind kind, const std::vector<size_t>& hidden) {
   Model model = RandomModel(kind, UniformLayer(UnitType::kBinary, 4), hidden, 1.2);
   model.labels = {"a", "b", "c"};
-  model.network = UntrainedClassifier(model);
+  model.network = UntrainedClassifier(model, 1);
   const Rbm random = RandomRbm(UniformLayer(UnitType::kBinary, hidden.back()),
                                model.network.back().hidden, 1.2, 9);
   model.network.back() = FeedForward(random.weights, random.hidden);
