@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include "client/balancing.h"
 #include "health/health_service.grpc.pb.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/matrix_reader.h"
@@ -44,7 +45,8 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credent
   for (const char* local : {"127.", "localhost:", "[::1]", "0.0.0.0:"}) {
     if (address.starts_with(local)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   }
-  auto channel = grpc::CreateCustomChannel(address, ForChannel(credentials), arguments);
+  const std::string target = Balance(address, arguments);
+  auto channel = grpc::CreateCustomChannel(target, ForChannel(credentials), arguments);
   if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience)) {
     Fail(ErrorKind::kUnavailable,
          "no server answers at {} {}; start one with `rbm-server`, name another with --server, or "

@@ -14,7 +14,8 @@
 
 namespace rbm {
 
-// A connection to one server. Thread-safe. Failures are thrown as rbm::Error.
+// A connection to one server, or to replicas: HOST:PORT,HOST:PORT or a DNS name with several
+// addresses. Thread-safe. Failures are thrown as rbm::Error.
 class Client {
  public:
   using Models = v1::ModelService::Stub;

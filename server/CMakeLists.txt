@@ -29,8 +29,8 @@ rbm_library(rbm_server
           ops/access.cc ops/budget.cc ops/log.cc ops/metrics.cc
           rpc/call.cc rpc/feature_queue.cc rpc/gate.cc rpc/inference.cc rpc/inference_service.cc
           rpc/model_service.cc rpc/page.cc rpc/reply_rows.cc rpc/scoring.cc rpc/training_service.cc
-          store/backup.cc store/datasets.cc store/editor.cc store/manifest.cc store/names.cc
-          store/record_file.cc store/registry.cc
+          store/backup.cc store/datasets.cc store/editor.cc store/following.cc store/manifest.cc
+          store/names.cc store/record_file.cc store/registry.cc
           transport/grpc_calls.cc transport/grpc_server.cc transport/http_server.cc
           transport/turns.cc
   PUBLIC rbm_records rbm_open_inference rbm_wire rbm_train rbm_io

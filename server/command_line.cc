@@ -136,6 +136,12 @@ void Check(const Options& options) {
   CheckRange("idle-seconds", options.idle_seconds, 0, 1e9);
   CheckRange("checkpoint-seconds", options.checkpoint_seconds, 0, 1e9);
   CheckRange("grace-seconds", options.grace_seconds, 0, 1e6);
+  if (options.connection_seconds != 0)
+    CheckRange("connection-seconds", options.connection_seconds, 1, 1e6);
+  for (const Preload& preload : options.preload) {
+    if (options.read_only && !preload.file.empty())
+      Reject("a read-only replica cannot import {}; preload it on the writer", preload.file);
+  }
   if (options.memory < size_t{64} << 20) Reject("--memory must be at least 64MiB");
   if (options.data_dir.empty()) Reject("--data-dir must not be empty");
   const AccessOptions& access = options.access;
@@ -162,6 +168,10 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
   declarer.Add("listen", options.listen, "HOST:PORT for gRPC; port 0 picks a free one");
   declarer.Add("http-listen", options.http_listen, "HOST:PORT for metrics, probes and REST");
   declarer.Add("data-dir", options.data_dir, "Where models, datasets and jobs are kept");
+  declarer.Add("read-only", options.read_only, "Serves the models of another server's --data-dir");
+  std::optional<double> connection_seconds;
+  declarer.Add("connection-seconds", connection_seconds,
+               "Until a client is asked to reconnect; 0 for never. 60 with --read-only, or else 0");
   declarer.Add("threads", options.threads, "Threads that compute; by default the CPU quota");
   declarer.Add("instruction-set", line.instruction_set, "Holds the kernels to a lesser one");
   declarer.Add("config", configuration, "A JSON file of these options, and of models to preload");
@@ -179,6 +189,7 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
     WithContext(configuration, [&] { ApplyConfiguration(configuration, app, options); });
   if (log_format != "json" && log_format != "text") Reject("--log-format takes json or text");
   line.plain_logs = log_format == "text";
+  options.connection_seconds = connection_seconds.value_or(options.read_only ? 60 : 0);
   Check(options);
   return line;
 }

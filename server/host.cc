@@ -45,13 +45,16 @@ void Load(const Preload& preload, Registry& registry) {
 }  // namespace
 
 Host::Host(const Options& options)
-    : lock(Lock(options.data_dir)),
+    : lock(options.read_only ? std::nullopt : std::optional(Lock(options.data_dir))),
       memory(MemoryToShare(options), "memory", "--memory"),
       pool(options.threads),
-      registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory),
-      partitions(registry),
-      datasets(std::filesystem::path(options.data_dir) / kDatasetsFolder, options.max_dataset_disk),
-      jobs(options, {registry, datasets, memory, pool, priority}) {
+      registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory, options.read_only),
+      partitions(registry) {
+  if (!options.read_only) {
+    datasets.emplace(std::filesystem::path(options.data_dir) / kDatasetsFolder,
+                     options.max_dataset_disk);
+    jobs.emplace(options, Jobs::Resources{registry, *datasets, memory, pool, priority});
+  }
   for (const Preload& preload : options.preload) {
     try {
       WithContext("cannot preload " + Quote(preload.model), [&] { Load(preload, registry); });

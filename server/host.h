@@ -12,17 +12,18 @@ constexpr size_t MemoryForTransport(const Options& options) { return options.mem
 
 // All that the handlers work on: one data directory, and the memory and threads to compute with.
 struct Host {
-  // Throws if another server has the directory.
+  // Throws if another server writes to the directory, unless this one only reads it.
   explicit Host(const Options& options);
 
-  File lock;
+  // This, the datasets and the jobs are the writer's alone.
+  std::optional<File> lock;
   Budget memory;
   Priority priority;
   ThreadPool pool;
   Registry registry;
   Partitions partitions;
-  Datasets datasets;
-  Jobs jobs;
+  std::optional<Datasets> datasets;
+  std::optional<Jobs> jobs;
   // Set when the calls that are still in flight must end.
   std::atomic<bool> aborting = false;
 };

@@ -30,6 +30,9 @@ struct Options {
   std::string http_listen;
   std::string data_dir = "rbm-data";
   size_t threads = 1;
+  bool read_only = false;
+  // 0 for no limit.
+  double connection_seconds = 0;
 
   size_t memory = size_t{4} << 30;
   size_t max_calls = 128;

@@ -31,9 +31,11 @@ Server::Server(const Options& options)
     : options_(options), parts_(std::make_unique<Parts>(options)) {}
 
 Server::~Server() {
-  parts_->gate.Close();
   parts_->grpc.TurnUnready();
-  parts_->host.jobs.Stop();
+  // Clients that watch its health turn to the other replicas meanwhile.
+  if (options_.read_only) std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  parts_->gate.Close();
+  if (parts_->host.jobs) parts_->host.jobs->Stop();
   if (!parts_->gate.AwaitIdle(std::chrono::duration<double>(options_.grace_seconds)))
     Log(Level::kWarning, "cancelling the calls that are still in flight");
   parts_->host.aborting = true;
@@ -47,7 +49,9 @@ std::string Server::http_address() const {
 
 void Server::Tidy() {
   parts_->grpc.Tidy();
-  parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
+  // A replica could not load them again if its volume went away.
+  if (!options_.read_only)
+    parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
 #ifdef __GLIBC__
   // Otherwise the allocator keeps what a job or a burst of calls has freed.
   if (!parts_->host.priority.InferenceIsBusy()) malloc_trim(0);

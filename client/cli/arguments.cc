@@ -170,7 +170,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Trains and queries the Restricted Boltzmann Machines of an rbm-server.", "rbm");
   app.set_version_flag("--version", "rbm " RBM_VERSION);
-  app.add_option("--server", arguments.server, "HOST:PORT")
+  app.add_option("--server", arguments.server, "HOST:PORT, or several replicas with commas between")
       ->envname("RBM_SERVER")
       ->capture_default_str();
   app.add_flag("--json", arguments.json, "Prints one JSON object");

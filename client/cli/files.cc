@@ -24,10 +24,9 @@ Cell AsSpelled(const CellsView& cells, size_t row, size_t column) {
 
 }  // namespace
 
-ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
-  const Columns& columns = pinned.columns;
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Columns& columns, size_t units) {
   ReadOptions options = arguments.read;
-  options.expected_columns = columns.list.empty() ? pinned.visible_units() : columns.list.size();
+  options.expected_columns = columns.list.empty() ? units : columns.list.size();
   options.expected_names = columns.UsedNames();
   for (const Column& column : columns.list)
     options.known_categories.insert(column.categories.begin(), column.categories.end());

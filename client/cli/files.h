@@ -13,7 +13,10 @@
 namespace rbm::cli {
 
 // For rows of a version's visible layer.
-ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned);
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Columns& columns, size_t units);
+inline ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
+  return ReadOptionsFor(arguments, pinned.columns, pinned.visible_units());
+}
 OutputShape OutputShapeFor(const Pinned& pinned);
 
 // A file's rows, as chunks to send. Shows its progress.

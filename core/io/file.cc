@@ -67,6 +67,18 @@ uint64_t File::Size() const {
   return status.st_size;
 }
 
+std::string File::ReadAll() const {
+  std::string bytes(Size(), '\0');
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count =
+        pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(done));
+    if (count < 0 && errno != EINTR) FailWithErrno("read", name_);
+    if (count == 0) bytes.resize(done);
+    done += std::max<ssize_t>(count, 0);
+  }
+  return bytes;
+}
+
 void File::Write(std::string_view bytes) {
   WriteAt(appended_, bytes);
   appended_ += bytes.size();

@@ -24,6 +24,7 @@ class File {
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   uint64_t Size() const;
+  std::string ReadAll() const;
 
   void Write(std::string_view bytes);
   void WriteAt(uint64_t offset, std::string_view bytes);

@@ -32,6 +32,12 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
 
   v1::LogPartition partition =
       registry_.VersionOf(snapshot).value_or(v1::Version()).log_partition();
+  if (partition.method() == v1::METHOD_UNSPECIFIED) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = unstored_.find({snapshot.incarnation, snapshot.number});
+        found != unstored_.end())
+      partition = found->second;
+  }
   if (partition.method() == method && (!seed || method == v1::METHOD_EXACT)) {
     if (seed) partition.set_seed(*seed);
     return partition;
@@ -47,6 +53,13 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
 
 void Partitions::Keep(const Snapshot& snapshot, const v1::LogPartition& partition,
                       const Execution& execution) {
+  if (registry_.read_only()) {
+    constexpr size_t kMostUnstored = 10'000;
+    const std::lock_guard lock(mutex_);
+    if (unstored_.size() == kMostUnstored) unstored_.clear();
+    unstored_.try_emplace({snapshot.incarnation, snapshot.number}, partition);
+    return;
+  }
   Registry::Editor editor(registry_, snapshot.name, execution);
   const std::optional<v1::Version> version = registry_.VersionOf(snapshot);
   if (!version || !Replaces(partition, *version)) return;

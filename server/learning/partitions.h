@@ -22,6 +22,9 @@ class Partitions {
             const Execution& execution);
 
   Registry& registry_;
+  // What a replica has worked out, by incarnation and version. It cannot store them.
+  std::mutex mutex_;
+  std::map<std::pair<uint64_t, int64_t>, v1::LogPartition> unstored_;
 };
 
 }  // namespace rbm::server

@@ -57,8 +57,16 @@ Access::Access(const Options& options) {
                        (!options.http_listen.empty() && !IsLoopback(options.http_listen));
   if (given.no_auth && exposed)
     Log(Level::kWarning, "with --no-auth, whoever reaches the port may change every model");
-  if (!given.no_auth && (exposed || needs_token()) && given.token.empty() &&
-      given.token_file.empty()) {
+  if (given.no_auth || !(exposed || needs_token()) || !given.token.empty() ||
+      !given.token_file.empty())
+    return;
+  // A replica takes the writer's, if there is one.
+  if (options.read_only &&
+      !std::filesystem::exists(std::filesystem::path(options.data_dir) / "token")) {
+    if (!needs_token())
+      Reject(
+          "beyond loopback a replica needs a token, and cannot make one; pass --read-token-file");
+  } else {
     const std::string file = OwnTokenFile(options.data_dir);
     Add(wire::ReadSecret(file), Role::kWrite, file);
   }

@@ -42,15 +42,6 @@ void Gate::AddGauges() {
   }
   metrics_.AddGauge("rbm_queue_length", "Feature calls that wait or are being computed.",
                     [this] { return InFlight(Lane::kFeatureQueue); });
-  for (const auto& [state, name] : {std::pair{v1::Job::STATE_QUEUED, "queued"},
-                                    {v1::Job::STATE_RUNNING, "running"},
-                                    {v1::Job::STATE_SUCCEEDED, "succeeded"},
-                                    {v1::Job::STATE_FAILED, "failed"},
-                                    {v1::Job::STATE_CANCELLED, "cancelled"}}) {
-    metrics_.AddGauge("rbm_jobs", "Jobs on record.",
-                      [this, state = state] { return host_.jobs.table().Count(state); },
-                      {{"state", name}});
-  }
   metrics_.AddGauge("rbm_models", "Models on disk.",
                     [this] { return host_.registry.Count().models; });
   metrics_.AddGauge("rbm_damaged_models", "Models with a file that could not be read.",
@@ -61,10 +52,27 @@ void Gate::AddGauges() {
                     [this] { return host_.memory.limit(); });
   metrics_.AddGauge("rbm_memory_reserved_bytes", "The part of it that is taken.",
                     [this] { return host_.memory.used(); });
-  metrics_.AddGauge("rbm_dataset_bytes", "Disk that datasets take.",
-                    [this] { return host_.datasets.disk().used(); });
   metrics_.AddGauge("process_resident_memory_bytes", "Resident memory, mapped files included.",
                     ResidentBytes);
+  if (host_.registry.read_only()) {
+    metrics_.AddGauge("rbm_volume_available",
+                      "Whether a replica has lately read the data directory.",
+                      [this] { return host_.registry.IsUpToDate() ? 1 : 0; });
+    metrics_.AddGauge("rbm_volume_age_seconds", "Since a replica last read the data directory.",
+                      [this] { return host_.registry.SinceLastLook().count(); });
+    return;
+  }
+  for (const auto& [state, name] : {std::pair{v1::Job::STATE_QUEUED, "queued"},
+                                    {v1::Job::STATE_RUNNING, "running"},
+                                    {v1::Job::STATE_SUCCEEDED, "succeeded"},
+                                    {v1::Job::STATE_FAILED, "failed"},
+                                    {v1::Job::STATE_CANCELLED, "cancelled"}}) {
+    metrics_.AddGauge("rbm_jobs", "Jobs on record.",
+                      [this, state = state] { return host_.jobs->table().Count(state); },
+                      {{"state", name}});
+  }
+  metrics_.AddGauge("rbm_dataset_bytes", "Disk that datasets take.",
+                    [this] { return host_.datasets->disk().used(); });
 }
 
 const Gate::Route& Gate::RouteOf(std::string_view path) const {
@@ -88,6 +96,12 @@ Gate::Visit::~Visit() {
 void Gate::Visit::Enter(std::string_view authorization) {
   gate_.access_.Require(route_.role, authorization);
   if (route_.lane == Lane::kHealth) return;
+  if (gate_.host_.registry.read_only() &&
+      (route_.role == Role::kWrite || route_.path.starts_with(kTrainingService))) {
+    Fail(ErrorKind::kFailedPrecondition,
+         "this server is a read-only replica; send changes, and questions about datasets and jobs, "
+         "to the writer");
+  }
   // Counted before the look at `open_`, so that AwaitIdle() misses none.
   lane_ = &gate_.in_flight_.at(static_cast<size_t>(route_.lane));
   const bool queued = route_.lane == Lane::kFeatureQueue;

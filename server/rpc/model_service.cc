@@ -45,7 +45,7 @@ void CreateModel(Call& call, const v1::CreateModelRequest& request,
     Fail(ErrorKind::kAlreadyExists, "there is a model {} already; delete it or pick another name",
          editor.name());
   } else {
-    call.host().jobs.RequireIdle(editor);
+    call.host().jobs->RequireIdle(editor);
     receipt.set_seed(request.has_seed() ? request.seed() : FreshSeed());
     NewVersion version = UntrainedVersion(call, request, receipt.seed());
     version.receipt = receipt;
@@ -83,7 +83,7 @@ void ListModels(Call& call, const v1::ListModelsRequest& request,
 void DeleteModel(Call& call, const v1::DeleteModelRequest& request,
                  v1::DeleteModelResponse& /*response*/) {
   Registry::Editor editor(call.host().registry, request.name(), call.execution());
-  call.host().jobs.RequireIdle(editor);
+  call.host().jobs->RequireIdle(editor);
   editor.DeleteModel();
 }
 

@@ -6,6 +6,8 @@ namespace rbm::server {
 
 class Gate;
 
+inline constexpr const char* kTrainingService = "/rbm.v1.TrainingService/";
+
 // The methods of each service. They may borrow the gate.
 std::vector<Method> ModelMethods(const Gate& gate);
 std::vector<Method> TrainingMethods(const Gate& gate);

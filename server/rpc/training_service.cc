@@ -16,7 +16,7 @@ void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
     response.set_repeated(true);
     return;
   }
-  call.host().jobs.RequireIdle(editor);
+  call.host().jobs->RequireIdle(editor);
   OnlineUpdate update(editor, request.options(), call.host().memory);
   call.Reserve(ScratchBytes(request.rows().rows(), update.visible().size()), "the rows");
   call.CountRows(request.rows().rows());
@@ -31,7 +31,7 @@ void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
 void UploadDataset(Call& call) {
   v1::UploadDatasetRequest request;
   call.ReadFirst(request);
-  Datasets::Upload upload(call.host().datasets, request.name(),
+  Datasets::Upload upload(*call.host().datasets, request.name(),
                           wire::MatrixReader(request.rows()).head(), request.traits());
   bool more = false;
   do {
@@ -51,29 +51,29 @@ void ListDatasets(Call& call, const v1::ListDatasetsRequest& request,
                   v1::ListDatasetsResponse& response) {
   const Page page(request);
   std::vector<v1::Dataset> datasets =
-      call.host().datasets.List(page.after(), page.items_to_fetch());
+      call.host().datasets->List(page.after(), page.items_to_fetch());
   response.set_next_page_token(page.Finish(datasets, &v1::Dataset::name));
   response.mutable_datasets()->Add(datasets.begin(), datasets.end());
 }
 
 void DeleteDataset(Call& call, const v1::DeleteDatasetRequest& request,
                    v1::DeleteDatasetResponse& /*response*/) {
-  call.host().jobs.DeleteDataset(request.name());
+  call.host().jobs->DeleteDataset(request.name());
 }
 
 void StartJob(Call& call, const v1::StartJobRequest& request, v1::StartJobResponse& response) {
-  *response.mutable_job() = call.host().jobs.Start(
+  *response.mutable_job() = call.host().jobs->Start(
       request.spec(), request.request_id(), ReceiptFor(request).fingerprint(), call.execution());
 }
 
 void GetJob(Call& call, const v1::GetJobRequest& request, v1::GetJobResponse& response) {
-  *response.mutable_job() = call.host().jobs.table().Get(request.id());
+  *response.mutable_job() = call.host().jobs->table().Get(request.id());
 }
 
 void ListJobs(Call& call, const v1::ListJobsRequest& request, v1::ListJobsResponse& response) {
   if (!request.name().empty()) CheckName("model", request.name());
   const Page page(request);
-  std::vector<store::JobRecord> records = call.host().jobs.table().Find(
+  std::vector<store::JobRecord> records = call.host().jobs->table().Find(
       [&](const store::JobRecord& record) {
         return request.name().empty() || record.job().spec().name() == request.name();
       },
@@ -91,8 +91,8 @@ void WatchJob(Call& call) {
   call.ReadFirst(request);
   v1::WatchJobResponse response;
   for (uint64_t revision = 0;; call.execution().ThrowIfCancelled()) {
-    call.host().jobs.RequireRunning();
-    const auto job = call.host().jobs.table().AwaitChange(request.id(), revision, kPatience);
+    call.host().jobs->RequireRunning();
+    const auto job = call.host().jobs->table().AwaitChange(request.id(), revision, kPatience);
     if (!job) continue;
     *response.mutable_job() = *job;
     call.Write(response);
@@ -101,13 +101,13 @@ void WatchJob(Call& call) {
 }
 
 void CancelJob(Call& call, const v1::CancelJobRequest& request, v1::CancelJobResponse& response) {
-  *response.mutable_job() = call.host().jobs.Cancel(request.id(), call.execution());
+  *response.mutable_job() = call.host().jobs->Cancel(request.id(), call.execution());
 }
 
 }  // namespace
 
 std::vector<Method> TrainingMethods(const Gate& /*gate*/) {
-  const std::string service = "/rbm.v1.TrainingService/";
+  const std::string service = kTrainingService;
   return {
       {service + "TrainBatch", Role::kWrite, Lane::kTraining, Unary(TrainBatch)},
       {service + "UploadDataset", Role::kWrite, Lane::kTraining, UploadDataset},

@@ -38,8 +38,11 @@ void AddRecord(const std::filesystem::path& path, const google::protobuf::Messag
 }
 
 void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record) {
-  const MappedFile file(path);
-  std::string_view body = file.bytes();
+  ParseRecord(MappedFile(path).bytes(), path, record);
+}
+
+void ParseRecord(std::string_view body, const std::filesystem::path& path,
+                 google::protobuf::MessageLite& record) {
   Header header{.magic = {}};
   if (body.size() >= sizeof(header)) {
     std::memcpy(&header, body.data(), sizeof(header));

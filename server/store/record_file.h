@@ -16,6 +16,9 @@ void AddRecord(const std::filesystem::path& path, const google::protobuf::Messag
 
 // Throws kDataLoss if the file is damaged.
 void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record);
+// The same from the bytes of that file.
+void ParseRecord(std::string_view body, const std::filesystem::path& path,
+                 google::protobuf::MessageLite& record);
 
 // Removes a file or folder that nothing refers to any longer. A failure is only logged: the next
 // start tries again.

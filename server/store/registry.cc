@@ -1,5 +1,7 @@
 #include "server/store/registry.h"
 
+#include <fcntl.h>
+
 #include "core/io/checksum.h"
 #include "core/io/file.h"
 #include "server/ops/log.h"
@@ -40,7 +42,13 @@ size_t Registry::MemoryOf(const ModelFile& file) {
   return bytes;
 }
 
-Registry::Registry(fs::path folder, Budget& memory) : folder_(std::move(folder)), memory_(memory) {
+Registry::Registry(fs::path folder, Budget& memory, bool read_only)
+    : folder_(std::move(folder)), memory_(memory), read_only_(read_only) {
+  memory.set_reclaim([this] { return UnloadOne(Clock::time_point::max()); });
+  if (read_only) {
+    StartFollowing();
+    return;
+  }
   MakeFolder(folder_);
   // A server that was killed may have left changes that are not durable yet.
   SyncFolder(folder_);
@@ -48,7 +56,6 @@ Registry::Registry(fs::path folder, Budget& memory) : folder_(std::move(folder))
     if (IsDraft(path)) Discard(path);
     if (IsName(path.filename().native())) Open(path.filename());
   }
-  memory.set_reclaim([this] { return UnloadOne(Clock::time_point::max()); });
 }
 
 void Registry::Open(const std::string& name) {
@@ -112,50 +119,84 @@ std::shared_ptr<const Snapshot> Registry::FindLoaded(const Reference& reference)
   return found->snapshot;
 }
 
-void Registry::Load(Snapshot& snapshot, const store::Manifest& manifest) const try {
-  const MappedFile file(folder_ / snapshot.name / VersionFile(snapshot.number));
-  snapshot.memory.Add(MemoryToParseModel(file.bytes()), "the model");
-  if (Checksum(file.bytes()) != manifest.checksums().at(snapshot.number))
-    Reject("the file is damaged, as its checksum shows; restore it from a backup");
-  static_cast<ModelFile&>(snapshot) = ParseModel(file.bytes());
-  snapshot.memory.ShrinkTo(MemoryOf(snapshot));
-} catch (const Error& error) {
-  if (error.kind() == ErrorKind::kResourceExhausted || error.kind() == ErrorKind::kBusy) throw;
-  Fail(ErrorKind::kDataLoss, "cannot load {}: {}",
-       (folder_ / snapshot.name / VersionFile(snapshot.number)).string(), error.what());
+std::shared_ptr<const Snapshot> Registry::Load(const std::string& name,
+                                               const store::Manifest& manifest,
+                                               int64_t number) const {
+  const fs::path path = folder_ / name / VersionFile(number);
+  auto snapshot = std::make_shared<Snapshot>(
+      Snapshot{{}, name, manifest.incarnation(), number, Budget::Share(memory_)});
+  const auto parse = [&](std::string_view bytes) {
+    snapshot->memory.Add(MemoryToParseModel(bytes), "the model");
+    if (Checksum(bytes) != manifest.checksums().at(number))
+      Reject("the file is damaged, as its checksum shows; restore it from a backup");
+    static_cast<ModelFile&>(*snapshot) = ParseModel(bytes);
+  };
+  try {
+    if (read_only_) {
+      // A mapped file that a network volume takes away would end the process.
+      const File file(path, O_RDONLY);
+      snapshot->memory.Add(file.Size(), "the model's file");
+      parse(file.ReadAll());
+    } else {
+      parse(MappedFile(path).bytes());
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kResourceExhausted || error.kind() == ErrorKind::kBusy) throw;
+    Fail(ErrorKind::kDataLoss, "cannot load {}: {}", path.string(), error.what());
+  }
+  snapshot->memory.ShrinkTo(MemoryOf(*snapshot));
+  return snapshot;
 }
 
-std::shared_ptr<const Snapshot> Registry::PinIfLoaded(const Reference& reference) {
+std::shared_ptr<const Snapshot> Registry::PinIfLoaded(const Reference& reference) try {
   const std::lock_guard lock(mutex_);
   return FindLoaded(reference);
+} catch (const Error&) {
+  if (!read_only_) throw;
+  return nullptr;
+}
+
+// The writer, or another replica, may have told the caller of a version a moment ago.
+std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
+  if (auto snapshot = PinIfLoaded(reference)) return snapshot;
+  for (int attempts_left = read_only_ ? 2 : 0;; --attempts_left) {
+    try {
+      return PinKnown(reference);
+    } catch (const Error& error) {
+      if (attempts_left == 0 ||
+          (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kDataLoss))
+        throw;
+    }
+    CatchUp(reference.name);
+  }
 }
 
 // The file is read without `mutex_`. If the version was deleted meanwhile, whatever came of that is
 // void and the reference is resolved again.
-std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
-  if (auto snapshot = PinIfLoaded(reference)) return snapshot;
+std::shared_ptr<const Snapshot> Registry::PinKnown(const Reference& reference) {
   // Calls that arrive together share one copy.
   const NameLocks::Guard loading(loaders_, reference.name);
   std::unique_lock lock(mutex_);
   while (true) {
     if (auto snapshot = FindLoaded(reference)) return snapshot;
     const auto manifest = EntryOf(reference.name).manifest;
-    auto snapshot = std::make_shared<Snapshot>(Snapshot{{},
-                                                        reference.name,
-                                                        manifest->incarnation(),
-                                                        Resolve(*manifest, reference).number(),
-                                                        Budget::Share(memory_)});
+    const int64_t number = Resolve(*manifest, reference).number();
+    std::shared_ptr<const Snapshot> snapshot;
     std::optional<Error> failure;
     lock.unlock();
     try {
-      Load(*snapshot, *manifest);
+      if (read_only_) RequireVolume();
+      snapshot = Load(reference.name, *manifest, number);
     } catch (const Error& error) {
       failure = error;
     }
     lock.lock();
-    if (!Holds(*EntryOf(reference.name).manifest, *snapshot)) continue;
+    const store::Manifest& now = *EntryOf(reference.name).manifest;
+    if (now.incarnation() != manifest->incarnation() || FindVersion(now, number) == nullptr)
+      continue;
     if (failure) {
-      entries_.at(reference.name).has_damaged_version |= failure->kind() == ErrorKind::kDataLoss;
+      entries_.at(reference.name).has_damaged_version |=
+          !read_only_ && failure->kind() == ErrorKind::kDataLoss;
       throw Error(*failure);
     }
     Remember(snapshot);

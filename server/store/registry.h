@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "core/io/model_file.h"
 #include "server/ops/budget.h"
@@ -29,8 +30,15 @@ class Registry {
   class Editor;
 
   // Clears away whatever an interrupted change left behind. Versions in memory count against
-  // `memory`, and those that nobody uses make room when it is short.
-  Registry(std::filesystem::path folder, Budget& memory);
+  // `memory`, and those that nobody uses make room when it is short. If `read_only`, it writes
+  // nothing, and follows the changes of the server that does.
+  Registry(std::filesystem::path folder, Budget& memory, bool read_only = false);
+
+  bool read_only() const { return read_only_; }
+  // These two are for a read-only one: since it last read the whole folder, and whether that is
+  // lately.
+  std::chrono::duration<double> SinceLastLook() const { return Clock::now() - looked_.load(); }
+  bool IsUpToDate() const;
 
   // Throws kNotFound if there is no such model.
   std::shared_ptr<const store::Manifest> Manifest(const std::string& name) const;
@@ -69,6 +77,8 @@ class Registry {
     bool has_damaged_version = false;
     // Most recently used first.
     std::list<Loaded> loaded;
+    // The checksum of the manifest's file, if read-only.
+    uint64_t stamp = 0;
   };
 
   static bool Holds(const store::Manifest& manifest, const Snapshot& snapshot);
@@ -77,7 +87,21 @@ class Registry {
 
   // Takes the model as the disk has it.
   void Open(const std::string& name);
-  void Load(Snapshot& snapshot, const store::Manifest& manifest) const;
+  std::shared_ptr<const Snapshot> Load(const std::string& name, const store::Manifest& manifest,
+                                       int64_t number) const;
+  // By the manifest as it is known.
+  std::shared_ptr<const Snapshot> PinKnown(const Reference& reference);
+
+  // following.cc
+  void StartFollowing();
+  // Takes in the changes to all models, or logs why it cannot.
+  void Look();
+  // The same for one. Throws if the disk cannot be read.
+  void Refresh(const std::string& name);
+  void RequireVolume() const;
+  // After a call has missed what may be newer than the last look.
+  void CatchUp(const std::string& name);
+
   // Removes the files that the manifest does not name.
   void Sweep(const std::string& name, const store::Manifest& manifest) const;
   // Unloads the version that has gone unused the longest, if that is since before `cutoff`.
@@ -90,11 +114,15 @@ class Registry {
 
   const std::filesystem::path folder_;
   Budget& memory_;
+  const bool read_only_;
   NameLocks editors_;
   NameLocks loaders_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::vector<Reference> kept_;
+  std::atomic<Clock::time_point> looked_ = Clock::now();
+  std::atomic<bool> lost_ = false;
+  std::jthread follower_;
 };
 
 // A version on its way into a model.

@@ -69,6 +69,11 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
   // gRPC checks the size limit only after it has inflated a message.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  // Clients look the name up again when they reconnect, and so find new replicas. Calls in flight
+  // go on.
+  if (options.connection_seconds != 0)
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                               static_cast<int>(1000 * options.connection_seconds));
   // A caller that has vanished gives up its places.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Our clients check on us in turn.

@@ -75,18 +75,18 @@ server::Options MakeOptions() {
 
 // Each input meets two models and a dataset, and nothing else.
 void Reset(LocalHost& local) {
-  for (const auto& record :
-       local.host.jobs.table().Find([](const auto& job) { return !server::HasEnded(job.job()); })) {
+  for (const auto& record : local.host.jobs->table().Find(
+           [](const auto& job) { return !server::HasEnded(job.job()); })) {
     try {
-      local.host.jobs.Cancel(record.job().id(), {});
+      local.host.jobs->Cancel(record.job().id(), {});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kFailedPrecondition) throw;
     }
   }
   for (const v1::Model& model : local.host.registry.List("", 10))
     server::Registry::Editor(local.host.registry, model.name()).DeleteModel();
-  for (const v1::Dataset& dataset : local.host.datasets.List("", 10))
-    local.host.datasets.Delete(dataset.name());
+  for (const v1::Dataset& dataset : local.host.datasets->List("", 10))
+    local.host.datasets->Delete(dataset.name());
   local.Call("CreateModel", "name: 'm' visible_units: 3 hidden_units: 2 seed: 1");
   local.Call("TrainBatch", "name: 'm' rows { rows: 1 columns: 3 values: [1, 0, 1] }");
   local.Call("CreateModel",

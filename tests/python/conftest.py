@@ -99,8 +99,14 @@ class Server:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
         return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
-    def rbm(self, *arguments):
-        command = [PROGRAMS / "rbm", "--json", "--server", self.address, *map(str, arguments)]
+    def rbm(self, *arguments, address=None):
+        command = [
+            PROGRAMS / "rbm",
+            "--json",
+            "--server",
+            address or self.address,
+            *map(str, arguments),
+        ]
         return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -34,9 +34,9 @@ std::string StateOf(LocalHost& server) {
                  ? " and a trainer\n"
                  : "\n";
   }
-  for (const v1::Dataset& dataset : server.host.datasets.List("", 100))
+  for (const v1::Dataset& dataset : server.host.datasets->List("", 100))
     state += fmt::format("{} with {} rows\n", dataset.name(),
-                         server.host.datasets.Open(dataset.name())->rows());
+                         server.host.datasets->Open(dataset.name())->rows());
   return state;
 }
 

@@ -4,7 +4,7 @@ import os
 import queue
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 from tqdm.auto import tqdm
 
 from rbm_client import messages
+from rbm_client.balancing import balance
 
 Reply = TypeVar("Reply", bound=Message)
 Result = TypeVar("Result")
@@ -69,7 +70,7 @@ def _find_token(token: str | None, token_file: FilePath | None) -> str | None:
 class Connection:
     def __init__(
         self,
-        address: str | None = None,
+        address: str | Sequence[str] | None = None,
         *,
         token: str | None = None,
         token_file: FilePath | None = None,
@@ -83,15 +84,20 @@ class Connection:
     ) -> None:
         """What is unset is read from the variables of `rbm`: RBM_SERVER, RBM_TOKEN and so on.
 
+        Calls are shared among several addresses, or among those of a DNS name.
+
         `ca`, `cert` and `key` are PEM files, and imply `tls`. A call that is safe to repeat is
         retried for `retry_seconds` while the server is away or busy. `timeout` is for each call
         that is no stream. Progress shows on a terminal, unless `progress` says otherwise.
         """
-        self.address = address or os.getenv("RBM_SERVER") or "127.0.0.1:50051"
+        if not isinstance(address, str):
+            address = ",".join(address or [])
+        self.address: str = address or os.getenv("RBM_SERVER") or "127.0.0.1:50051"
         self._retry_seconds, self._timeout, self._progress = retry_seconds, timeout, progress
         token = _find_token(token, token_file)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
-        options = [
+        target, options = balance(self.address)
+        options += [
             ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
@@ -110,9 +116,9 @@ class Connection:
             raise ValueError("mutual TLS needs both cert and key")
         if tls or ca or cert or os.getenv("RBM_TLS", "").lower() in ("1", "true", "yes", "on"):
             credentials = grpc.ssl_channel_credentials(_read(ca), _read(key), _read(cert))
-            self._channel = grpc.secure_channel(self.address, credentials, options)
+            self._channel = grpc.secure_channel(target, credentials, options)
         else:
-            self._channel = grpc.insecure_channel(self.address, options)
+            self._channel = grpc.insecure_channel(target, options)
 
     def close(self) -> None:
         self._channel.close()
