@@ -50,22 +50,38 @@ class Search {
     return run;
   }
 
-  // A run that overfits stops early. The updates that it leaves go to one with stronger decay.
+  double WorkOf(const Recipe& recipe, size_t updates) const {
+    return updates * UpdateCost(recipe.settings, data_.train.layer(), recipe.hidden);
+  }
+
+  // A run that overfits stops early. The work that it leaves goes to one with stronger decay, and
+  // to better samples rather than to updates that it would not reach: with few Gibbs steps, small
+  // data grows modes that the chains and the monitor both miss.
   RunState& RunWithEnoughDecay(Recipe recipe, double until) {
     constexpr float kGrowth = 5;
-    const size_t all_updates = recipe.updates;
-    RunState* best = &Run(recipe, until);
-    while (recipe.stops_early && !options_.weight_decay &&
-           Overfits(best->summary.chosen.value(), best->summary.curve.back()) &&
-           recipe.updates - best->summary.updates > all_updates / 5) {
-      recipe.updates -= best->summary.updates;
-      recipe.settings.weight_decay *= kGrowth;
-      RunState& run = Run(recipe, until);
-      if (ScoreOf(run) <= ScoreOf(*best)) break;
+    constexpr size_t kEnoughGibbsSteps = 8;
+    const double all_work = WorkOf(recipe, recipe.updates);
+    const auto run = [&] {
+      RunState& ended = Run(recipe, until);
+      work_left_ = WorkOf(recipe, recipe.updates - ended.summary.updates) / all_work;
+      return &ended;
+    };
+    RunState* best = run();
+    while (recipe.stops_early && !options_.weight_decay && work_left_ > 0.2 &&
+           Overfits(best->summary.chosen.value(), best->summary.curve.back())) {
+      Settings& settings = recipe.settings;
+      settings.weight_decay *= kGrowth;
+      const auto affordable = [&] { return work_left_ * all_work / WorkOf(recipe, 1); };
+      while (!options_.gibbs_steps &&
+             settings.gibbs_steps * settings.temperatures < kEnoughGibbsSteps &&
+             affordable() > 4 * best->summary.chosen.value().updates)
+        ++settings.gibbs_steps;
+      recipe.updates = std::max(1L, std::lround(affordable()));
+      RunState* retry = run();
+      if (ScoreOf(*retry) <= ScoreOf(*best)) break;
       best->result.clear();
-      best = &run;
+      best = retry;
     }
-    work_left_ = static_cast<double>(recipe.updates - runs_.back()->summary.updates) / all_updates;
     return *best;
   }
 
@@ -118,7 +134,7 @@ class Search {
   const Rbm* start_;
   std::vector<RunState*> runs_;
   std::vector<Trial> trials_;
-  // The share of its updates that RunWithEnoughDecay() last left unused.
+  // The share of its work that RunWithEnoughDecay() last left unused.
   double work_left_ = 0;
 };
 
