@@ -4,6 +4,7 @@
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
 #include "client/cli/training_files.h"
+#include "proto/wire/matrix_writer.h"
 
 namespace rbm::cli {
 namespace {
@@ -20,8 +21,15 @@ v1::Dataset UploadFile(const Session& session, InputFile& input, const std::stri
 // Returns the dataset's name, or "" if the path is.
 std::string UploadLabels(const Session& session, const std::string& path, size_t rows) {
   if (path.empty()) return "";
-  InputFile input(session.arguments, path, LabelReadOptions(session.arguments, path, rows));
-  return input.WithLines([&] { return session.client.Upload({}, input.Chunks()); }).name();
+  const Cells labels = ReadLabels(session.arguments, path, rows);
+  size_t sent = 0;
+  const auto next = [&](v1::Matrix& chunk) {
+    const size_t count = std::min(rows - sent, RowsPerChunk(1));
+    if (count != 0)
+      chunk = wire::Pack(labels.view().Slice(std::exchange(sent, sent + count), count));
+    return count != 0;
+  };
+  return session.client.Upload({}, next).name();
 }
 
 std::string StatusOf(const v1::Job& job) {
@@ -117,6 +125,8 @@ Outcome RunJob(const Session& session, v1::JobSpec::Mode mode) {
   }
   if (!from_files && !(arguments.labels_file + arguments.valid_labels_file).empty())
     Reject("--labels goes with a FILE; with --dataset, use --label-column");
+  if (!arguments.valid_labels_file.empty() && arguments.valid_file.empty())
+    Reject("--valid-labels goes with --valid");
   v1::JobSpec spec;
   spec.set_name(arguments.name);
   spec.set_mode(mode);

@@ -1,5 +1,7 @@
 #include "client/cli/training_files.h"
 
+#include <unordered_map>
+
 #include "core/base/error.h"
 
 namespace rbm::cli {
@@ -18,27 +20,55 @@ ReadOptions ValidationReadOptions(ReadOptions options, const TableShape& train) 
   return options;
 }
 
-ReadOptions LabelReadOptions(const Arguments& arguments, const std::string& path, size_t rows) {
-  ReadOptions options{.header = false,
-                      .encoding = arguments.read.encoding,
-                      .expected_columns = 1,
-                      .raw_image_bytes = true,
-                      .verbatim = true};
-  TableReader reader(path, options);
-  size_t count = 0;
-  std::string first;
-  bool first_repeats = false;
-  for (CellsView cells; (cells = reader.Read(4096)).rows() != 0;) {
-    if (!cells.sparse.empty()) Reject("{}: labels are one column of text, .npy or IDX", path);
-    for (size_t r = 0; r < cells.rows(); ++r) {
-      const std::string key = cells.At(r, 0).Key();
-      if (count++ == 0) first = key;
-      first_repeats |= count > 1 && key == first;
-    }
+// Any doubt is refused: a line too many or too few would give rows their neighbours' labels.
+Cells ReadLabels(const Arguments& arguments, const std::string& path, size_t rows) {
+  TableReader reader(path, {.delimiter = arguments.read.delimiter == ';' ? ';' : ',',
+                            .decimal_mark = '.',
+                            .header = false,
+                            .encoding = arguments.read.encoding,
+                            .expected_columns = 1,
+                            .raw_image_bytes = true,
+                            .verbatim = true});
+  if (reader.shape().columns != 1) {
+    Reject("{}: the labels have {} columns; give one label a row, or pass --label-column", path,
+           reader.shape().columns);
   }
-  // Taking a label for a heading would give every row its neighbour's.
-  options.header = count == rows + 1 && !first_repeats;
-  return options;
+  std::vector<std::string> labels;
+  std::unordered_map<std::string, size_t> counts;
+  for (CellsView cells; labels.size() <= rows + 1 && (cells = reader.Read(4096)).rows() != 0;) {
+    for (size_t r = 0; r < cells.rows(); ++r) ++counts[labels.emplace_back(cells.At(r, 0).Label())];
+  }
+  const bool is_text = reader.LineOf(0) != 0;
+  const bool may_be_heading = is_text && counts[labels[0]] == 1;
+  const auto fits = [&](size_t count) {
+    return count == rows || (count == rows + 1 && may_be_heading);
+  };
+  // A blank line is a missing label, if the count then comes out right.
+  if (const size_t lines = reader.LineOf(labels.size() - 1); lines > labels.size() && fits(lines)) {
+    std::vector<std::string> spaced(lines);
+    for (size_t r = 0; r < labels.size(); ++r)
+      spaced.at(reader.LineOf(r) - 1) = std::move(labels[r]);
+    labels = std::move(spaced);
+  }
+  if (!fits(labels.size())) {
+    Reject(
+        "{}: there are {} labels for {} rows{}", path,
+        labels.size() > rows + 1 ? fmt::format("over {}", rows + 1) : std::to_string(labels.size()),
+        rows,
+        labels.size() == rows + 1 ? "; if the first is a heading, remove it"
+                                  : "; write NA for a missing one");
+  }
+  const auto occurs_once = [](const auto& label) { return label.second == 1; };
+  if (labels.size() == rows && may_be_heading && rows >= 20 &&
+      std::ranges::count_if(counts, occurs_once) == 1) {
+    Reject(
+        "{}: the first label, {}, occurs nowhere else; if it is a heading, a label is lacking, and "
+        "if not, put a heading above it",
+        path, Quote(labels[0]));
+  }
+  Cells cells(rows, 1);
+  for (size_t r = 0; r < rows; ++r) cells.Set(r, 0, {{}, labels[labels.size() - rows + r]});
+  return cells;
 }
 
 v1::TableTraits TraitsOf(const Arguments& arguments, const TableShape& shape) {

@@ -11,8 +11,8 @@ namespace rbm::cli {
 ReadOptions TrainingReadOptions(const Arguments& arguments);
 // For the validation rows, from those of the training rows.
 ReadOptions ValidationReadOptions(ReadOptions options, const TableShape& train);
-// Reads the file once, to see whether it has a heading besides a label for each of `rows`.
-ReadOptions LabelReadOptions(const Arguments& arguments, const std::string& path, size_t rows);
+// One column, without its heading if it has one besides a label for each of `rows`.
+Cells ReadLabels(const Arguments& arguments, const std::string& path, size_t rows);
 
 v1::TableTraits TraitsOf(const Arguments& arguments, const TableShape& shape);
 

@@ -59,7 +59,9 @@ std::vector<int32_t> EncodeLabels(const TableScan& scan, size_t column,
   ForEachLabel(scan, column, missing_markers, [&](const Cell& cell) {
     const auto found = cell.missing() ? places.end() : places.find(cell.Key());
     if (found == places.end() && !cell.missing())
-      Reject("label {} is {}, which no training row has", encoded.size() + 1, Quote(cell.Label()));
+      Reject(
+          "label {} is {}, which is not among the model's; only training from scratch can add it",
+          encoded.size() + 1, Quote(cell.Label()));
     encoded.push_back(cell.missing() ? kNoLabel : found->second);
   });
   return encoded;

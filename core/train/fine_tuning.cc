@@ -15,12 +15,31 @@ RowSet Shuffled(RowSet rows, RandomKey key) {
   return rows;
 }
 
+// The network learns from (value - offset) * scale.
+struct InputScaling {
+  explicit InputScaling(size_t units) : offsets(units), scales(units, 1) {}
+
+  // The first layer that gives the same fields from scaled rows, or if `back` from plain ones.
+  Rbm Convert(Rbm layer, bool back) const {
+    for (size_t u = 0; u < scales.size(); ++u) {
+      auto weights = AsArray(layer.weights.row(u));
+      if (back) weights *= scales[u];
+      AsArray(layer.hidden.bias) += (back ? -offsets[u] : offsets[u]) * weights;
+      if (!back) weights /= scales[u];
+    }
+    return FeedForward(std::move(layer.weights), std::move(layer.hidden));
+  }
+
+  std::vector<float> offsets;
+  std::vector<float> scales;
+};
+
 // A measurement that happens to lie within [0, 1] is a binary column, but may vary far too little
-// for steps of the usual size. Such columns are learned from at a deviation near 1.
-std::vector<float> InputScales(const TrainingData& data, const Layer& visible) {
+// for steps of the usual size. Such columns are standardized.
+InputScaling ScalingOf(const TrainingData& data, const Layer& visible) {
   const size_t rows = std::min(data.train.size(), RowsPerBlock(visible.size()));
   const Matrix sample = Shuffled(data.train, {}).Values(0, rows);
-  std::vector<float> scales(visible.size(), 1);
+  InputScaling scaling(visible.size());
   for (const Group& variable : visible.Variables()) {
     if (variable.type != UnitType::kBinary) continue;
     const auto column = AsEigen(sample.view()).col(variable.first).array();
@@ -28,28 +47,27 @@ std::vector<float> InputScales(const TrainingData& data, const Layer& visible) {
     if (static_cast<size_t>(between.count()) * 10 <
         static_cast<size_t>((column >= 0).count()) * 9 + 1)
       continue;
-    const float variance =
-        between.select(column - data.base_means[variable.first], 0).square().sum() /
-        between.count();
-    scales[variable.first] = 1 / std::sqrt(variance + 1e-6F);
+    const float mean = between.select(column, 0).sum() / between.count();
+    const float variance = between.select(column - mean, 0).square().sum() / between.count();
+    scaling.offsets[variable.first] = mean;
+    scaling.scales[variable.first] = 1 / std::sqrt(variance + 1e-6F);
   }
-  return data.team.Mean(scales);
+  scaling.offsets = data.team.Mean(scaling.offsets);
+  scaling.scales = data.team.Mean(scaling.scales);
+  return scaling;
 }
 
 class Network : public Trainee {
  public:
   Network(const Recipe& recipe, const TrainingData& data, const Model& model,
-          const std::vector<float>& scales)
+          const InputScaling& scaling)
       : recipe_(recipe),
         data_(data),
         model_(model),
-        scales_(scales),
+        scaling_(scaling),
         base_(LayerWithMeans(model.visible(), data.base_means)) {
     for (Rbm layer : model.network) {
-      if (learners.empty()) {
-        for (size_t u = 0; u < scales.size(); ++u) AsArray(layer.weights.row(u)) /= scales[u];
-        layer = FeedForward(std::move(layer.weights), std::move(layer.hidden));
-      }
+      if (learners.empty()) layer = scaling.Convert(std::move(layer), false);
       std::vector<float> means = NeutralMeans(layer.visible);
       learners.emplace_back(recipe.settings, LearnerState(std::move(layer), std::move(means)));
     }
@@ -87,6 +105,12 @@ class Network : public Trainee {
  private:
   Matrix Inputs(const Batch& batch, const Execution& execution) const {
     Matrix rows = batch.rows.Values(batch.first, batch.count);
+    // A bit that is drawn for a measurement would be far outside its range.
+    for (size_t r = 0; r < rows.rows() && batch.rows.has_holes(); ++r) {
+      const auto offsets = AsArray(scaling_.offsets);
+      AsArray(rows.row(r)) =
+          (AsArray(rows.row(r)).isNaN() && offsets != 0).select(offsets, AsArray(rows.row(r)));
+    }
     const RandomKey key = batch.key.With(Purpose::kHoles).With(batch.first);
     if (HasHoles(rows.view()) && model_.kind == ModelKind::kDbm) {
       MeanField(model_.stack(), model_.TypicalMeans(), rows.view(), {}, kFillingSteps, execution)
@@ -96,7 +120,9 @@ class Network : public Trainee {
                                 key, execution)
                           .view());
     }
-    for (size_t r = 0; r < rows.rows(); ++r) AsArray(rows.row(r)) *= AsArray(scales_);
+    for (size_t r = 0; r < rows.rows(); ++r)
+      AsArray(rows.row(r)) =
+          (AsArray(rows.row(r)) - AsArray(scaling_.offsets)) * AsArray(scaling_.scales);
     return rows;
   }
 
@@ -136,7 +162,7 @@ class Network : public Trainee {
   Recipe recipe_;
   const TrainingData& data_;
   const Model& model_;
-  const std::vector<float>& scales_;
+  const InputScaling& scaling_;
   Layer base_;
 };
 
@@ -191,16 +217,14 @@ void FineTune(Course& course, const TrainingData& data, const TrainingOptions& o
   const bool labels = !model.labels.empty();
   course.BeginStage(labels ? "fine-tuning for the labels" : "fine-tuning for reconstruction",
                     !labels);
-  const std::vector<float> scales =
-      labels ? InputScales(data, model.visible()) : std::vector<float>(model.visible().size(), 1);
+  const InputScaling scaling =
+      labels ? ScalingOf(data, model.visible()) : InputScaling(model.visible().size());
   const RunState& run = course.Run(
       ChooseFineTuning(options, data.train_rows, StackOf(model.network), labels), data, 1,
-      [&](const Recipe& share) { return std::make_unique<Network>(share, data, model, scales); });
+      [&](const Recipe& share) { return std::make_unique<Network>(share, data, model, scaling); });
   course.EndStage(run.summary);
   model.network = run.result;
-  Rbm& first = model.network[0];
-  for (size_t u = 0; u < scales.size(); ++u) AsArray(first.weights.row(u)) *= scales[u];
-  first = FeedForward(std::move(first.weights), std::move(first.hidden));
+  model.network[0] = scaling.Convert(std::move(model.network[0]), true);
 }
 
 }  // namespace rbm

@@ -196,6 +196,9 @@ Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Stack
   // Three dense products for each row, and the step.
   for (const Rbm* layer : network)
     cost += (6.0 * settings.batch_size + 200) * layer->visible.size() * layer->hidden.size();
+  // A classification RBM has a softplus and a sigmoid for each weight of its labels.
+  if (labels && network.size() == 2)
+    cost += 300.0 * settings.batch_size * network[1]->visible.size() * network[1]->hidden.size();
   const double per_epoch = BatchesInEpoch(settings, rows);
   const double affordable = 4 * kWork * std::clamp(rows * columns / kUsualCells, 1.0, 3.0) / cost;
   const double wanted = std::clamp(500 * per_epoch, 4 * kFewestUpdates, 2 * kWantedUpdates);

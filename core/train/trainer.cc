@@ -40,15 +40,18 @@ TrainingData HoldOut(RowSet train, RowSet valid, const TrainingOptions& options,
   return {std::move(train), std::move(valid), team};
 }
 
-// Rows without a label serve only the earlier stages.
-TrainingData Labelled(const TrainingData& data, const TrainingOptions& options) {
-  RowSet train = data.train.Labelled();
+// Rows without a label serve only the earlier stages. `given` has the labelled training rows as
+// they were before any were held out.
+TrainingData Labelled(const TrainingData& data, RowSet given, const TrainingOptions& options) {
+  const Team& team = data.team;
+  if (team.Total(given.size()) == 0) Reject("none of the training rows has a label");
   RowSet valid = data.valid.Labelled();
-  if (data.team.Total(train.size()) == 0) Reject("none of the training rows has a label");
   // A few would stop the run by chance.
   constexpr size_t kFewestToJudge = 5;
-  if (data.team.Total(valid.size() < kFewestToJudge ? 1 : 0) != 0) valid = {};
-  return HoldOut(std::move(train), std::move(valid), options, data.team);
+  const bool judges = team.Total(valid.size()) >= std::max(kFewestToJudge, team.size());
+  if (judges && team.Total(valid.size() == 0 ? 1 : 0) == 0)
+    return {data.train.Labelled(), std::move(valid), team};
+  return HoldOut(std::move(given), {}, options, team);
 }
 
 std::vector<float> QuantilesOf(const Model& model, const TrainingData& data, RandomKey key,
@@ -86,7 +89,12 @@ size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t tr
   }
   if (labels != 0 && settled.hidden_type.value_or(UnitType::kBinary) != UnitType::kBinary)
     Reject("labels need binary hidden units");
+  if (labels == 0 && start != nullptr && !start->labels.empty())
+    Reject(
+        "the model has labels, and would not learn from rows without; pass --labels or "
+        "--label-column");
   size_t bytes = 0;
+  std::array<size_t, 2> sides{visible.size(), 0};
   Layer below = visible;
   for (size_t layer = 1; layer <= std::max<size_t>(settled.hidden_layers.size(), 1); ++layer) {
     TrainingOptions own = OptionsOfLayer(settled, layer);
@@ -99,9 +107,13 @@ size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t tr
                   ? 16 * recipe.settings.batch_size * (below.size() + recipe.hidden.size())
                   : 0);
     below = recipe.hidden;
+    sides[layer % 2] += below.size();
   }
   if (labels != 0)
     bytes += bytes / 3 + TrainingBytes({}, below, UniformLayer(UnitType::kBinary, labels));
+  if (settled.kind == ModelKind::kDbm)
+    return bytes + TrainingBytes({}, UniformLayer(UnitType::kBinary, sides[0]),
+                                 UniformLayer(UnitType::kBinary, sides[1]));
   return settled.kind == ModelKind::kRbm || settled.kind == ModelKind::kDbn ? bytes : 2 * bytes;
 }
 
@@ -114,10 +126,11 @@ TrainedModel Train(TrainingTask task, const TrainingObserver& observer,
   const TrainingOptions options = Settled(task.options, visible, rows, task.start);
   const bool goes_on = task.start != nullptr;
   const bool labels = !task.labels.empty();
+  RowSet with_labels = labels ? task.train.Labelled() : RowSet();
   const TrainingData data =
       HoldOut(std::move(task.train), std::move(task.valid), options, *task.team);
   const std::optional<TrainingData> labelled =
-      labels ? std::optional(Labelled(data, options)) : std::nullopt;
+      labels ? std::optional(Labelled(data, std::move(with_labels), options)) : std::nullopt;
   Course course(StagesOf(options, goes_on) + (labels ? 1 : 0), std::move(task.earlier), observer,
                 execution);
 
@@ -141,11 +154,11 @@ TrainedModel Train(TrainingTask task, const TrainingObserver& observer,
     case ModelKind::kBm:
       TrainBm(course, data, options, goes_on, model);
   }
-  if (labels) {
+  if (labels && model.labels.empty()) {
     model.labels = std::move(task.labels);
     model.network = UntrainedClassifier(model, options.seed);
-    FineTune(course, *labelled, options, model);
   }
+  if (labels) FineTune(course, *labelled, options, model);
   model.energy_quantiles = QuantilesOf(model, data, RandomKey(options.seed), execution);
 
   TrainingSummary summary = course.Summary();

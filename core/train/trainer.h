@@ -13,7 +13,7 @@ struct TrainingTask {
   // The model to go on from, if any.
   const Model* start = nullptr;
   TrainingOptions options{};
-  // What the rows' labels stand for. Empty if they have none.
+  // What the rows' labels stand for. Empty if they have none, and those of `start` if it has some.
   std::vector<std::string> labels{};
   Resumption earlier{};
   const Team* team = &Alone();

@@ -55,9 +55,10 @@ std::optional<Table> DatasetTraining::Open(const std::string& name) {
 }
 
 void DatasetTraining::CheckRows(const Execution& execution) const {
-  for (const Part part : {Part::kTrain, Part::kValid})
+  for (const Part part : {Part::kTrain, Part::kValid}) {
     tables_->ForEachEncoded(part, execution, [](RowsView /*rows*/) {});
-  tables_->EncodedLabels(Part::kValid, execution);
+    tables_->EncodedLabels(part, execution);
+  }
 }
 
 NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,

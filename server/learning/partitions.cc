@@ -42,7 +42,11 @@ v1::LogPartition Partitions::Get(const Snapshot& snapshot, const std::function<S
     if (seed) partition.set_seed(*seed);
     return partition;
   }
-  const uint64_t used_seed = seed ? *seed : FreshSeed();
+  // Replicas cannot share an estimate, but can all make the same one.
+  const uint64_t used_seed =
+      seed                    ? *seed
+      : registry_.read_only() ? RandomKey(snapshot.incarnation).With(snapshot.number).bits() >> 11
+                              : FreshSeed();
   partition = ToMessage(method == v1::METHOD_EXACT
                             ? EnumeratePartition(snapshot.model, execution)
                             : Anneal(snapshot.model, rows(), RandomKey(used_seed), execution),

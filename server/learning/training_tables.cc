@@ -13,8 +13,7 @@ void CheckLabels(const std::optional<Table>& labels, size_t rows, const char* wh
            labels->head.width);
   }
   if (labels->rows == rows) return;
-  Reject("there are {} labels for {} {} rows{}", labels->rows, rows, which,
-         labels->rows == rows + 1 ? "; if the first is a heading, remove it" : "");
+  Reject("there are {} labels for {} {} rows", labels->rows, rows, which);
 }
 
 template <typename Action>
@@ -48,7 +47,9 @@ TrainingTables::TrainingTables(Sources sources, const v1::TrainingOptions& optio
                Quote(label_column_));
     }
   }
-  labels_ = InferLabels(table->scanner(execution), column, columns_.missing_markers);
+  labels_ = start != nullptr && !start->labels.empty()
+                ? start->labels
+                : InferLabels(table->scanner(execution), column, LabelMarkers());
 }
 
 size_t TrainingTables::RowsIn(Part part) const {
@@ -88,6 +89,11 @@ std::pair<const Table*, size_t> TrainingTables::LabelSource(Part part) const {
   return {other.width == head.width ? &*sources_.valid : nullptr, column};
 }
 
+// A marker such as -1 or 0 in the rows' file may well be a class in another.
+std::vector<std::string> TrainingTables::LabelMarkers() const {
+  return label_column_.empty() ? std::vector<std::string>() : columns_.missing_markers;
+}
+
 void TrainingTables::ForEachEncoded(Part part, const Execution& execution,
                                     const std::function<void(RowsView)>& visit) const {
   if (RowsIn(part) == 0) return;
@@ -108,7 +114,7 @@ std::vector<int32_t> TrainingTables::EncodedLabels(Part part, const Execution& e
     const auto [table, column] = LabelSource(part);
     return table == nullptr
                ? std::vector<int32_t>()
-               : EncodeLabels(table->scanner(execution), column, labels_, columns_.missing_markers);
+               : EncodeLabels(table->scanner(execution), column, labels_, LabelMarkers());
   });
 }
 

@@ -50,6 +50,7 @@ class TrainingTables {
   Columns Infer(const v1::TrainingOptions& options, const Execution& execution) const;
   // The table and the column. The table is null if there is none.
   std::pair<const Table*, size_t> LabelSource(Part part) const;
+  std::vector<std::string> LabelMarkers() const;
 
   Sources sources_;
   std::string label_column_;

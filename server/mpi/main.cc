@@ -78,9 +78,10 @@ void Run(const CommandLine& line, const Ranks& ranks) {
     fingerprint = Checksum(file.bytes(), fingerprint);
   }
   Shares shares(arguments, start ? &*start : nullptr, ranks);
-  const std::vector<size_t> checksum{shares.checksum() >> 12};
+  const std::vector<size_t> checksum{(fingerprint ^ shares.checksum()) >> 12};
   if (ranks.Total(ranks.Agreed(checksum) == checksum ? 0 : 1) != 0)
-    Reject("the ranks have read different rows; each needs the whole of {}", arguments.file);
+    Reject("the ranks have read different files; each needs the same {} {}", arguments.file,
+           line.start_file);
 
   server::Checkpointer checkpointer(line.checkpoint_file, 0,
                                     std::chrono::duration<double>(line.checkpoint_seconds));

@@ -16,9 +16,11 @@ Shares::Shares(const cli::Arguments& arguments, const Model* start, const Team& 
   if (!arguments.valid_file.empty())
     sources.valid =
         Open(arguments.valid_file, cli::ValidationReadOptions(options, files_[0].shape()));
-  const auto labels = [&](const std::string& path, size_t rows) {
-    return path.empty() ? std::nullopt
-                        : std::optional(Open(path, cli::LabelReadOptions(arguments, path, rows)));
+  const auto labels = [&](const std::string& path, size_t rows) -> std::optional<server::Table> {
+    if (path.empty()) return std::nullopt;
+    const auto cells = std::make_shared<const Cells>(cli::ReadLabels(arguments, path, rows));
+    const TableScan scan = [cells](const auto& visit) { visit(cells->view(), 0); };
+    return server::Table{{1}, rows, [scan](const Execution& /*execution*/) { return scan; }};
   };
   sources.labels = labels(arguments.labels_file, sources.train.rows);
   sources.valid_labels =

@@ -6,6 +6,7 @@
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
 #include "core/io/file.h"
@@ -60,9 +61,8 @@ Access::Access(const Options& options) {
   if (given.no_auth || !(exposed || needs_token()) || !given.token.empty() ||
       !given.token_file.empty())
     return;
-  // A replica takes the writer's, if there is one.
-  if (options.read_only &&
-      !std::filesystem::exists(std::filesystem::path(options.data_dir) / "token")) {
+  // A replica takes the writer's, if it can read one.
+  if (options.read_only && access((options.data_dir + "/token").c_str(), R_OK) != 0) {
     if (!needs_token())
       Reject(
           "beyond loopback a replica needs a token, and cannot make one; pass --read-token-file");

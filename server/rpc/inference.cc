@@ -85,6 +85,7 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
   const Execution& execution = call.execution();
   RequestRows input(rows, model, query.first_row);
   PrepareFor(call, model, input.rows(), hidden.size(), query.encoding == v1::ENCODING_TEXT);
+  if (query.seed) ReserveJoined(call, model);
   wire::MatrixWriter out(features, input.rows(), hidden.size(),
                          FeatureEncoding(model, query, input.encoding()));
 
@@ -248,6 +249,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::PredictRequest& requ
   const size_t longest = std::ranges::max(model.labels, {}, &std::string::size).size();
   PrepareFor(call, model, input.rows(), 8 + longest / 4 + (request.probabilities() ? labels : 0),
              request.encoding() == v1::ENCODING_TEXT);
+  ReserveJoined(call, model);
   wire::MatrixWriter chosen(*response.mutable_labels(), input.rows(), 1, v1::ENCODING_TEXT);
   std::optional<wire::MatrixWriter> all;
   if (request.probabilities()) {

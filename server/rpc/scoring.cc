@@ -24,7 +24,6 @@ States SpreadOf(Call& call, RequestRows& rows, const Model& model) {
   const size_t count = std::min({rows.rows(), most_rows, (size_t{1} << 25) / units});
   constexpr size_t kChains = 256;
   call.Reserve(sizeof(float) * (2 * count * units + 2 * kChains * model.Width()), "annealing");
-  ReserveJoined(call, model);
   Matrix spread(count, units);
   for (size_t r = 0; r < spread.rows(); ++r)
     CopyRows(rows.Read(r * rows.rows() / spread.rows(), 1), spread.view().Slice(r, 1));
@@ -107,6 +106,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& reques
          "--continue`");
   }
   response.set_bound(GivesBounds(model));
+  if (request.anomalies() || request.normalized()) ReserveJoined(call, model);
 
   input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t) {
     const std::vector<double> energies = FreeEnergies(model, visible, std::nullopt, 0, execution);
@@ -141,6 +141,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& req
   const Model& model = snapshot.model;
   RequestRows input(request.rows(), model, request.first_row());
   PrepareFor(call, model, input.rows(), 0);
+  ReserveJoined(call, model);
   const bool has_likelihood = model.kind != ModelKind::kAutoencoder;
   if (request.method() != v1::METHOD_UNSPECIFIED) RequireDistribution(model, "likelihood");
   if (has_likelihood) {

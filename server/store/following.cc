@@ -1,5 +1,6 @@
 // A read-only registry. It polls, since network volumes do not report other machines' changes.
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 
 #include <condition_variable>
@@ -18,15 +19,18 @@ namespace fs = std::filesystem;
 
 constexpr auto kInterval = std::chrono::milliseconds(250);
 // A volume may hang instead of failing.
-constexpr auto kLongestLook = std::chrono::seconds(10);
+constexpr auto kLongestLook = std::chrono::seconds(5);
+constexpr auto kPatienceForWriter = std::chrono::seconds(5);
 
 }  // namespace
 
 void Registry::StartFollowing() {
-  if (!fs::is_directory(folder_.parent_path())) {
-    Fail(ErrorKind::kFailedPrecondition,
-         "there is no folder {}; a replica needs the writer's --data-dir",
-         folder_.parent_path().string());
+  // A replica that holds nothing must not pass for ready.
+  for (const auto deadline = Clock::now() + kPatienceForWriter; !fs::is_directory(folder_);
+       std::this_thread::sleep_for(kInterval)) {
+    if (Clock::now() > deadline)
+      Fail(ErrorKind::kFailedPrecondition,
+           "there is no folder {}; a replica needs the --data-dir of a writer", folder_.string());
   }
   Look();
   follower_ = std::jthread([this](const std::stop_token& stop) {
@@ -40,6 +44,7 @@ void Registry::StartFollowing() {
 bool Registry::IsUpToDate() const { return !lost_ && SinceLastLook() < kLongestLook; }
 
 void Registry::Look() try {
+  const absl::Cleanup note_end = [this] { tried_ = Clock::now(); };
   std::set<std::string> names;
   for (const fs::path& path : fs::directory_iterator(folder_)) {
     if (IsName(path.filename().native())) names.insert(path.filename());
@@ -52,7 +57,8 @@ void Registry::Look() try {
   std::exception_ptr failure;
   for (const std::string& name : names) {
     try {
-      Refresh(name);
+      Refresh(name, {});
+      tried_ = Clock::now();
     } catch (...) {
       failure = std::current_exception();
     }
@@ -67,16 +73,18 @@ void Registry::Look() try {
                   CurrentError().what()));
 }
 
-void Registry::Refresh(const std::string& name) {
-  const NameLocks::Guard guard(editors_, name);
+void Registry::Refresh(const std::string& name, const Execution& waiting) {
+  const NameLocks::Guard guard(editors_, name, waiting);
   const fs::path path = folder_ / name / kManifestFile;
   // The writer renames a model's folder into place and out of it.
   const auto read = [&]() -> std::optional<std::string> {
     try {
       return File(path, O_RDONLY).ReadAll();
     } catch (const Error&) {
-      if (fs::exists(folder_ / name) || !fs::exists(folder_)) throw;
-      return std::nullopt;
+      const bool has_folder = fs::exists(folder_ / name);
+      if (fs::exists(path) || !fs::exists(folder_)) throw;
+      // A folder without a manifest is damage.
+      return has_folder ? std::optional<std::string>("") : std::nullopt;
     }
   };
   for (std::optional<std::string> bytes = read(); bytes;) {
@@ -109,6 +117,8 @@ void Registry::Refresh(const std::string& name) {
     }
     const std::lock_guard lock(mutex_);
     Entry& entry = entries_[name];
+    // With a manifest that cannot be read, the last one that could is served on.
+    if (!fresh.manifest) fresh.manifest = entry.manifest;
     fresh.loaded = std::move(entry.loaded);
     fresh.loaded.remove_if([&](const Loaded& old) {
       return !fresh.manifest || !Holds(*fresh.manifest, *old.snapshot);
@@ -122,15 +132,22 @@ void Registry::Refresh(const std::string& name) {
 }
 
 void Registry::RequireVolume() const {
-  if (SinceLastLook() < kLongestLook || lost_) return;
+  if (!read_only_ || Clock::now() - tried_.load() < kLongestLook) return;
   Fail(ErrorKind::kUnavailable,
        "this replica does not hold that version, and its volume does not answer");
+}
+
+Execution Registry::WhileVolumeAnswers() const {
+  return Execution(nullptr, [this] {
+    RequireVolume();
+    return false;
+  });
 }
 
 void Registry::CatchUp(const std::string& name) {
   RequireVolume();
   try {
-    Refresh(name);
+    Refresh(name, WhileVolumeAnswers());
   } catch (...) {
     Fail(ErrorKind::kUnavailable,
          "this replica does not hold that version, and cannot read its volume: {}",

@@ -103,8 +103,10 @@ void Registry::Remember(std::shared_ptr<const Snapshot> snapshot) {
   loaded.remove_if([&](const Loaded& old) { return old.snapshot->number == snapshot->number; });
   loaded.push_front({std::move(snapshot)});
   if (loaded.size() <= kLoadedVersions) return;
-  const auto last = std::find_if(loaded.rbegin(), loaded.rend(),
-                                 [&](const Loaded& old) { return !IsKept(*old.snapshot); });
+  const auto last = std::find_if(loaded.rbegin(), loaded.rend(), [&](const Loaded& old) {
+    return !IsKept(*old.snapshot) &&
+           old.snapshot->number != entries_.at(old.snapshot->name).manifest->current();
+  });
   if (last != loaded.rend()) loaded.erase(std::next(last).base());
 }
 
@@ -175,7 +177,7 @@ std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
 // void and the reference is resolved again.
 std::shared_ptr<const Snapshot> Registry::PinKnown(const Reference& reference) {
   // Calls that arrive together share one copy.
-  const NameLocks::Guard loading(loaders_, reference.name);
+  const NameLocks::Guard loading(loaders_, reference.name, WhileVolumeAnswers());
   std::unique_lock lock(mutex_);
   while (true) {
     if (auto snapshot = FindLoaded(reference)) return snapshot;
@@ -185,7 +187,7 @@ std::shared_ptr<const Snapshot> Registry::PinKnown(const Reference& reference) {
     std::optional<Error> failure;
     lock.unlock();
     try {
-      if (read_only_) RequireVolume();
+      RequireVolume();
       snapshot = Load(reference.name, *manifest, number);
     } catch (const Error& error) {
       failure = error;
@@ -219,6 +221,8 @@ bool Registry::IsKept(const Snapshot& snapshot) const {
 }
 
 bool Registry::UnloadOne(Clock::time_point cutoff) {
+  // It could not be loaded again.
+  if (read_only_ && !IsUpToDate()) return false;
   // Declared before the lock, so that it is freed after.
   std::list<Loaded> unloaded;
   const std::lock_guard lock(mutex_);

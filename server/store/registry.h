@@ -97,8 +97,10 @@ class Registry {
   // Takes in the changes to all models, or logs why it cannot.
   void Look();
   // The same for one. Throws if the disk cannot be read.
-  void Refresh(const std::string& name);
+  void Refresh(const std::string& name, const Execution& waiting);
+  // Throws if the volume hangs, as does waiting under that execution.
   void RequireVolume() const;
+  Execution WhileVolumeAnswers() const;
   // After a call has missed what may be newer than the last look.
   void CatchUp(const std::string& name);
 
@@ -121,6 +123,8 @@ class Registry {
   std::map<std::string, Entry> entries_;
   std::vector<Reference> kept_;
   std::atomic<Clock::time_point> looked_ = Clock::now();
+  // When a look last ended, well or not.
+  std::atomic<Clock::time_point> tried_ = Clock::now();
   std::atomic<bool> lost_ = false;
   std::jthread follower_;
 };

@@ -32,6 +32,10 @@ constexpr std::pair<const char*, const char*> kSeeds[] = {
     {"StartJob",
      "spec { name: 'j' dataset: 'd' valid_dataset: 'd' mode: 2 options { epochs: 1 hidden_units: 2 "
      "column_types { column: '1' type: 2 } } }"},
+    {"StartJob",
+     "spec { name: 'j' dataset: 'd' options { epochs: 1 kind: 4 hidden_layers: [2, 1] "
+     "label_column: '1' } }"},
+    {"Predict", "model: 'm' probabilities: true rows { rows: 1 columns: 3 values: [1, nan, 0] }"},
     {"ComputeFeatures",
      "model: 'm' sampled: true encoding: 6 rows { rows: 1 columns: 3 sparse { row_offsets: [0, 1] "
      "column_indices: 1 values: 0.5 } }"},

@@ -232,6 +232,11 @@ def test_data_of_format_1_keeps_opening(serve, tmp_path):
         np.testing.assert_allclose(
             client.features(model, rows), np.load(FIXTURE / f"{model}.npy"), atol=1e-5
         )
+    for kind in ("dbn", "autoencoder", "dbm", "bm"):
+        np.testing.assert_allclose(
+            client.features(kind, rows), np.load(FIXTURE / f"{kind}.npy"), atol=1e-5
+        )
+    assert list(client.predict("dbn", rows)) == list(rows.city)
     assert client.train_batch("shop", rows, request_id="stored") == 2
     assert client.train_batch("shop", rows) == 3
     assert client.wait_for_job(client.list_jobs("resumed")[0].id).version == 1

@@ -40,6 +40,7 @@ def test_the_examples_run(page, tmp_path):
     script += f"{sys.executable} - <<'END'\n{python}END\n"
     address = free_address()
     script = script.replace("127.0.0.1:50051", address).replace("127.0.0.1:8080", free_address())
+    script = script.replace("127.0.0.1:50052", free_address())
     environment = os.environ | {
         "RBM_LISTEN": address,
         "RBM_SERVER": address,

@@ -212,3 +212,53 @@ def test_a_job_that_is_killed_in_its_last_stage_ends_with_the_same_model(kind, s
     client.wait_for_job(job)
     assert "goes on from its checkpoint" in server.log.read_text()
     assert client.export_model("cut") == client.export_model("whole")
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        (lambda lines: ["y", *lines[:5], '""', *lines[6:]], None),
+        (lambda lines: [*lines[:5], "", "", *lines[7:], ""], None),
+        (lambda lines: [f"{line}\n" for line in lines], None),
+        (lambda lines: ["y", *lines[:-1]], "occurs nowhere else"),
+        (lambda lines: [lines[0], *lines], "101 labels for 100 rows"),
+        (lambda lines: [f"{n},{line}" for n, line in enumerate(lines)], "have 2 columns"),
+    ],
+)
+def test_no_row_gets_its_neighbours_label(change, outcome, server, client, tmp_path):
+    rows = bits(100, 3)
+    labels = [f"class {int(first)}" for first in rows[:, 0]]
+    np.save(tmp_path / "rows.npy", rows)
+    (tmp_path / "labels.csv").write_text("\n".join(change(labels)))
+    ended = server.rbm(
+        "train", "m", tmp_path / "rows.npy", "--labels", tmp_path / "labels.csv", "--effort", 0.3
+    )
+    if outcome:
+        assert outcome in ended.stderr and client.list_datasets() == []
+    else:
+        assert list(client.predict("m", rows)) == labels
+
+
+def test_one_example_of_a_class_counts_and_survives_more_training(client):
+    classes = np.arange(600) % 6
+    rows = np.eye(6)[classes].repeat(2, axis=1)
+    few = np.where(np.arange(600) < 6, classes - 1, None)
+    client.train(
+        "m", rows, labels=few, missing_markers=["-1"], valid_fraction=0.5, effort=0.3, seed=1
+    )
+    np.testing.assert_array_equal(client.predict("m", rows), classes - 1)
+    client.train("m", rows[1:5], labels=few[1:5], mode="continue", epochs=1)
+    np.testing.assert_array_equal(client.predict("m", rows), classes - 1)
+    for labels, cause in ((None, "has labels"), ([0, 9], "not among the model's")):
+        with pytest.raises(RbmError, match=cause):
+            client.train("m", rows[:2], labels=labels, mode="continue")
+
+
+def test_a_measurement_that_hardly_varies_still_predicts(client):
+    rows = np.random.default_rng(0).normal(0.5, 0.01, (600, 30))
+    labels = rows[:, 0] > 0.5
+    rows[::7, 1] = np.nan
+    client.train(
+        "m", rows[:400], labels=labels[:400], kind="dbn", hidden_units=[16, 8], effort=0.3, seed=1
+    )
+    assert (client.predict("m", rows[400:]) == labels[400:]).mean() > 0.9

@@ -11,7 +11,10 @@ from conftest import PROGRAMS, customers, wait_until
 PROGRAM = PROGRAMS / "rbm-train-mpi"
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="built without MPI")
 # Shared memory and loopback only, on any number of cores.
-MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader --mca oob_tcp_if_include lo"
+MPIRUN = (
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none "
+    "--mca btl self,vader --mca oob_tcp_if_include lo"
+)
 
 
 def start(ranks, *arguments):

@@ -156,7 +156,9 @@ def test_a_damaged_new_version_is_reported_and_no_older_one_answers(
     client.import_model("m", random_model(40, 3, 2)[1])
     (copy / "models/m/2.safetensors").write_bytes(b"damaged")
     os.replace(shutil.copy(server.data / "models/m/manifest", tmp_path), copy / "models/m/manifest")
-    wait_until(lambda: replica.metric("rbm_damaged_models") == 1)
+    (copy / "models/empty").mkdir()
+    wait_until(lambda: replica.metric("rbm_damaged_models") == 2)
+    assert replica.metric("rbm_volume_available") == 1
     assert [version_of(replica.client(), model) for model in ("m", "m@1")] == ["DATA_LOSS", 1]
 
 

@@ -34,8 +34,8 @@ def _as_ipv4(address: str) -> str:
         raise ValueError(f"{address!r} needs a port, as in HOST:PORT,HOST:PORT")
     try:
         return f"{socket.gethostbyname(host)}:{port}"
-    except OSError as error:
-        raise ValueError(f"cannot look up {address!r}: {error}") from None
+    except OSError:
+        return ""  # A stopped container loses its name.
 
 
 def balance(addresses: str) -> tuple[str, list[Option]]:
@@ -43,10 +43,16 @@ def balance(addresses: str) -> tuple[str, list[Option]]:
     first, *others = addresses.replace(",", " ").split()
     if not others and _ONE_SERVER.fullmatch(first):
         return first, []
-    options: list[Option] = [("grpc.service_config", json.dumps(_SERVICE_CONFIG))]
+    options: list[Option] = [
+        ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+        ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ]
     if not others:
         return first, options
     options += [("grpc.default_authority", first), ("grpc.enable_http_proxy", 0)]
     if first.startswith("["):
         return "ipv6:" + ",".join([first, *others]), options
-    return "ipv4:" + ",".join(map(_as_ipv4, [first, *others])), options
+    found = ",".join(filter(None, map(_as_ipv4, [first, *others])))
+    if not found:
+        raise ValueError(f"cannot look up any of {addresses!r}")
+    return f"ipv4:{found}", options

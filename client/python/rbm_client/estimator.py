@@ -267,6 +267,8 @@ def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
     """A binary model as a fitted BernoulliRBM. Its rows are the model's, divided by its scale."""
     detail = client.get_model(model)
     columns = used_columns(detail)
+    if detail.version.kind != m.MODEL_KIND_RBM:
+        raise ValueError(f"{model} is another kind of model, and a BernoulliRBM is one RBM")
     if detail.version.hidden_type != m.HIDDEN_TYPE_BINARY or any(
         column.type != m.Column.TYPE_BINARY for column in columns
     ):

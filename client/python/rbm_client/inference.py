@@ -229,7 +229,7 @@ class Inference(Models):
     def anomalies(
         self, model: str, rows: Table, *, causes: int = 3, unseen_as_missing: bool = False
     ) -> list[m.Anomaly]:
-        """Each row's percentile among the training rows, and the columns most to blame."""
+        """Each row's percentile among the training rows, and for an RBM the columns to blame."""
         request = m.ScoreRequest(model=self._pin(model)[0], anomalies=True, causes=causes)
         replies = self._each_chunk(
             "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0

@@ -10,7 +10,7 @@ spec:
   {{- if not $autoscaling.enabled }}
   replicas: {{ .Values.replicas.count }}
   {{- end }}
-  # Clients may take half a minute to look the name up again, and find a new replica.
+  # Cluster DNS may take half a minute to name a new replica.
   minReadySeconds: 35
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
