@@ -51,6 +51,8 @@ TrainingData Labelled(const TrainingData& data, RowSet given, const TrainingOpti
   const bool judges = team.Total(valid.size()) >= std::max(kFewestToJudge, team.size());
   if (judges && team.Total(valid.size() == 0 ? 1 : 0) == 0)
     return {data.train.Labelled(), std::move(valid), team};
+  if (HeldOutRows(options, team.Total(given.size())) < kFewestToJudge)
+    return {std::move(given), {}, team};
   return HoldOut(std::move(given), {}, options, team);
 }
 

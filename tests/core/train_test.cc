@@ -256,6 +256,7 @@ TEST(Training, TurnsToTemperingWhereClustersTrapPlainChains) {
 
 TEST(Diagnosis, ReportsChainsThatDoNotMix) {
   TrainingSummary summary;
+  summary.options.sampler = Sampler::kPt;
   summary.curve = {{.train_log_likelihood = -10, .uncertainty = 0.2, .mode_error = 0.3}};
   summary.chosen = summary.curve[0];
   EXPECT_TRUE(DiagnoseRun(summary).empty());

@@ -136,7 +136,7 @@ def test_kills_at_random_moments_lose_nothing(serve):
 @pytest.mark.parametrize(
     "rows, options",
     [
-        (bits(300, 60), {"hidden_units": "auto", "effort": 0.5}),
+        (bits(300, 60), {"hidden_units": "auto", "effort": 4}),
         (customers().mask(bits(300, 4) == 1), {"sampler": "pt", "epochs": 1500}),
         (bits(100_000, 60), {"mode": "online"}),
     ],
@@ -146,7 +146,7 @@ def test_a_job_goes_on_from_its_checkpoint_to_the_same_model(serve, rows, option
     client = server.client()
     client.upload_dataset(rows, "rows")
     job = client.start_job("stopped", "rows", seed=1, **options).id
-    for share, stop in ((0.1, server.stop), (0.3, server.kill)):
+    for share, stop in ((0.06, server.stop), (0.13, server.kill)):
         wait_until(lambda share=share: client.get_job(job).progress > share)
         stop()
         server.start()
