@@ -35,8 +35,8 @@ std::string UploadLabels(const Session& session, const std::string& path, size_t
 std::string StatusOf(const v1::Job& job) {
   const v1::TrainingSummary& training = job.training();
   if (job.state() == v1::Job::STATE_QUEUED) return "waiting for other jobs";
-  const std::string status = fmt::format("{:.0f} s{}{}", job.seconds(),
-                                         training.stage().empty() ? "" : ", ", training.stage());
+  std::string status = fmt::format("{:.0f} s{}{}", job.seconds(),
+                                   training.stage().empty() ? "" : ", ", training.stage());
   if (training.curve().empty()) return status;
   const v1::Checkpoint& last = *training.curve().rbegin();
   return fmt::format(

@@ -19,7 +19,7 @@ Shares::Shares(const cli::Arguments& arguments, const Model* start, const Team& 
   const auto labels = [&](const std::string& path, size_t rows) -> std::optional<server::Table> {
     if (path.empty()) return std::nullopt;
     const auto cells = std::make_shared<const Cells>(cli::ReadLabels(arguments, path, rows));
-    const TableScan scan = [cells](const auto& visit) { visit(cells->view(), 0); };
+    TableScan scan = [cells](const auto& visit) { visit(cells->view(), 0); };
     return server::Table{{1}, rows, [scan](const Execution& /*execution*/) { return scan; }};
   };
   sources.labels = labels(arguments.labels_file, sources.train.rows);
@@ -47,7 +47,7 @@ server::Table Shares::Open(const std::string& path, const ReadOptions& options) 
   v1::Matrix chunk;
   for (const Client::ChunkSource next = first_pass.Chunks(); next(chunk);) {
   }
-  const TableScan scan = [this, path, options](const auto& visit) {
+  TableScan scan = [this, path, options](const auto& visit) {
     cli::InputFile file(arguments_, path, options);
     v1::Matrix block;
     for (const Client::ChunkSource next = file.Chunks(); next(block);)

@@ -72,11 +72,15 @@ def autoencoder():
     on_mnist(options, seconds, "Squared error an image", f"{np.square(errors).sum(1).mean():.2f}")
 
 
-def classifier():
-    options = "--kind dbn --hidden 500,500,2000"
+def classifier(more=""):
+    options = f"--kind dbn --hidden 500,500,2000{more}"
     seconds = train(IMAGES, options, "--labels", LABELS)
     wrong = (result("predict", TEST_IMAGES) != idx(TEST_LABELS, 8)).mean()
     on_mnist(f"{options} --labels FILE", seconds, "Wrong labels", f"{wrong:.2%}")
+
+
+def longer_classifier():
+    classifier(" --effort 3 --valid-fraction 0")
 
 
 def likelihood(file):
@@ -161,6 +165,7 @@ def densities():
         row(f"`--kind {kind}`", likelihood(split("adult", "test")), f"{seconds:.0f}")
 
 
-PARTS = {f.__name__: f for f in (autoencoder, classifier, dbm, ising, codes, labels, densities)}
+ALL = autoencoder, classifier, longer_classifier, dbm, ising, codes, labels, densities
+PARTS = {part.__name__: part for part in ALL}
 for chosen in sys.argv[4:] or PARTS:
     PARTS[chosen]()

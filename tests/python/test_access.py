@@ -16,7 +16,8 @@ HEALTH = {"Check", "Watch", "ServerLive", "ServerReady"}
 # Any other method, a new one too, must need the write role.
 READS = {
     *"GetModel ListModels ListVersions ExportModel ListDatasets GetJob ListJobs WatchJob".split(),
-    *"ComputeFeatures StreamFeatures Reconstruct Decode Sample Score Evaluate Impute Predict".split(),
+    *"ComputeFeatures StreamFeatures Reconstruct Decode Sample Score Evaluate Impute".split(),
+    "Predict",
     *"ServerMetadata ModelReady ModelMetadata ModelConfig ModelInfer ServerReflectionInfo".split(),
 }
 

@@ -257,7 +257,7 @@ class Inference(Models):
             request.log_partition.CopyFrom(reply.log_partition)
             binarized |= reply.binarized
             for key in means:
-                known = key == "reconstruction_error" or reply.HasField(key)  # type: ignore[arg-type]
+                known = key == "reconstruction_error" or reply.HasField(key)
                 means[key] += (
                     getattr(reply, key) * request.rows.rows / table.count if known else np.nan
                 )
