@@ -33,7 +33,7 @@ def draw(rows, path):
     ratios = np.array([np.median(row.ratios) for row in rows])
     bars = axes.barh(labels, ratios - 1, left=1, color="#3a6ea5")
     axes.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios], padding=3)
-    axes.set(xscale="log", xlim=(0.7, 1.6 * ratios.max()), xlabel="Our speed over the peer's")
+    axes.set(xscale="log", xlim=(0.7, 2 * ratios.max()), xlabel="Our speed over the peer's")
     axes.set_xticks([1, 2, 5, 10, 20], ["1×", "2×", "5×", "10×", "20×"])
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
