@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/io/checksum.h"
-
+#include "core/io/json_counts.h"
 #include "core/io/model_tensors.h"
 #include "core/kernels/packing.h"
 #include "core/model/labels.h"
@@ -76,10 +76,11 @@ Type TypeNamed(const Names& names, const std::string& name) {
 // All but the RBM.
 Model ReadColumns(const std::string& text) try {
   const json described = json::parse(text);
+  const auto [height, width] = TwoCountsAt(described, "image");
   Model model{{},
               {{},
                described.at("scale"),
-               {described.at("image").at(0), described.at("image").at(1)},
+               {height, width},
                described.at("absent_is_missing"),
                described.at("zero_based"),
                described.at("missing_markers")},

@@ -1,12 +1,11 @@
 #include "core/io/safetensors.h"
 
-#include <array>
-
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
 #include "core/base/matrix.h"
 #include "core/io/file.h"
+#include "core/io/json_counts.h"
 
 namespace rbm {
 namespace {
@@ -25,8 +24,8 @@ ElementType TypeOf(const std::string& tensor, const std::string& dtype) {
 }
 
 Tensor ParseTensor(const std::string& name, const json& entry, std::string_view data) {
-  Tensor tensor{TypeOf(name, entry.at("dtype")), entry.at("shape"), {}};
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
+  Tensor tensor{TypeOf(name, entry.at("dtype")), CountsAt(entry, "shape"), {}};
+  const auto [begin, end] = TwoCountsAt(entry, "data_offsets");
   if (begin > end || end > data.size()) {
     Reject("the file is cut short: the tensor {} lies past its end", Quote(name));
   }

@@ -56,6 +56,19 @@ TEST(ModelFile, SaysWhatIsWrongWithAFile) {
                   ParseModel(Container(R"({"__metadata__":{"rbm_format":"99"}})", "")));
 }
 
+TEST(ModelFile, TakesOnlyWholeNumbersAsSizes) {
+  for (const char* shape : {"[2.5,1]", "[-1.5,1]", "[-2,1]", "[1e30,1]"})
+    EXPECT_REJECTED("shape must hold whole numbers", ParseModel(Foreign(shape)));
+  EXPECT_REJECTED(
+      "data_offsets must hold whole numbers",
+      ParseModel(Container(R"({"w":{"dtype":"F32","shape":[],"data_offsets":[-0.5,4]}})", "1234")));
+  std::string file = Foreign();
+  file = Container(R"({"__metadata__":{"rbm_format":"1","columns":"{\"image\":[-1.5,2]}"},)" +
+                       file.substr(9, file.size() - 49),
+                   file.substr(file.size() - 40));
+  EXPECT_REJECTED("image must hold whole numbers", ParseModel(file));
+}
+
 TEST(ModelFile, ADamagedFileIsRefusedOrStillTheSameModel) {
   const Model model{RandomRbm(3, 2, 1), {.scale = 2}, {0.1F, 0.2F, 0.3F}};
   const std::string file = SerializeModel(model, "{}");
