@@ -1,6 +1,8 @@
 #include "core/io/model_file.h"
 
+#include "core/io/checksum.h"
 #include "core/io/file.h"
+#include "core/io/safetensors.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
 
@@ -62,10 +64,13 @@ TEST(ModelFile, TakesOnlyWholeNumbersAsSizes) {
   EXPECT_REJECTED(
       "data_offsets must hold whole numbers",
       ParseModel(Container(R"({"w":{"dtype":"F32","shape":[],"data_offsets":[-0.5,4]}})", "1234")));
-  std::string file = Foreign();
-  file = Container(R"({"__metadata__":{"rbm_format":"1","columns":"{\"image\":[-1.5,2]}"},)" +
-                       file.substr(9, file.size() - 49),
-                   file.substr(file.size() - 40));
+
+  const std::string columns = R"({"image":[-1.5,2]})";
+  const uint64_t sum = Checksum("", Checksum("", Checksum(columns)));
+  const std::string file = SerializeSafetensors({{},
+                                                 {{"rbm_format", "1"},
+                                                  {"columns", columns},
+                                                  {"checksum", fmt::format("xxh3:{:016x}", sum)}}});
   EXPECT_REJECTED("image must hold whole numbers", ParseModel(file));
 }
 
