@@ -11,17 +11,14 @@ from conftest import PROGRAMS, customers, wait_until
 PROGRAM = PROGRAMS / "rbm-train-mpi"
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="built without MPI")
 # Shared memory and loopback only, on any number of cores.
-MPIRUN = (
-    "mpirun --allow-run-as-root --oversubscribe --bind-to none "
-    "--mca btl self,vader --mca oob_tcp_if_include lo"
-)
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader"
+SETTINGS = {"PMIX_MCA_ptl_base_if_include": "lo", "OMPI_MCA_mpi_yield_when_idle": "1"}
 
 
 def start(ranks, *arguments):
     command = [*MPIRUN.split(), "-n", ranks, PROGRAM, *arguments, "--threads", 1, "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-    environment = os.environ | {"OMPI_MCA_mpi_yield_when_idle": "1"}
-    return subprocess.Popen(list(map(str, command)), text=True, env=environment, **pipes)
+    return subprocess.Popen(list(map(str, command)), text=True, env=os.environ | SETTINGS, **pipes)
 
 
 def train(ranks, *arguments):
