@@ -62,15 +62,19 @@ class Server:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log)
         wait_until(
-            lambda: "kernels and data in" in self.log.read_text() or self.process.poll() is not None
+            lambda: "kernels and data in" in self.whole_lines() or self.process.poll() is not None
         )
         assert self.process.poll() is None, self.log.read_text()
         fields = {key: value for line in self.lines() for key, value in line.items()}
         self.address, self.http = fields["address"], fields["http_address"]
         return self
 
+    def whole_lines(self):
+        """The server may be in the middle of writing the last."""
+        return self.log.read_text().rpartition("\n")[0]
+
     def lines(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()]
+        return [json.loads(line) for line in self.whole_lines().splitlines()]
 
     def kill(self):
         self.process.kill()
