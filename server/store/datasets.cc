@@ -112,19 +112,25 @@ std::vector<v1::Dataset> Datasets::List(const std::string& after, size_t count) 
 void Datasets::Delete(const std::string& name) {
   const NameLocks::Guard guard(writers_, name);
   const size_t bytes = Find(name).size_bytes() + kBytesOfFiles;
+  const auto forget = [&] {
+    const std::lock_guard lock(mutex_);
+    records_.erase(name);
+    stored_.ShrinkTo(stored_.bytes() - bytes);
+  };
   const fs::path limbo = folder_ / (name + ".draft");
   Rename(RecordPath(name), limbo);
   try {
     SyncFolder(folder_);
   } catch (const Error&) {
-    Rename(limbo, RecordPath(name));
+    try {
+      Rename(limbo, RecordPath(name));
+    } catch (const Error&) {
+      // The rows stay until the next start, since a power cut may yet bring the record back.
+      forget();
+    }
     throw;
   }
-  {
-    const std::lock_guard lock(mutex_);
-    records_.erase(name);
-    stored_.ShrinkTo(stored_.bytes() - bytes);
-  }
+  forget();
   Discard(limbo);
   Discard(RowsPath(name));
 }
