@@ -44,8 +44,12 @@ store::JobRecord JobTable::Add(store::JobRecord record) {
   return record;
 }
 
-void JobTable::Save(const store::JobRecord& record) {
+void JobTable::Write(const store::JobRecord& record) const {
   WriteRecord(folder_ / record.job().id(), record);
+}
+
+void JobTable::Save(const store::JobRecord& record) {
+  Write(record);
   Show(record, true);
 }
 

@@ -24,6 +24,8 @@ class JobTable {
   store::JobRecord Add(store::JobRecord record);
   // Durable.
   void Save(const store::JobRecord& record);
+  // On disk only.
+  void Write(const store::JobRecord& record) const;
   // In memory only.
   void Show(const store::JobRecord& record) { Show(record, false); }
   // Saves what has only been shown. For jobs that have ended.

@@ -1,5 +1,7 @@
 #include "server/jobs/jobs.h"
 
+#include <google/protobuf/util/time_util.h>
+
 #include "proto/wire/status.h"
 #include "server/convert/messages.h"
 #include "server/jobs/checkpointer.h"
@@ -43,6 +45,12 @@ Jobs::Jobs(const Options& options, const Resources& resources)
       max_jobs_(options.max_jobs),
       checkpoint_interval_(options.checkpoint_seconds),
       table_(std::filesystem::path(options.data_dir) / kJobsFolder) {
+  for (store::JobRecord& record : table_.Find([](const auto& record) {
+         return HasEnded(record.job()) && !record.datasets_to_delete().empty();
+       })) {
+    DeleteDatasetsOf(record);
+    SaveOrLog(record);
+  }
   auto unfinished = table_.Find([](const auto& record) { return !HasEnded(record.job()); });
   for (auto record = unfinished.rbegin(); record != unfinished.rend(); ++record) {
     record->mutable_job()->set_state(v1::Job::STATE_QUEUED);
@@ -102,6 +110,10 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
   store::JobRecord record;
   record.set_request_id(request_id);
   record.set_fingerprint(fingerprint);
+  for (const std::string& dataset : DatasetsOf(spec)) {
+    if (spec.delete_datasets() && !dataset.empty())
+      (*record.mutable_datasets_to_delete())[dataset] = datasets_.Find(dataset).create_time();
+  }
   v1::Job& job = *record.mutable_job();
   job.set_id(FreshName("job"));
   *job.mutable_spec() = std::move(spec);
@@ -285,7 +297,8 @@ int64_t Jobs::TrainAndPublish(Work& work) {
   return editor.Publish(std::move(version));
 }
 
-// The datasets go first, so that whoever sees the job end finds them gone.
+// The end is on disk before the datasets and the checkpoint go, so that no restart takes the job up
+// without them. It is shown after, so that whoever sees it finds them gone.
 void Jobs::End(store::JobRecord& record, v1::Job::State state) {
   v1::Job& job = *record.mutable_job();
   job.set_state(state);
@@ -293,23 +306,36 @@ void Jobs::End(store::JobRecord& record, v1::Job::State state) {
   if (job.spec().ByteSizeLong() > 4096) job.mutable_spec()->mutable_options()->Clear();
   *job.mutable_end_time() = Now();
   const std::lock_guard lock(dataset_use_);
-  for (const std::string& dataset : DatasetsOf(job.spec())) {
-    if (!job.spec().delete_datasets() || dataset.empty() || !UserOf(dataset, job.id()).empty())
-      continue;
-    try {
-      datasets_.Delete(dataset);
-    } catch (const Error& error) {
-      Log(Level::kWarning, fmt::format("{} leaves its dataset: {}", job.id(), error.what()),
-          {{"job", job.id()}});
-    }
+  try {
+    table_.Write(record);
+  } catch (const Error& error) {
+    // They go all the same, which on a full disk makes room for the second try.
+    Log(Level::kWarning, fmt::format("cannot record {} yet: {}", job.id(), error.what()),
+        {{"job", job.id()}});
   }
-  SaveOrLog(record);
+  DeleteDatasetsOf(record);
   Discard(table_.CheckpointPath(job.id()));
+  SaveOrLog(record);
   const std::string outcome = v1::Job::State_Name(state);
   Log(Level::kInfo,
       fmt::format("{} of {} ended as {} {}", job.id(), job.spec().name(), outcome,
                   job.error_message()),
       {{"job", job.id()}, {"model", job.spec().name()}, {"state", outcome}});
+}
+
+void Jobs::DeleteDatasetsOf(store::JobRecord& record) {
+  const std::string& job = record.job().id();
+  for (const auto& [name, uploaded] : record.datasets_to_delete()) {
+    try {
+      if (datasets_.Find(name).create_time() == uploaded && UserOf(name, job).empty())
+        datasets_.Delete(name);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kNotFound) continue;
+      Log(Level::kWarning, fmt::format("{} leaves its dataset: {}", job, error.what()),
+          {{"job", job}});
+    }
+  }
+  record.clear_datasets_to_delete();
 }
 
 // Those who wait for the job must hear of its end even if the disk is full.

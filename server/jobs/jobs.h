@@ -26,7 +26,8 @@ class Jobs {
     const Priority& priority;
   };
 
-  // Queues again the jobs that had not ended when the server stopped.
+  // Queues again the jobs that had not ended when the server stopped, and deletes the datasets that
+  // the others had no time to.
   Jobs(const Options& options, const Resources& resources);
   ~Jobs();
 
@@ -63,6 +64,8 @@ class Jobs {
                                            const Execution& execution);
   int64_t TrainAndPublish(Work& work);
   void End(store::JobRecord& record, v1::Job::State state);
+  // For a job that has ended, while no other can take up a dataset.
+  void DeleteDatasetsOf(store::JobRecord& record);
   void SaveOrLog(const store::JobRecord& record);
   // Another job that needs the dataset, or "".
   std::string UserOf(const std::string& dataset, const std::string& except_job = "") const;

@@ -46,13 +46,14 @@ class Datasets {
   // Also the place for scratch files.
   const std::filesystem::path& folder() const { return folder_; }
 
+  // Throws kNotFound if there is none.
+  v1::Dataset Find(const std::string& name) const;
   std::unique_ptr<OpenDataset> Open(const std::string& name) const;
   // Up to `count` datasets whose names come after `after`.
   std::vector<v1::Dataset> List(const std::string& after, size_t count) const;
   void Delete(const std::string& name);
 
  private:
-  v1::Dataset Find(const std::string& name) const;
   // Returns the name, or throws if it is bad or taken.
   std::string Unused(const std::string& name) const;
   std::filesystem::path RowsPath(const std::string& name) const { return folder_ / RowsFile(name); }

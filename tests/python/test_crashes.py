@@ -124,7 +124,7 @@ def test_kills_at_random_moments_lose_nothing(serve):
             for work in works:
                 work.check(client)
         assert not list(server.data.rglob("*.draft"))
-        assert all(line["level"] == "info" for line in server.lines())
+        assert [line for line in server.lines() if line["level"] != "info"] == []
 
     with server.client() as client:
         works[0].step(client)

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "tests/server/faulty_disk.h"
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
@@ -145,6 +147,81 @@ TEST_P(Durability, AFailureAtAnyFileOperationLeavesTheChangeWholeOrUndone) {
       EXPECT_TRUE(found == after || (found == before && !acknowledged)) << data_dir << "\n"
                                                                         << found;
     }
+  }
+}
+
+// A job that is to delete its dataset, on a disk that fails from some operation of its end on.
+struct EndingJob {
+  explicit EndingJob(size_t successes) {
+    server->Call("UploadDataset", fmt::format("name: 'd' {}", kRows));
+    id = server
+             ->Call<v1::StartJobResponse>("StartJob",
+                                          "spec { name: 'm' dataset: 'd' valid_dataset: 'd' "
+                                          "delete_datasets: true options { epochs: 10000000 } }")
+             .job()
+             .id();
+    const server::JobTable& table = server->host.jobs->table();
+    for (uint64_t revision = 0; table.Get(id).state() == v1::Job::STATE_QUEUED;)
+      table.AwaitChange(id, revision, kNoHurry);
+    disk.Plan(successes, 1000);
+    try {
+      server->Call("CancelJob", fmt::format("id: '{}'", id));
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kResourceExhausted) << error.what();
+    }
+    failed = disk.Heal();
+  }
+
+  static server::Options WithoutCheckpoints(const std::string& data_dir) {
+    server::Options options = OptionsIn(data_dir);
+    options.checkpoint_seconds = 3600;
+    return options;
+  }
+
+  Folder folder;
+  FaultyDisk disk{folder.Path()};
+  std::optional<LocalHost> server{std::in_place, WithoutCheckpoints(folder.Path("data"))};
+  std::string id;
+  bool failed = false;
+};
+
+TEST(JobEnd, APowerCutLeavesTheJobEndedWithoutItsDatasetOrGoingOnWithIt) {
+  std::set<bool> outcomes;
+  bool failed = true;
+  for (size_t successes = 0; failed; ++successes) {
+    SCOPED_TRACE(fmt::format("after {} operations", successes));
+    EndingJob job(successes);
+    failed = job.failed;
+    const Folder elsewhere;
+    job.disk.CutPowerInto(elsewhere.Path("cut"));
+
+    testing::internal::CaptureStderr();
+    {
+      const LocalHost restarted(OptionsIn(elsewhere.Path("cut/data")));
+      const bool ended =
+          restarted.host.jobs->table().Get(job.id).state() == v1::Job::STATE_CANCELLED;
+      EXPECT_EQ(restarted.host.datasets->List("", 1).empty(), ended);
+      outcomes.insert(ended);
+    }
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                testing::Not(testing::ContainsRegex("warning|error")));
+  }
+  EXPECT_EQ(outcomes.size(), 2);
+}
+
+TEST(JobEnd, ARestartSparesALaterDatasetOfTheSameName) {
+  bool failed = true;
+  for (size_t successes = 0; failed; ++successes) {
+    SCOPED_TRACE(fmt::format("after {} operations", successes));
+    EndingJob job(successes);
+    failed = job.failed;
+    if (!job.server->host.datasets->List("", 1).empty())
+      job.server->Call("DeleteDataset", "name: 'd'");
+    job.server->Call("UploadDataset", fmt::format("name: 'd' {}", kRows));
+
+    job.server.emplace(OptionsIn(job.folder.Path("data")));
+    job.server->Call("CancelJob", fmt::format("id: '{}'", job.id));
+    EXPECT_EQ(StateOf(*job.server), "d with 2 rows\n");
   }
 }
 
