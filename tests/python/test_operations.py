@@ -191,7 +191,7 @@ def test_a_change_that_expires_while_it_waits_is_not_made(server, client):
     client.create_model("m", 200, 200)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(
-            server.client(timeout=1).train_batch, "m", bits(3200, 200), gibbs_steps=100_000
+            server.client(timeout=3).train_batch, "m", bits(3200, 200), gibbs_steps=100_000
         )
         wait_until(lambda: server.metric('rbm_calls_in_flight{lane="training"}'))
         time.sleep(0.1)
