@@ -9,8 +9,15 @@ using grpc::ByteBuffer;
 
 constexpr size_t kSmallMessageBytes = 16 << 10;
 
-grpc::Status StatusOf(const std::optional<Error>& error) {
-  return error ? grpc::Status(wire::CodeOf(error->kind()), error->what()) : grpc::Status::OK;
+bool HasExpired(const grpc::ServerContextBase& context) {
+  return std::chrono::system_clock::now() >= context.deadline();
+}
+
+grpc::Status StatusOf(const std::optional<Error>& error, const grpc::ServerContextBase& context) {
+  if (!error) return grpc::Status::OK;
+  // This may arrive before the caller's own timer fires, so it says what that would.
+  if (HasExpired(context)) return {grpc::DEADLINE_EXCEEDED, "Deadline Exceeded"};
+  return {wire::CodeOf(error->kind()), error->what()};
 }
 
 class BlockingCall final : public Call {
@@ -27,9 +34,7 @@ class BlockingCall final : public Call {
     stream_.WriteLast(bytes, {});
     return true;
   }
-  bool IsCancelled() const override {
-    return context_.IsCancelled() || std::chrono::system_clock::now() >= context_.deadline();
-  }
+  bool IsCancelled() const override { return context_.IsCancelled() || HasExpired(context_); }
 
   grpc::ServerContext& context_;
   ByteStream& stream_;
@@ -49,15 +54,17 @@ grpc::Status ServeBlocking(Gate& gate, const Gate::Route& route, grpc::ServerCon
   Gate::Visit visit(gate, route);
   BlockingCall call(gate.host(), route.lane, context, stream);
   return StatusOf(
-      visit.Run(AuthorizationIn(context.client_metadata()), call, [&] { route.run(call); }));
+      visit.Run(AuthorizationIn(context.client_metadata()), call, [&] { route.run(call); }),
+      context);
 }
 
 // Keeps itself, and so its memory and its place, until its reply has left.
 class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
  public:
-  Reactor(FeatureCalls& calls, const Gate::Route& route)
+  Reactor(FeatureCalls& calls, const Gate::Route& route, const grpc::CallbackServerContext& context)
       : QueuedCall(calls.gate_.host()),
         calls_(calls),
+        context_(context),
         visit_(calls.gate_, route),
         request_bytes_(calls.waiting_bytes_) {}
 
@@ -76,7 +83,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   void Finish(const std::exception_ptr& failure) override {
     request_buffer_.Clear();
     request_bytes_.ShrinkTo(0);
-    const grpc::Status status = StatusOf(visit_.End(failure, rows()));
+    const grpc::Status status = StatusOf(visit_.End(failure, rows()), context_);
     status.ok() ? StartWriteAndFinish(&reply_, {}, status) : ByteReactor::Finish(status);
   }
 
@@ -110,6 +117,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   bool IsCancelled() const override { return cancelled_; }
 
   FeatureCalls& calls_;
+  const grpc::CallbackServerContext& context_;
   Gate::Visit visit_;
   Budget::Share request_bytes_;
   std::shared_ptr<Reactor> self_;
@@ -145,7 +153,7 @@ void FeatureCalls::RequireProspects() const {
 }
 
 ByteReactor* FeatureCalls::Begin(const Gate::Route& route, grpc::CallbackServerContext& context) {
-  const auto reactor = std::make_shared<Reactor>(*this, route);
+  const auto reactor = std::make_shared<Reactor>(*this, route, context);
   reactor->Begin(reactor, AuthorizationIn(context.client_metadata()));
   return reactor.get();
 }

@@ -62,7 +62,7 @@ def test_a_storm_of_deadlines_leaves_the_server_whole(server, client):
         lambda: hurried.impute("m", holes),
         lambda: hurried.train_batch("n", ROWS),
     ]
-    assert "DEADLINE_EXCEEDED" in in_threads(8, 400, operations, {"DEADLINE_EXCEEDED", "CANCELLED"})
+    assert "DEADLINE_EXCEEDED" in in_threads(8, 400, operations, {"DEADLINE_EXCEEDED"})
     wait_until(
         lambda: server.metric("rbm_calls_in_flight") + server.metric("rbm_queue_length") == 0
     )
