@@ -45,15 +45,25 @@ function(rbm_configure target)
                          $<$<BOOL:${RBM_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
+# Declares the arguments of a target. FOLDERS adds every source file under them to SOURCES, so that a
+# new file needs no entry here.
+macro(rbm_parse_target)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  foreach(folder ${ARG_FOLDERS})
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cc)
+    list(APPEND ARG_SOURCES ${found})
+  endforeach()
+endmacro()
+
 function(rbm_library target)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  rbm_parse_target(${ARGN})
   add_library(${target} STATIC ${ARG_SOURCES})
   target_link_libraries(${target} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   rbm_configure(${target})
 endfunction()
 
 function(rbm_program target)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PRIVATE" ${ARGN})
+  rbm_parse_target(${ARGN})
   add_executable(${target} ${ARG_SOURCES})
   target_link_libraries(${target} PRIVATE ${ARG_PRIVATE})
   target_compile_definitions(${target} PRIVATE RBM_VERSION="${PROJECT_VERSION}")

@@ -40,7 +40,6 @@ rbm_proto_library(rbm_health_api PROTOS health/health_service.proto PUBLIC gRPC:
 
 # What the server and the client both need to speak the API.
 rbm_library(rbm_wire
-  SOURCES wire/bytes.cc wire/columns.cc wire/json.cc wire/matrix_reader.cc wire/matrix_writer.cc
-          wire/secrets.cc wire/status.cc
+  FOLDERS wire
   PUBLIC rbm_api rbm_model
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

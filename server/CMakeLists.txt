@@ -21,18 +21,8 @@ rbm_proto_library(rbm_open_inference PROTOS oip/open_inference.proto)
 rbm_proto_library(rbm_onnx ROOT ${ONNX_PROTO_DIR} PROTOS onnx/onnx.proto)
 
 rbm_library(rbm_server
-  SOURCES convert/messages.cc convert/onnx.cc convert/trainer_record.cc host.cc server.cc
-          jobs/checkpointer.cc jobs/job_table.cc jobs/jobs.cc
-          learning/dataset_training.cc learning/online_update.cc learning/partitions.cc
-          learning/scratch_rows.cc learning/training_tables.cc
-          oip/json.cc oip/service.cc oip/tensors.cc
-          ops/access.cc ops/budget.cc ops/log.cc ops/metrics.cc
-          rpc/call.cc rpc/feature_queue.cc rpc/gate.cc rpc/inference.cc rpc/inference_service.cc
-          rpc/model_service.cc rpc/page.cc rpc/reply_rows.cc rpc/scoring.cc rpc/training_service.cc
-          store/backup.cc store/datasets.cc store/editor.cc store/following.cc store/manifest.cc
-          store/names.cc store/record_file.cc store/registry.cc
-          transport/grpc_calls.cc transport/grpc_server.cc transport/http_server.cc
-          transport/turns.cc
+  SOURCES host.cc server.cc
+  FOLDERS convert jobs learning oip ops rpc store transport
   PUBLIC rbm_records rbm_open_inference rbm_wire rbm_train rbm_io
   PRIVATE rbm_health_api rbm_onnx ${httplib} absl::strings gRPC::grpc++_reflection
           nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core spdlog::spdlog)

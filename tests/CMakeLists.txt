@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 rbm_library(rbm_test_support
-  SOURCES support/files.cc support/machines.cc support/quadrature.cc support/reference.cc
+  FOLDERS support
   PUBLIC rbm_model GTest::gmock
   PRIVATE ZLIB::ZLIB)
 
@@ -14,11 +14,7 @@ function(rbm_test target)
 endfunction()
 
 rbm_test(core_tests
-  SOURCES core/array_files_test.cc core/backprop_test.cc core/base_test.cc core/columns_test.cc
-          core/evaluate_test.cc core/kernels_test.cc core/kinds_test.cc core/line_files_test.cc
-          core/model_file_test.cc core/model_test.cc
-          core/online_test.cc core/sample_test.cc core/text_files_test.cc core/train_test.cc
-          core/unit_types_test.cc
+  FOLDERS core
   PRIVATE rbm_io rbm_train)
 
 # scripts/test-packages builds it as others would.
@@ -29,13 +25,11 @@ add_subdirectory(bench)
 
 if(RBM_BUILD_SERVICE)
   rbm_test(server_tests
-    SOURCES server/access_test.cc server/concurrency_test.cc server/durability_test.cc
-            server/faulty_disk.cc server/local_host.cc
+    FOLDERS server
     PRIVATE rbm_server)
 
   rbm_test(e2e_tests
-    SOURCES e2e/bad_input_test.cc e2e/cli_test.cc e2e/harness.cc e2e/inference_test.cc
-            e2e/models_test.cc e2e/tables_test.cc e2e/training_test.cc
+    FOLDERS e2e
     PRIVATE rbm_client rbm_io nlohmann_json::nlohmann_json)
   target_compile_definitions(e2e_tests PRIVATE RBM_PROGRAMS="$<TARGET_FILE_DIR:rbm>")
   add_dependencies(e2e_tests rbm rbm-server rbm-example)
