@@ -15,7 +15,7 @@ namespace {
 
 // Highway numbers its targets by single bits, the best lowest.
 const std::vector<int64_t>& Targets() {
-  static const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  static const std::vector<int64_t> targets = RunnableTargets(hwy::SupportedTargets());
   return targets;
 }
 
@@ -28,6 +28,15 @@ std::string NameOf(int64_t target) {
 size_t current_index = 0;
 
 }  // namespace
+
+// The whole program is compiled for the static target, so that one always runs. Highway 1.0 does
+// not count it as supported on an Arm processor that lacks AES, which no kernel uses.
+std::vector<int64_t> RunnableTargets(int64_t supported) {
+  std::vector<int64_t> targets;
+  for (int64_t left = (supported & HWY_TARGETS) | HWY_STATIC_TARGET; left != 0; left &= left - 1)
+    targets.push_back(left & -left);
+  return targets;
+}
 
 std::vector<std::string> AvailableInstructionSets() {
   std::vector<std::string> names;

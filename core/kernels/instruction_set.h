@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,5 +15,9 @@ std::string CurrentInstructionSet();
 
 // Not thread-safe: call it while no kernel runs.
 void UseInstructionSet(std::string_view name);
+
+// Those of the compiled Highway targets that can run, given the mask of what Highway has detected.
+// Best first, and never empty.
+std::vector<int64_t> RunnableTargets(int64_t supported);
 
 }  // namespace rbm

@@ -287,5 +287,11 @@ TEST_P(Kernels, ThreadsChangeNoBit) {
   EXPECT_TRUE(run({}) == run(Execution(&pool)));
 }
 
+// As on an Arm processor without AES, where Highway reports none of the compiled targets.
+TEST(InstructionSets, TheStaticOneRunsWhateverIsDetected) {
+  ASSERT_EQ(RunnableTargets(0).size(), 1U);
+  EXPECT_EQ(RunnableTargets(0)[0], RunnableTargets(INT64_MAX).back());
+}
+
 }  // namespace
 }  // namespace rbm::test
