@@ -1,11 +1,8 @@
-
-
 #include <charconv>
 #include <cstring>
 
 #include "core/base/error.h"
 #include "core/io/element_type.h"
-#include "core/io/file.h"
 #include "core/io/formats.h"
 
 namespace rbm {
@@ -22,10 +19,13 @@ struct ArrayHeader {
   float divisor = 1;
 };
 
-std::string_view ReadExactly(ByteSource& source, size_t count) {
-  const std::string_view bytes = source.Read(count);
+std::string_view Whole(std::string_view bytes, size_t count) {
   if (bytes.size() < count) Reject("the file is cut short: it ends before its array does");
   return bytes;
+}
+
+std::string_view ReadExactly(ByteSource& source, size_t count) {
+  return Whole(source.Read(count), count);
 }
 
 class ArrayFormat : public TableFormat {
@@ -49,7 +49,8 @@ class ArrayFormat : public TableFormat {
     }
     if (sides.size() == 2) shape_.image = {sides[0], sides[1]};
     if (rows_ > SIZE_MAX / RowBytes()) Reject("the array's shape is too large for any file");
-    if (header_.column_major) Spool();
+    // A row of a column-major array is spread over the whole file.
+    if (header_.column_major) columns_ = Whole(source.Map(rows_ * RowBytes()), rows_ * RowBytes());
   }
 
   const TableShape& shape() const override { return shape_; }
@@ -59,7 +60,7 @@ class ArrayFormat : public TableFormat {
     if (block_.rows() != count) block_ = Matrix(count, shape_.columns);
     const MatrixView rows = block_.view();
     if (count == 0 && !source_.Peek(1).empty()) Reject("there are bytes past the array's end");
-    if (spooled_) {
+    if (header_.column_major) {
       if (count != 0) ReadColumns(rows);
     } else {
       for (size_t r = 0; r < count; ++r) {
@@ -75,15 +76,6 @@ class ArrayFormat : public TableFormat {
  private:
   size_t RowBytes() const { return shape_.columns * header_.type.bytes; }
 
-  // A row of a column-major array is spread over the whole file, which may be gzipped.
-  void Spool() {
-    File scratch = File::Scratch(std::filesystem::temp_directory_path());
-    ForEachBlock(rows_ * RowBytes(), size_t{1} << 20, [&](size_t /*first*/, size_t count) {
-      scratch.Write(ReadExactly(source_, count));
-    });
-    spooled_.emplace(scratch);
-  }
-
   void ReadColumns(MatrixView rows) const {
     std::vector<float> values(rows.rows);
     for (size_t stored = 0; stored < shape_.columns; ++stored) {
@@ -94,7 +86,7 @@ class ArrayFormat : public TableFormat {
         rest /= extent;
       }
       const size_t offset = (stored * rows_ + next_row_) * header_.type.bytes;
-      ToFloats(header_.type, spooled_->bytes().data() + offset, values);
+      ToFloats(header_.type, columns_.data() + offset, values);
       for (size_t r = 0; r < rows.rows; ++r) rows.row(r)[column] = values[r];
     }
   }
@@ -105,7 +97,7 @@ class ArrayFormat : public TableFormat {
   size_t rows_ = 0;
   size_t next_row_ = 0;
   Matrix block_;
-  std::optional<MappedFile> spooled_;
+  std::string_view columns_;
 };
 
 // The text after `key` in the header, which is a Python dictionary.

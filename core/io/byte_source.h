@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
-struct gzFile_s;
+#include "core/io/file.h"
+
+struct z_stream_s;
 
 namespace rbm {
 
@@ -17,15 +20,29 @@ class ByteSource {
   // The next `count` bytes, or fewer at the end of the file. Valid until the next call.
   std::string_view Peek(size_t count);
   std::string_view Read(size_t count);
+  // The same in any order, without holding them in memory. Valid as long as the source is.
+  std::string_view Map(size_t count);
 
   // The share of the file that has been read, or 0 if its size is not known.
-  double Progress() const;
+  double Progress() const { return size_ == 0 ? 0 : static_cast<double>(offset_) / size_; }
 
  private:
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-  uint64_t size_ = 0;
+  // Both add to their buffer, and return false at the end of the file.
+  bool Fetch(std::string& buffer);
+  bool Inflate();
+
+  File file_;
+  // Zero unless it is a regular file.
+  uint64_t size_;
+  uint64_t offset_ = 0;
   std::string buffer_;
   size_t consumed_ = 0;
+  std::optional<MappedFile> mapped_;
+
+  // Null unless the file is gzipped.
+  std::shared_ptr<z_stream_s> gzip_;
+  std::string zipped_;
+  bool inside_member_ = false;
 };
 
 }  // namespace rbm
