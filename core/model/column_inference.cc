@@ -1,10 +1,11 @@
 #include "core/model/column_inference.h"
 
-#include <map>
+#include <memory>
 
 #include "core/base/error.h"
 #include "core/model/cell_text.h"
 #include "core/model/column_survey.h"
+#include "core/model/distinct_values.h"
 
 namespace rbm {
 namespace {
@@ -31,9 +32,8 @@ struct Candidate {
   // An option names this very column, or else all of them.
   std::optional<ColumnType> asked{};
   bool asked_by_name = false;
-  // From each key to its first spelling.
-  std::unordered_map<std::string, std::string> labels{};
-  bool repeats = false;
+  // Null unless the column may be categorical. Columns that share their categories share this.
+  std::shared_ptr<DistinctValues> values{};
 };
 
 std::vector<Candidate> CandidatesFor(const TableHead& head, const ColumnRules& rules) {
@@ -87,45 +87,38 @@ size_t LimitOf(const Candidate& candidate) {
   return candidate.asked ? kMaxCategories : kMostInferredCategories;
 }
 
-void CollectLabels(const TableScan& scan, float absent, std::vector<Candidate>& candidates) {
+// Reads the values of the categorical columns, and keeps their text until `text_room` is used up.
+void CountValues(const TableScan& scan, const ColumnRules& rules, bool shared, size_t text_room,
+                 std::vector<Candidate>& candidates) {
+  const auto of_all = std::make_shared<DistinctValues>(kMaxCategories);
   std::vector<size_t> wanted;
   for (size_t c = 0; c < candidates.size(); ++c) {
-    if (candidates[c].column.type == ColumnType::kCategorical) wanted.push_back(c);
+    Candidate& candidate = candidates[c];
+    candidate.values = nullptr;
+    if (candidate.column.type != ColumnType::kCategorical) continue;
+    candidate.values = shared ? of_all : std::make_shared<DistinctValues>(LimitOf(candidate));
+    wanted.push_back(c);
   }
   if (wanted.empty()) return;
+  size_t used = 0;
+  size_t reserved = 0;
   scan([&](const CellsView& block, size_t /*first_row*/) {
-    const States dense = Densify(block.sparse, absent);
-    const CellsView cells = block.sparse.empty() ? block : CellsView{dense.view()};
-    for (size_t r = 0; r < cells.rows(); ++r) {
-      for (const size_t c : wanted) {
-        Candidate& candidate = candidates[c];
-        const Cell cell = cells.At(r, c);
-        if (cell.missing()) continue;
-        std::string key = cell.Key();
-        if (candidate.labels.contains(key)) {
-          candidate.repeats = true;
-        } else if (candidate.labels.size() <= LimitOf(candidate)) {
-          candidate.labels.emplace(std::move(key), cell.Label());
-        }
+    ForEachBlock(block.rows(), RowsPerBlock(block.cols()), [&](size_t first, size_t count) {
+      const CellsView part = block.Slice(first, count);
+      const States dense = Densify(part.sparse, rules.base.absent());
+      const CellsView cells = part.sparse.empty() ? part : CellsView{dense.view()};
+      for (size_t r = 0; r < count; ++r) {
+        for (const size_t c : wanted)
+          used += candidates[c].values->Add(cells.At(r, c), used < text_room);
+        if (used > reserved) rules.reserve(used - std::exchange(reserved, used));
       }
-    }
+    });
   });
 }
 
-// Numbers come first, by value.
-std::vector<std::string> SortedLabels(const Candidate& candidate) {
-  std::map<std::pair<double, std::string>, std::string> sorted;
-  for (const auto& [key, label] : candidate.labels)
-    sorted[{ParseCell(label).number.value_or(INFINITY), key}] = label;
-  std::vector<std::string> labels;
-  labels.reserve(sorted.size());
-  for (const auto& [order, label] : sorted) labels.push_back(label);
-  return labels;
-}
-
-void SettleCategorical(Candidate& candidate, const ColumnSurvey& seen, size_t index, bool shared) {
-  Column& column = candidate.column;
-  const size_t distinct = candidate.labels.size();
+ColumnType TypeByValues(const Candidate& candidate, const ColumnSurvey& seen, size_t index,
+                        bool shared) {
+  const size_t distinct = candidate.values->count();
   const bool too_many = distinct > LimitOf(candidate);
   if (candidate.asked_by_name && (too_many || distinct == 0)) {
     Reject("column {} cannot be categorical: it needs 1 to {} different values", index + 1,
@@ -133,21 +126,37 @@ void SettleCategorical(Candidate& candidate, const ColumnSurvey& seen, size_t in
   }
   const bool by_rules = !candidate.asked_by_name && !shared && seen.texts() != 0;
   const bool mostly_new = distinct > 20 && 2 * distinct > seen.numbers() + seen.texts();
-  if (by_rules && !candidate.repeats && distinct > 1) {
-    column.type = ColumnType::kId;
-  } else if (too_many || (by_rules && mostly_new)) {
-    column.type = ColumnType::kIgnored;
-  } else {
-    column.categories = SortedLabels(candidate);
-  }
+  if (by_rules && !candidate.values->repeats() && distinct > 1) return ColumnType::kId;
+  return too_many || (by_rules && mostly_new) ? ColumnType::kIgnored : ColumnType::kCategorical;
 }
 
-void ShareLabels(std::vector<Candidate>& candidates) {
-  std::unordered_map<std::string, std::string> all;
-  for (const Candidate& candidate : candidates)
-    all.insert(candidate.labels.begin(), candidate.labels.end());
+// Finds the categories of the columns that have few enough, and sets the other text columns aside.
+// One pass does for a usual table. With more text than that keeps, a second reads what is needed.
+void SettleCategories(const TableScan& scan, const ColumnRules& rules, bool shared,
+                      const std::vector<ColumnSurvey>& surveys,
+                      std::vector<Candidate>& candidates) {
+  constexpr size_t kFirstTextRoom = size_t{4} << 20;
+  CountValues(scan, rules, shared, kFirstTextRoom, candidates);
+  size_t categories = 0;
+  size_t text_bytes = 0;
+  bool has_all_text = true;
+  for (size_t c = 0; c < candidates.size(); ++c) {
+    Candidate& candidate = candidates[c];
+    if (!candidate.values) continue;
+    candidate.column.type = TypeByValues(candidate, surveys[c], c, rules.shared_categories);
+    if (candidate.column.type != ColumnType::kCategorical) continue;
+    categories += candidate.values->count();
+    text_bytes += candidate.values->text_bytes();
+    has_all_text &= candidate.values->has_all_text();
+  }
+  CheckColumnsFit(categories, text_bytes);
+  // The columns' own copy, and the tables in which rows' cells are looked up.
+  constexpr size_t kBytesOfCategory = 200;
+  rules.reserve(kBytesOfCategory * categories + 3 * text_bytes);
+  if (!has_all_text) CountValues(scan, rules, shared, SIZE_MAX, candidates);
   for (Candidate& candidate : candidates) {
-    if (candidate.column.type == ColumnType::kCategorical) candidate.labels = all;
+    if (candidate.column.type == ColumnType::kCategorical)
+      candidate.column.categories = candidate.values->Sorted();
   }
 }
 
@@ -192,10 +201,16 @@ Columns InferColumns(const TableHead& head, const TableScan& raw_scan, const Col
   const TableScan scan = [&](const auto& visit) {
     if (columns.missing_markers.empty()) return raw_scan(visit);
     raw_scan([&](const CellsView& cells, size_t first_row) {
-      visit(WithoutMarked(cells, columns.absent(), columns.missing_markers).view(), first_row);
+      // Sparse rows become dense here, so only a few at a time.
+      ForEachBlock(cells.rows(), RowsPerBlock(cells.cols()), [&](size_t first, size_t count) {
+        visit(WithoutMarked(cells.Slice(first, count), columns.absent(), columns.missing_markers)
+                  .view(),
+              first_row + first);
+      });
     });
   };
   const bool ratings = columns.absent_is_missing && head.names.empty();
+  rules.reserve(head.width * (sizeof(Candidate) + sizeof(ColumnSurvey) + sizeof(Column)));
   std::vector<Candidate> candidates = CandidatesFor(head, rules);
   std::vector<ColumnSurvey> surveys(head.width);
   size_t rows = 0;
@@ -213,14 +228,12 @@ Columns InferColumns(const TableHead& head, const TableScan& raw_scan, const Col
       type = type == ColumnType::kId ? ColumnType::kGaussian : ColumnType::kBinary;
     }
   }
+  columns.list.reserve(head.width);
   if (ratings) GiveRatingsOneType(candidates);
-  CollectLabels(scan, columns.absent(), candidates);
-  if (rules.shared_categories || ratings) ShareLabels(candidates);
+  SettleCategories(scan, rules, rules.shared_categories || ratings, surveys, candidates);
 
   for (size_t c = 0; c < head.width; ++c) {
     Column& column = candidates[c].column;
-    if (column.type == ColumnType::kCategorical)
-      SettleCategorical(candidates[c], surveys[c], c, rules.shared_categories);
     if (column.type == ColumnType::kGaussian) {
       column.mean = surveys[c].Mean();
       column.deviation = surveys[c].Deviation();

@@ -17,6 +17,8 @@ struct ColumnRules {
   std::vector<std::pair<std::string, ColumnType>> types{};
   // As in an alignment, the text columns share one set of categories.
   bool shared_categories = false;
+  // Is told of each amount of memory that the inference takes, and may throw to end it.
+  std::function<void(size_t bytes)> reserve = [](size_t /*bytes*/) {};
 };
 
 // Decides each column's type from its cells; docs/tables.md has the rules. The result does not

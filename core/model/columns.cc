@@ -46,7 +46,6 @@ void CheckColumn(const Column& column) {
 }
 
 void CheckList(const std::vector<Column>& list) {
-  constexpr size_t kMaxTextBytes = size_t{16} << 20;
   size_t text_bytes = 0;
   std::unordered_map<std::string_view, size_t> places;
   for (size_t c = 0; c < list.size(); ++c) {
@@ -62,13 +61,20 @@ void CheckList(const std::vector<Column>& list) {
     text_bytes += column.name.size();
     for (const std::string& label : column.categories) text_bytes += label.size();
   }
+  CheckColumnsFit(0, text_bytes);
+}
+
+}  // namespace
+
+void CheckColumnsFit(size_t units, size_t text_bytes) {
+  constexpr size_t kMaxTextBytes = size_t{16} << 20;
+  if (units > kMaxColumns)
+    Reject("a layer has 1 to {} units, and the columns need more", kMaxColumns);
   if (text_bytes > kMaxTextBytes) {
     Reject("the columns' names and categories are past the limit of {} MiB in all",
            kMaxTextBytes >> 20);
   }
 }
-
-}  // namespace
 
 bool Columns::binary() const {
   return std::ranges::all_of(list, [](const Column& column) {
@@ -120,8 +126,7 @@ Layer LayerOf(const Columns& columns, size_t units) {
   }
   Layer layer;
   const auto append = [&layer](UnitType type, size_t count) {
-    if (layer.size() + count > kMaxColumns)
-      Reject("a layer has 1 to {} units, and the columns need more", kMaxColumns);
+    CheckColumnsFit(layer.size() + count, 0);
     layer.Append(type, count);
   };
   if (columns.list.empty()) append(UnitType::kBinary, units);

@@ -69,6 +69,9 @@ struct Columns {
   bool operator==(const Columns&) const = default;
 };
 
+// Throws if a model cannot have so many visible units, or so much text in names and categories.
+void CheckColumnsFit(size_t units, size_t text_bytes);
+
 // The units of the columns, without biases. `units` counts only if the list is empty. Throws if the
 // columns cannot describe a table.
 Layer LayerOf(const Columns& columns, size_t units);

@@ -33,6 +33,8 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
   const Model* start = start_ ? &start_->model : nullptr;
   if (start == nullptr) CheckOptions(FromMessage(options_));
 
+  Budget::Share inference(memory);
+  sources.reserve = [&inference](size_t bytes) { inference.Add(bytes, "inferring the columns"); };
   const TrainingTables& tables = tables_.emplace(std::move(sources), options_, start, execution);
   const Layer& visible = tables.visible();
   const size_t rows = tables.RowsIn(Part::kTrain) + tables.RowsIn(Part::kValid);

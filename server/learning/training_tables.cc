@@ -66,7 +66,8 @@ Columns TrainingTables::Infer(const v1::TrainingOptions& options,
                              .zero_based = traits.zero_based(),
                              .missing_markers = {options.missing_markers().begin(),
                                                  options.missing_markers().end()}},
-                    .shared_categories = traits.aligned()};
+                    .shared_categories = traits.aligned(),
+                    .reserve = sources_.reserve};
   for (const v1::ColumnChoice& choice : options.column_types())
     rules.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));
   if (!label_column_.empty()) rules.types.emplace_back(label_column_, ColumnType::kIgnored);

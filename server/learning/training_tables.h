@@ -25,6 +25,8 @@ class TrainingTables {
     std::optional<Table> valid{};
     std::optional<Table> labels{};
     std::optional<Table> valid_labels{};
+    // As in ColumnRules.
+    std::function<void(size_t bytes)> reserve = [](size_t /*bytes*/) {};
   };
 
   // Inherits the columns of `start`, unless it is null.
