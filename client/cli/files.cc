@@ -100,7 +100,22 @@ Error InputFile::Located(const Error& error) const {
                                     std::stoul(place[2]) + shape().skipped, place.suffix().str())};
 }
 
-OutputFile::OutputFile(const std::string& path) : file_(path), cleanup_(file_.draft_path(), "") {}
+void RefuseToOverwriteInputs(const Arguments& arguments, const std::string& output) {
+  for (const std::string& input :
+       {arguments.file, arguments.valid_file, arguments.labels_file, arguments.valid_labels_file}) {
+    std::error_code either_is_absent;
+    if (std::filesystem::equivalent(output, input, either_is_absent))
+      Reject("the output {} would replace the input {}; write to another file", output, input);
+  }
+}
+
+// A link stays a link, and the file behind it is replaced.
+OutputFile::OutputFile(const std::string& path)
+    : file_(std::filesystem::is_symlink(path) ? std::filesystem::weakly_canonical(path)
+                                              : std::filesystem::path(path)),
+      cleanup_(file_.draft_path(), "") {
+  file_.InheritPermissions();
+}
 
 OutputFile::OutputFile(const std::string& path, std::string_view extension)
     : OutputFile(WithExtension(path, extension)) {}

@@ -85,7 +85,10 @@ void CallForEachChunk(const Client& client, Method method, Request& request, v1:
   });
 }
 
-// Appears whole on Commit(), or not at all.
+// Throws if `output` is, under any name, one of the files that the command reads.
+void RefuseToOverwriteInputs(const Arguments& arguments, const std::string& output);
+
+// Appears whole on Commit(), or not at all, with the permissions of the file that it replaces.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);

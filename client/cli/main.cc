@@ -1,8 +1,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "client/cli/session.h"
-#include "client/cli/terminal.h"
+#include "client/cli/files.h"
 
 int main(int argc, char** argv) {
   using namespace rbm::cli;
@@ -12,6 +11,7 @@ int main(int argc, char** argv) {
   try {
     const std::optional<Arguments> arguments = ParseArguments(argc, argv);
     if (!arguments) return 0;
+    RefuseToOverwriteInputs(*arguments, arguments->output);
     const Outcome outcome =
         arguments->command({*arguments, rbm::Client(arguments->server, arguments->credentials)});
     // A path need not be UTF-8.

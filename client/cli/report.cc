@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kAcross = 12;
 
-// Pictures go in a grid. Other rows go one under another, as stripes.
+// Pictures go in a grid. Other rows go one under another, as stripes, and in very wide ones a pixel
+// is the mean of neighbouring columns.
 class Painter {
  public:
   explicit Painter(const Pinned& pinned) : shape_(pinned.columns.image) {
@@ -29,14 +30,23 @@ class Painter {
   std::string Paint(const Matrix& rows, float white, std::string_view description) const {
     if (shape_.width * shape_.height == rows.cols())
       return HtmlImage(PictureGrid(rows.view(), shape_, white, kAcross), description);
-    const size_t thickness = std::clamp<size_t>(rows.cols() / 128, 1, 32);
+    // A page is no wider, and the picture's area grows with the square of its width.
+    constexpr size_t kWidest = 4096;
+    const size_t merged = CeilDiv(rows.cols(), kWidest);
+    const size_t width = CeilDiv(rows.cols(), merged);
+    const size_t thickness = std::max<size_t>(width / 128, 1);
     std::vector<float> stripes;
-    for (size_t line = 0; line < rows.rows() * thickness; ++line) {
-      stripes.insert(stripes.end(), rows.row(line / thickness).begin(),
-                     rows.row(line / thickness).end());
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      std::vector<float> means;
+      ForEachBlock(rows.cols(), merged, [&](size_t first, size_t count) {
+        const std::span<const float> cells = rows.row(r).subspan(first, count);
+        means.push_back(std::accumulate(cells.begin(), cells.end(), 0.0F) / count);
+      });
+      for (size_t line = 0; line < thickness; ++line)
+        stripes.insert(stripes.end(), means.begin(), means.end());
     }
     return HtmlImage(PictureGrid({stripes.data(), 1, stripes.size(), stripes.size()},
-                                 {rows.rows() * thickness, rows.cols()}, white),
+                                 {rows.rows() * thickness, width}, white),
                      description);
   }
 
@@ -163,10 +173,10 @@ Outcome Report(const Session& session) {
     body += HtmlSection("Evaluation", std::filesystem::path(arguments.file).filename().native(),
                         HtmlFacts(FactsOfEvaluation(EvaluateFile(session, pinned))));
   }
+  const Matrix filters = FilterPictures(session.Download(pinned).model.Filters(), 4 * kAcross);
   body += HtmlSection(
       "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
-      painter.Paint(FilterPictures(session.Download(pinned).model.Filters(), 4 * kAcross), 1,
-                    "Filters"));
+      painter.Paint(filters, 1, "Filters"));
 
   const v1::Matrix samples = AddSamples(session, pinned, seed, body);
 

@@ -1,8 +1,10 @@
 #include "core/io/file.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cctype>
@@ -117,6 +119,21 @@ AtomicFile::AtomicFile(const fs::path& path, mode_t mode)
       file_(CreateDraft(draft_path_, path, mode)) {}
 
 AtomicFile::~AtomicFile() { unlink(draft_path_.c_str()); }
+
+void AtomicFile::InheritPermissions() {
+  struct stat old {};
+  if (stat(path_.c_str(), &old) != 0) return;
+  const int draft = file_.descriptor();
+  const bool same_group =
+      fchown(draft, old.st_uid, old.st_gid) == 0 || fchown(draft, -1, old.st_gid) == 0;
+  constexpr const char* kAccessList = "system.posix_acl_access";
+  std::string list(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = getxattr(path_.c_str(), kAccessList, list.data(), list.size());
+  size > 0 ? fsetxattr(draft, kAccessList, list.data(), size, 0) : fremovexattr(draft, kAccessList);
+  // What the old group could do must not pass to another. A file system without permissions refuses
+  // all of this, and then there are none to keep.
+  fchmod(draft, old.st_mode & (same_group ? 0777 : 0707));
+}
 
 void AtomicFile::Commit() {
   file_.Sync();

@@ -63,6 +63,9 @@ class AtomicFile {
   File& file() { return file_; }
   // Where the bytes wait for Commit().
   const std::filesystem::path& draft_path() const { return draft_path_; }
+  // Gives the draft the owner and the permissions of the file that it is to replace, if there is
+  // one.
+  void InheritPermissions();
   void Commit();
 
  private:

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "client/cli/describe.h"
+#include "client/cli/files.h"
 #include "core/base/machine.h"
 #include "core/io/checksum.h"
 #include "server/convert/messages.h"
@@ -62,6 +63,7 @@ void Run(const CommandLine& line, const Ranks& ranks) {
   const bool first = ranks.rank() == 0;
   // A path that cannot be written must show before the work, and not after.
   for (const std::string& path : {arguments.output, line.checkpoint_file}) {
+    cli::RefuseToOverwriteInputs(arguments, path);
     if (first) AtomicFile{path};
   }
   const size_t neighbours = ranks.CountOnThisMachine();
@@ -114,7 +116,9 @@ void Run(const CommandLine& line, const Ranks& ranks) {
   trained.model.columns = shares.tables().columns();
   const v1::TrainingSummary summary =
       server::ToMessage(trained.summary, shares.likelihood_offset());
-  WriteAtomically(arguments.output, SerializeModel(trained.model, server::ToJson(summary)));
+  cli::OutputFile output(arguments.output);
+  output.file().Write(SerializeModel(trained.model, server::ToJson(summary)));
+  output.Commit();
   server::Discard(line.checkpoint_file);
   Print(line, summary, trained.model.columns, seconds, trained, ranks);
 }
