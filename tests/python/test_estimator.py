@@ -22,12 +22,17 @@ def test_it_passes_scikit_learns_checks(server):
 
 def shifted_digits():
     images, labels = load_digits(return_X_y=True)
-    images = images.reshape(-1, 8, 8) / 16
-    shifts = (0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)
-    rows = np.vstack(
-        [scipy.ndimage.shift(images, (0, *shift), order=0).reshape(-1, 64) for shift in shifts]
+    # Split first, so that no shifted copy of a test digit is among the training rows.
+    train, test, train_labels, test_labels = train_test_split(
+        images.reshape(-1, 8, 8) / 16, labels, test_size=0.2, random_state=0
     )
-    return train_test_split(rows, np.tile(labels, 5), test_size=0.2, random_state=0)
+
+    def shifted(pictures):
+        shifts = (0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)
+        moved = [scipy.ndimage.shift(pictures, (0, *shift), order=0) for shift in shifts]
+        return np.vstack(moved).reshape(-1, 64)
+
+    return shifted(train), shifted(test), np.tile(train_labels, 5), np.tile(test_labels, 5)
 
 
 def test_its_default_features_of_digits_are_as_good_as_tuned_ones(server):
