@@ -11,7 +11,11 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
   request.set_method(session.arguments.method);
   if (session.arguments.seed) request.set_seed(*session.arguments.seed);
 
-  Json sums = Json::object();
+  // Later rows may correct log Z, so it is kept out of the sums.
+  double unnormalized = 0;
+  std::optional<double> pseudo_likelihood;
+  double squared_error = 0;
+  size_t known_cells = 0;
   bool bound = false;
   bool binarized = false;
   // AIS starts from the first chunk's rows, so it should be most of a usual file.
@@ -23,28 +27,33 @@ Json EvaluateFile(const Session& session, const Pinned& pinned) {
     if (reply.has_log_partition()) *request.mutable_log_partition() = reply.log_partition();
     binarized |= reply.binarized();
     bound = reply.bound();
-    const Json means = ToJson(reply);
-    for (const char* key :
-         {"log_likelihood", "low", "high", "pseudo_log_likelihood", "reconstruction_error"}) {
-      if (means.contains(key))
-        sums[key] = sums.value(key, 0.0) + means[key].get<double>() * request.rows().rows();
-    }
+    const size_t rows = request.rows().rows();
+    unnormalized += rows * (reply.log_likelihood() + reply.log_partition().value());
+    if (reply.has_pseudo_log_likelihood())
+      pseudo_likelihood = pseudo_likelihood.value_or(0) + rows * reply.pseudo_log_likelihood();
+    squared_error += reply.known_cells() * reply.reconstruction_error();
+    known_cells += reply.known_cells();
   }
 
-  const v1::LogPartition& partition = request.log_partition();
   Json json = pinned.Identify();
-  for (const auto& [key, sum] : sums.items()) json[key] = sum.get<double>() / input.rows();
+  const v1::LogPartition& partition = request.log_partition();
+  unnormalized /= input.rows();
+  if (request.has_log_partition()) {
+    json.update({{"log_likelihood", unnormalized - partition.value()},
+                 {"low", unnormalized - partition.high()},
+                 {"high", unnormalized - partition.low()}});
+  }
+  if (pseudo_likelihood) json["pseudo_log_likelihood"] = *pseudo_likelihood / input.rows();
+  json["reconstruction_error"] = squared_error / std::max<size_t>(known_cells, 1);
   json["rows"] = input.rows();
   if (!request.has_log_partition()) return json;
-  json.update(
-      {{"bound", bound},
-       {"reverse", json["log_likelihood"].get<double>() + partition.value() - partition.reverse()},
-       {"method", ToJson(partition)["method"]},
-       {"reliable", partition.reliable()},
-       {"binarized", binarized},
-
-       {"seed", partition.seed()},
-       {"log_partition", ToJson(partition)}});
+  json.update({{"bound", bound},
+               {"reverse", unnormalized - partition.reverse()},
+               {"method", ToJson(partition)["method"]},
+               {"reliable", partition.reliable()},
+               {"binarized", binarized},
+               {"seed", partition.seed()},
+               {"log_partition", ToJson(partition)}});
   return json;
 }
 

@@ -28,20 +28,33 @@ Outcome Score(const Session& session) {
                      normalized ? "log_probability" : "free_energy");
   v1::ScoreRequest request;
   request.set_normalized(normalized);
-  v1::LogPartition partition;
+  std::optional<v1::LogPartition> partition;
+  bool corrected = false;
+  bool binarized = false;
   ScoreChunks(session, pinned, request, input, [&](const v1::ScoreResponse& reply) {
-    // One log Z serves the whole file.
-    if (request.normalized()) partition = reply.log_partition();
-    request.set_normalized(false);
+    corrected |= partition && partition->value() != reply.log_partition().value();
+    partition = reply.log_partition();
+    binarized |= reply.binarized();
     Matrix scores(reply.free_energy_size(), 1);
-    for (size_t r = 0; const double energy : reply.free_energy()) {
-      scores(r++, 0) = static_cast<float>(normalized ? -energy - partition.value() : energy);
-    }
+    for (size_t r = 0;
+         const double score : normalized ? reply.log_probability() : reply.free_energy())
+      scores(r++, 0) = static_cast<float>(score);
     output.Write({scores.view()});
   });
+  // One log Z must serve the whole file, and the earlier rows have been written with another.
+  if (corrected) {
+    if (std::filesystem::is_regular_file(session.arguments.file)) return Score(session);
+    Fail(ErrorKind::kFailedPrecondition,
+         "later rows have corrected the version's log Z, and a pipe cannot be read again; repeat "
+         "the command");
+  }
   Outcome outcome = output.Finish(pinned, normalized ? "log-probabilities" : "free energies");
-  if (normalized) outcome.json["log_partition"] = ToJson(partition);
-  if (normalized && !partition.reliable()) outcome.text += kUnreliable;
+  if (!normalized) return outcome;
+  outcome.json.update({{"log_partition", ToJson(*partition)}, {"binarized", binarized}});
+  if (binarized)
+    outcome.text +=
+        fmt::format("\nprobabilities were drawn as bits once, with seed {}", partition->seed());
+  if (!partition->reliable()) outcome.text += kUnreliable;
   return outcome;
 }
 

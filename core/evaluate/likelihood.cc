@@ -1,6 +1,7 @@
 #include "core/evaluate/likelihood.h"
 
 #include "core/evaluate/exact.h"
+#include "core/evaluate/log_sum.h"
 #include "core/model/mean_field.h"
 #include "core/sample/undirected_part.h"
 
@@ -88,6 +89,12 @@ LogPartition EnumeratePartition(const Model& model, const Execution& execution) 
                             : ExactLogPartition(UndirectedPart(model).rbm(), execution));
 }
 
+LogPartitionBound BoundPartition(const Model& model, RowsView rows, const Execution& execution) {
+  if (model.kind == ModelKind::kBm) return MeanFieldBound(Sites(model), rows, execution);
+  const UndirectedPart part(model);
+  return MeanFieldBound(part.rbm(), part.Lift(rows, {}, execution).view(), execution);
+}
+
 LogPartition EstimatePartition(const Model& model, RowsView rows, std::span<const float> means,
                                RandomKey key, const Execution& execution) {
   if (!model.base_means.empty()) means = model.base_means;
@@ -102,6 +109,32 @@ LogPartition EstimatePartition(const Model& model, RowsView rows, std::span<cons
   return EstimatePartition(part.path(),
                            part.Lift(SpreadRows(rows, kEnoughRows).view(), {key}, execution).view(),
                            key, execution);
+}
+
+LogPartition EstimateFromMode(const Model& model, const LogPartitionBound& bound,
+                              double other_modes, RandomKey key, const Execution& execution) {
+  const std::optional<UndirectedPart> part =
+      model.kind == ModelKind::kBm ? std::nullopt
+                                   : std::optional<UndirectedPart>(std::in_place, model);
+  const Layer& layer = part ? part->rbm().visible : model.visible();
+  // Kept off 0 and 1, so that every state stays possible at the base.
+  constexpr float kNeutralShare = 0.02F;
+  std::vector<float> means = NeutralMeans(layer);
+  for (size_t u = 0; u < means.size(); ++u)
+    means[u] = std::lerp(bound.means[u], means[u], kNeutralShare);
+  const Layer base = LayerWithMeans(layer, means);
+  constexpr size_t kStarts = 128;
+  States starts = layer.MakeStates(kStarts);
+  base.Activate({base.bias.data(), kStarts, base.size(), 0}, {.states = starts.view(), .key = key});
+  LogPartition found = part ? EstimatePartition({part->rbm(), base}, starts.view(), key, execution)
+                            : EstimatePartition(Sites(model.bm.Units(), model.bm.couplings, means),
+                                                starts.view(), key, execution);
+  // These chains may have missed the modes of the first estimate in their turn.
+  found.high = LogSumExp(std::array{std::max(found.high, bound.value), other_modes});
+  found.reliable &=
+      !Refutes(bound.value, found.value) && found.high - found.value <= kUnreliableGap;
+  found.value = std::max(found.value, bound.value);
+  return found;
 }
 
 }  // namespace rbm

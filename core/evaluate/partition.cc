@@ -15,7 +15,6 @@ constexpr double kFirstWork = 4e10;
 constexpr double kLongestWork = 3e12;
 // In nats. The width that is accepted doubles with each longer run, since precision gets dearer.
 constexpr double kFirstAcceptedWidth = 0.25;
-constexpr double kUnreliableGap = 1;
 
 LogPartition Combine(const AisRun& forward_run, const AisRun& reverse_run, size_t steps) {
   constexpr double kSigmas = 3;

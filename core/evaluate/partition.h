@@ -4,6 +4,9 @@
 
 namespace rbm {
 
+// In nats. An estimate that may be wrong by more is called unreliable.
+inline constexpr double kUnreliableGap = 1;
+
 // What is known of log Z.
 struct LogPartition {
   double value = 0;

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "core/evaluate/anomaly.h"
 #include "core/evaluate/fit.h"
@@ -28,6 +29,49 @@ States SpreadOf(Call& call, RequestRows& rows, const Model& model) {
   for (size_t r = 0; r < spread.rows(); ++r)
     CopyRows(rows.Read(r * rows.rows() / spread.rows(), 1), spread.view().Slice(r, 1));
   return Realize(model, spread.view(), RandomKey(0), execution);
+}
+
+// The bound comes from the most probable rows, so that none can get a chance above 1, and from an
+// even spread of the others.
+Evidence EvidenceIn(Call& call, RequestRows& rows, const Model& model) {
+  constexpr size_t kWitnessesOfEachSort = 8;
+  const Execution& execution = call.execution();
+  std::set<std::pair<double, size_t>> most_probable;
+  std::set<float> different;
+  size_t row = 0;
+  rows.ForEachBlock(model.Width(), execution, [&](RowsView block, size_t /*first_row*/) {
+    for (const double energy : FreeEnergies(model, block, std::nullopt, 0, execution)) {
+      if (different.size() < Evidence::kEnoughRows) different.insert(std::round(energy * 1000));
+      most_probable.emplace(energy, row++);
+      if (most_probable.size() > kWitnessesOfEachSort) most_probable.erase(--most_probable.end());
+    }
+  });
+  std::set<size_t> picked;
+  for (size_t count = 0; const auto& [energy, index] : most_probable)
+    picked.insert({index, count++ * rows.rows() / most_probable.size()});
+  Matrix witnesses(picked.size(), model.visible().size());
+  for (size_t r = 0; const size_t index : picked)
+    CopyRows(rows.Read(index, 1), witnesses.view().Slice(r++, 1));
+  return {different.size(),
+          BoundPartition(model, Realize(model, witnesses.view(), RandomKey(0), execution).view(),
+                         execution),
+          [&] { return SpreadOf(call, rows, model); }};
+}
+
+// An estimate that the caller hands back serves until the rows refute it.
+v1::LogPartition PartitionFor(Call& call, const Snapshot& snapshot, RequestRows& rows,
+                              const v1::EvaluateRequest& request) {
+  std::optional<Evidence> evidence;
+  const auto gather = [&]() -> const Evidence& {
+    return evidence ? *evidence : evidence.emplace(EvidenceIn(call, rows, snapshot.model));
+  };
+  if (request.has_log_partition() &&
+      (request.log_partition().method() == v1::METHOD_EXACT ||
+       !Refutes(gather().bound.value, request.log_partition().value())))
+    return request.log_partition();
+  return call.host().partitions.Get(
+      snapshot, gather, request.method(),
+      request.has_seed() ? std::optional(request.seed()) : std::nullopt, call.execution());
 }
 
 size_t CausesAskedBy(const v1::ScoreRequest& request) {
@@ -128,11 +172,23 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ScoreRequest& reques
     }
   });
   if (!request.normalized()) return;
-  *response.mutable_log_partition() = call.host().partitions.Get(
-      snapshot, [&] { return SpreadOf(call, input, model); }, v1::METHOD_UNSPECIFIED, std::nullopt,
-      execution);
+  *response.mutable_log_partition() = PartitionFor(call, snapshot, input, {});
+  const v1::LogPartition& partition = response.log_partition();
   for (const double energy : response.free_energy())
-    response.add_log_probability(-energy - response.log_partition().value());
+    response.add_log_probability(-energy - partition.value());
+  // Only states have a probability, so chances are drawn as bits, as Evaluate draws them.
+  input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t first_row) {
+    if (!HasProbabilities(model.visible(), visible)) return;
+    response.set_binarized(true);
+    const States drawn = Binarize(model.visible(), visible, RandomKey(partition.seed()), first_row);
+    const std::vector<double> energies =
+        FreeEnergies(model, drawn.view(), std::nullopt, 0, execution);
+    for (size_t r = 0; r < visible.rows(); ++r) {
+      response.set_log_probability(
+          static_cast<int>(first_row - request.first_row() + r),
+          -energies[r] - LogDeviations(model.columns, visible, r) - partition.value());
+    }
+  });
 }
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& request,
@@ -144,14 +200,8 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& req
   ReserveJoined(call, model);
   const bool has_likelihood = model.kind != ModelKind::kAutoencoder;
   if (request.method() != v1::METHOD_UNSPECIFIED) RequireDistribution(model, "likelihood");
-  if (has_likelihood) {
-    *response.mutable_log_partition() =
-        request.has_log_partition()
-            ? request.log_partition()
-            : call.host().partitions.Get(
-                  snapshot, [&] { return SpreadOf(call, input, model); }, request.method(),
-                  request.has_seed() ? std::optional(request.seed()) : std::nullopt, execution);
-  }
+  if (has_likelihood)
+    *response.mutable_log_partition() = PartitionFor(call, snapshot, input, request);
   const v1::LogPartition& partition = response.log_partition();
 
   Totals totals;
@@ -162,6 +212,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::EvaluateRequest& req
     AddLikelihoods(model, visible, RandomKey(partition.seed()), first_row, totals, execution);
   });
   response.set_reconstruction_error(totals.squared_error / std::max<size_t>(totals.known_cells, 1));
+  response.set_known_cells(totals.known_cells);
   if (!has_likelihood) return;
   const double unnormalized = -totals.energy / input.rows();
   response.set_log_likelihood(unnormalized - partition.value());

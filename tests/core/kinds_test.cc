@@ -1,6 +1,7 @@
 // The kinds of model that are distributions, against enumeration.
 
 #include "core/evaluate/likelihood.h"
+#include "core/evaluate/log_sum.h"
 #include "core/evaluate/queries.h"
 #include "core/io/model_file.h"
 #include "core/model/mean_field.h"
@@ -83,24 +84,84 @@ TEST_P(Kinds, SamplesFollowTheDistribution) {
             0.02);
 }
 
-TEST_P(Kinds, TrainingOnItsSamplesComesCloseToIt) {
-  const States rows = Sample(3000);
-  const Model learned = Train({.train = RowSet(rows.view(), model.visible()),
-                               .options = {.epochs = 60,
-                                           .valid_fraction = 0.0F,
-                                           .learning_rate = 0.02F,
-                                           .kind = model.kind,
-                                           .hidden_layers = GetParam().hidden}},
-                              [](const TrainingProgress&) {})
-                            .model;
-  const Enumeration its_truth(learned);
-  double divergence = 0;
-  for (size_t s = 0; s < truth.visible_states().rows(); ++s) {
-    const std::span<const float> state = truth.visible_states().row(s);
-    divergence += std::exp(truth.LogProbability(state)) *
-                  (truth.LogProbability(state) - its_truth.LogProbability(state));
+// Two patterns that differ in every column, with a few rows between them. Independent units are far
+// from it, and every kind can come close.
+class Teacher {
+ public:
+  Teacher() {
+    for (size_t s = 0; s < states_.rows(); ++s) {
+      const std::span<const float> state = states_.row(s);
+      const auto chance = [&](float a, size_t category, float c) {
+        return (state[0] == a ? 0.95 : 0.05) * (state[1 + category] == 1 ? 0.9 : 0.05) *
+               (state[4] == c ? 0.95 : 0.05);
+      };
+      chances_.push_back(0.6 * chance(0, 0, 1) + 0.4 * chance(1, 2, 0));
+    }
   }
-  EXPECT_LT(divergence, 0.02);
+
+  States Draw(size_t count) const {
+    States rows = layer_.MakeStates(count);
+    for (size_t r = 0; r < count; ++r) {
+      CopyRows(states_.view().Slice(Pick(chances_, RandomKey(r).Uniform()), 1),
+               rows.view().Slice(r, 1));
+    }
+    return rows;
+  }
+
+  double DivergenceOf(const Model& model) const {
+    const Enumeration truth(model);
+    double divergence = 0;
+    for (size_t s = 0; s < states_.rows(); ++s)
+      divergence += chances_[s] * (std::log(chances_[s]) - truth.LogProbability(states_.row(s)));
+    return divergence;
+  }
+
+  const Layer& layer() const { return layer_; }
+
+ private:
+  Layer layer_ = LayerOf(MixedColumns(), 0);
+  Matrix states_ = Enumeration(RandomModel(ModelKind::kBm, layer_, {0}, 1)).visible_states();
+  std::vector<double> chances_;
+};
+
+Model Learn(const RowSet& rows, const Shape& shape, const Model* start = nullptr) {
+  return Train({.train = rows,
+                .start = start,
+                .options = {.epochs = 60,
+                            .valid_fraction = 0.0F,
+                            .learning_rate = 0.03F,
+                            .kind = shape.kind,
+                            .hidden_layers = shape.hidden}},
+               [](const TrainingProgress&) {})
+      .model;
+}
+
+TEST_P(Kinds, LearnsWhatIndependentUnitsCannot) {
+  const Teacher teacher;
+  const States drawn = teacher.Draw(3000);
+  const RowSet rows(drawn.view(), teacher.layer());
+  const Layer independent = LayerWithMeans(teacher.layer(), rows.Means());
+  ASSERT_GT(teacher.DivergenceOf({Rbm(Matrix(independent.size(), 1), independent,
+                                      UniformLayer(UnitType::kBinary, 1))}),
+            0.5);
+  EXPECT_LT(teacher.DivergenceOf(Learn(rows, GetParam())), 0.03);
+}
+
+// Going on from a model skips the pretraining, so all of the gain is that of joint training.
+TEST(Dbm, JointTrainingImprovesIt) {
+  const Teacher teacher;
+  const States drawn = teacher.Draw(3000);
+  const Shape shape{ModelKind::kDbm, {3, 2}};
+  const Model start = RandomModel(shape.kind, teacher.layer(), shape.hidden, 0.3);
+  const Model learned = Learn(RowSet(drawn.view(), teacher.layer()), shape, &start);
+  EXPECT_GT(teacher.DivergenceOf(start), 0.5);
+  EXPECT_LT(teacher.DivergenceOf(learned), 0.03);
+}
+
+TEST_P(Kinds, TheMeanFieldBoundIsCloseBelowLogZ) {
+  const double bound = BoundPartition(model, truth.visible_states().view()).value;
+  EXPECT_LE(bound, truth.log_partition() + 1e-4);
+  EXPECT_GT(bound, truth.log_partition() - (GetParam().hidden[0] < 10 ? 1 : 3));
 }
 
 TEST_P(Kinds, SurvivesItsFile) { EXPECT_EQ(ParseModel(SerializeModel(model, "")).model, model); }

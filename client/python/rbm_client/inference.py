@@ -216,15 +216,15 @@ class Inference(Models):
     ) -> NDArray[np.float64]:
         """Each row's free energy, or if `normalized` its log-probability."""
         request = m.ScoreRequest(model=self._pin(model)[0], normalized=normalized)
-        energies: list[float] = []
-        log_partition = 0.0
-        for reply in self._each_chunk(
-            "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0
-        ):
-            if request.normalized:
-                log_partition, request.normalized = reply.log_partition.value, False
-            energies.extend(reply.free_energy)
-        return -np.array(energies) - log_partition if normalized else np.array(energies)
+        table = Rows(rows, unseen_as_missing)
+        replies = list(self._each_chunk("Score", request, m.ScoreResponse, table, 0))
+        if not normalized:
+            return np.concatenate([np.array(reply.free_energy) for reply in replies])
+        # Later rows may have corrected log Z, and the last one serves them all.
+        last = replies[-1].log_partition.value
+        return np.concatenate(
+            [np.array(each.log_probability) + (each.log_partition.value - last) for each in replies]
+        )
 
     def anomalies(
         self, model: str, rows: Table, *, causes: int = 3, unseen_as_missing: bool = False
@@ -249,26 +249,31 @@ class Inference(Models):
         request = m.EvaluateRequest(
             model=self._pin(model)[0], method=f"METHOD_{method or 'unspecified'}".upper(), seed=seed
         )
-        means = dict.fromkeys(
-            ("log_likelihood", "low", "high", "pseudo_log_likelihood", "reconstruction_error"), 0.0
-        )
-        binarized = False
+        # Later rows may correct log Z, so it is kept out of the sums.
+        unnormalized = pseudo = squared_error = 0.0
+        known_cells, binarized = 0, False
         for reply in self._each_chunk("Evaluate", request, m.EvaluateResponse, table, 0):
-            request.log_partition.CopyFrom(reply.log_partition)
+            partition = reply.log_partition
+            request.log_partition.CopyFrom(partition)
+            share = request.rows.rows / table.count
+            unnormalized += share * (reply.log_likelihood + partition.value)
+            pseudo += share * reply.pseudo_log_likelihood
+            squared_error += reply.known_cells * reply.reconstruction_error
+            known_cells += reply.known_cells
             binarized |= reply.binarized
-            for key in means:
-                known = key == "reconstruction_error" or reply.HasField(key)
-                means[key] += (
-                    getattr(reply, key) * request.rows.rows / table.count if known else np.nan
-                )
-        used = {m.METHOD_EXACT: "exact", m.METHOD_AIS: "ais"}.get(reply.log_partition.method, "")
+        if not reply.HasField("log_likelihood"):
+            unnormalized = np.nan
         return Evaluation(
             reply.version,
-            method=used,
-            reliable=reply.log_partition.reliable,
+            log_likelihood=unnormalized - partition.value,
+            low=unnormalized - partition.high,
+            high=unnormalized - partition.low,
+            pseudo_log_likelihood=pseudo if reply.HasField("pseudo_log_likelihood") else np.nan,
+            reconstruction_error=squared_error / max(known_cells, 1),
+            method={m.METHOD_EXACT: "exact", m.METHOD_AIS: "ais"}.get(partition.method, ""),
+            reliable=partition.reliable,
             binarized=binarized,
             bound=reply.bound,
-            **means,
         )
 
     def predict(
