@@ -50,11 +50,7 @@ Host::Host(const Options& options)
       pool(options.threads),
       registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory, options.read_only),
       partitions(registry) {
-  if (!options.read_only) {
-    datasets.emplace(std::filesystem::path(options.data_dir) / kDatasetsFolder,
-                     options.max_dataset_disk);
-    jobs.emplace(options, Jobs::Resources{registry, *datasets, memory, pool, priority});
-  }
+  // These come first, so that no job that goes on takes their memory.
   for (const Preload& preload : options.preload) {
     try {
       WithContext("cannot preload " + Quote(preload.model), [&] { Load(preload, registry); });
@@ -64,6 +60,20 @@ Host::Host(const Options& options)
       Log(Level::kError, error.what());
     }
   }
+  if (options.read_only) return;
+  datasets.emplace(std::filesystem::path(options.data_dir) / kDatasetsFolder,
+                   options.max_dataset_disk);
+  jobs.emplace(options, Jobs::Resources{registry, *datasets, memory, pool, priority});
+  tidying.emplace(std::chrono::seconds(1), [this, failing = false]() mutable {
+    try {
+      registry.PruneOverdue();
+      jobs->Tidy();
+      failing = false;
+    } catch (const std::exception& error) {
+      if (!std::exchange(failing, true))
+        Log(Level::kWarning, fmt::format("cannot tidy the data directory yet: {}", error.what()));
+    }
+  });
 }
 
 }  // namespace rbm::server

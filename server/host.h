@@ -26,6 +26,8 @@ struct Host {
   std::optional<Jobs> jobs;
   // Set when the calls that are still in flight must end.
   std::atomic<bool> aborting = false;
+  // The writer's. It comes last, so that it stops before what it tidies is gone.
+  std::optional<Periodic> tidying;
 };
 
 }  // namespace rbm::server

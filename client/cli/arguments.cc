@@ -155,7 +155,9 @@ void DeclareManagement(CLI::App& app, Arguments& to) {
   add("restore", Restore, "Makes an earlier version current", "digits@2")
       .Positional("NAME", to.name, "NAME@VERSION, or NAME with the version after it")
       .Positional("VERSION", to.tag, "A number or a tag", false);
-  add("delete", Delete, "Deletes a model, or one version", "digits@1").Model();
+  add("delete", Delete, "Deletes a model, or one version", "digits@1")
+      .Model()
+      .Flag("--force", to.force, "Deletes it even if it has tags");
   add("export", Export, "Writes a version's file", "digits -o digits.safetensors")
       .Model()
       .Output("The file to write: .safetensors, or .onnx for the features and labels alone");

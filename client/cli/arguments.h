@@ -55,6 +55,7 @@ struct Arguments {
 
   std::string tag;
   bool remove = false;
+  bool force = false;
 };
 
 // Empty if it has printed the help or the version. Throws at a mistake.

@@ -112,18 +112,24 @@ Outcome Restore(const Session& session) {
   return About(model.name(), model.current().number(), "restored");
 }
 
-Outcome Delete(const Session& session) {
+Outcome Delete(const Session& session) try {
   const std::string& name = session.arguments.name;
   if (name.find('@') == std::string::npos) {
     v1::DeleteModelRequest request;
     request.set_name(name);
+    request.set_force(session.arguments.force);
     session.client.Call(&Models::DeleteModel, request);
   } else {
     v1::DeleteVersionRequest request;
     request.set_model(name);
+    request.set_force(session.arguments.force);
     session.client.Call(&Models::DeleteVersion, request);
   }
   return {{{"deleted", name}}, "deleted " + name};
+} catch (const Error& error) {
+  // The server does not know how its callers spell the option.
+  if (!std::string_view(error.what()).ends_with("force the deletion")) throw;
+  Fail(error.kind(), "{} with --force", error.what());
 }
 
 Outcome Export(const Session& session) {

@@ -55,7 +55,7 @@ std::string DescribeColumns(const Model& model) {
     if (column.type == ColumnType::kGaussian)
       entry.update({{"mean", column.mean}, {"deviation", column.deviation}});
   }
-  return json{{"list", list},
+  return json{{"list", std::move(list)},
               {"scale", columns.scale},
               {"image", {columns.image.height, columns.image.width}},
               {"absent_is_missing", columns.absent_is_missing},
@@ -128,6 +128,23 @@ ModelFile ReadBareFile(const Safetensors& contents) {
   return parsed;
 }
 
+// Parsed JSON costs by its values, each of which has its punctuation, and text is copied a few
+// times. The marks within strings count too, since the metadata's strings hold JSON in turn.
+size_t MemoryToParseJson(std::string_view text) {
+  constexpr size_t kContainer = 128;
+  size_t bytes = 8 * text.size();
+  char before = 0;
+  for (const char mark : text) {
+    // An escape by number may stand for any mark.
+    if (mark == '{' || mark == '[' || (mark == 'u' && before == '\\')) bytes += kContainer;
+    if (mark == ':') bytes += 96;
+    if (mark == ',') bytes += 64;
+    if (mark == '"') bytes += 24;
+    before = mark;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::string SerializeModel(const Model& model, const std::string& training) {
@@ -143,13 +160,13 @@ std::string SerializeModel(const Model& model, const std::string& training) {
   return SerializeSafetensors(contents);
 }
 
-// JSON takes some 40 times its size. Weights are kept both ways, and may widen from 16 bits; the
-// rows of a narrow layer are padded.
+// Weights are kept both ways, and may widen from 16 bits; the rows of a narrow layer are padded.
 size_t MemoryToParseModel(std::string_view file) {
   const size_t header = std::min(file.size(), SafetensorsHeaderBytes(file));
   const size_t weights =
       (file.size() - header) / (file.substr(0, header).find("F16") == file.npos ? 4 : 2);
-  return 40 * header + 9 * weights + 160 * std::min(weights / 2, kMaxUnits / 16);
+  return MemoryToParseJson(file.substr(0, header)) + 9 * weights +
+         160 * std::min(weights / 2, kMaxUnits / 16);
 }
 
 ModelFile ParseModel(std::string_view file) {

@@ -24,6 +24,8 @@ JobTable::JobTable(fs::path folder) : folder_(std::move(folder)) {
     try {
       store::JobRecord record;
       ReadRecord(path, record);
+      // A copy would run a second time, and remove the checkpoint of the job itself.
+      if (record.job().id() != path.filename()) Reject("{} is a copy of one", path.string());
       last_sequence_ = std::max(last_sequence_, record.sequence());
       Show(record, true);
       if (HasEnded(record.job())) Discard(CheckpointPath(record.job().id()));
@@ -58,6 +60,17 @@ void JobTable::EnsureSaved(const std::string& id) {
   const Entry entry = EntryOf(id);
   lock.unlock();
   if (!entry.saved) Save(entry.record);
+}
+
+void JobTable::SaveEnded() {
+  std::vector<std::string> unsaved;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [sequence, entry] : by_sequence_) {
+      if (!entry.saved && HasEnded(entry.record.job())) unsaved.push_back(entry.record.job().id());
+    }
+  }
+  for (const std::string& id : unsaved) EnsureSaved(id);
 }
 
 fs::path JobTable::CheckpointPath(const std::string& id) const {

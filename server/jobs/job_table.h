@@ -30,6 +30,8 @@ class JobTable {
   void Show(const store::JobRecord& record) { Show(record, false); }
   // Saves what has only been shown. For jobs that have ended.
   void EnsureSaved(const std::string& id);
+  // The same for all of them.
+  void SaveEnded();
 
   std::filesystem::path CheckpointPath(const std::string& id) const;
   size_t Count(v1::Job::State state) const;

@@ -17,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 // A job that keeps taking the server down with it must not do so for ever.
 constexpr uint32_t kMostAttempts = 10;
 constexpr auto kTimeToCheckpoint = std::chrono::seconds(10);
+// Longer than any client takes to upload a job's other datasets.
+constexpr auto kLifeOfTemporaryDatasets = std::chrono::hours(24);
 constexpr auto kReportInterval = std::chrono::milliseconds(100);
 
 // Some may be empty.
@@ -32,6 +34,18 @@ int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
     if (version.job() == job) return version.number();
   }
   return 0;
+}
+
+void RequireSameDatasets(const store::JobRecord& record, const Datasets& datasets) {
+  for (const auto& [name, fingerprint] : record.dataset_fingerprints()) {
+    if (datasets.Fingerprint(name) == fingerprint) continue;
+    Fail(ErrorKind::kFailedPrecondition,
+         "the dataset {} now holds other rows than this job was started on; start a new job", name);
+  }
+}
+
+size_t BytesToReserve(const DatasetTraining& training, const Registry::Editor& editor) {
+  return training.all_bytes() - (training.parent() != 0 ? editor.PreloadedBytes() : 0);
 }
 
 }  // namespace
@@ -102,12 +116,18 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
   if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !editor.exists())) {
     spec.mutable_options()->set_seed(FreshSeed());
   }
-  const std::shared_lock datasets_stay(dataset_use_);
+  store::JobRecord record;
+  for (const std::string& dataset : DatasetsOf(spec)) {
+    if (!dataset.empty())
+      (*record.mutable_dataset_fingerprints())[dataset] = datasets_.Fingerprint(dataset);
+  }
   const DatasetTraining training(spec, editor, datasets_, memory_, execution);
-  memory_.RequireRoomEver(training.all_bytes(), "the job");
+  memory_.RequireRoomEver(BytesToReserve(training, editor), "the job");
   training.CheckRows(execution);
 
-  store::JobRecord record;
+  // Every job's end needs this lock, so the rows were read without it, and may have gone since.
+  const std::shared_lock datasets_stay(dataset_use_);
+  RequireSameDatasets(record, datasets_);
   record.set_request_id(request_id);
   record.set_fingerprint(fingerprint);
   for (const std::string& dataset : DatasetsOf(spec)) {
@@ -185,6 +205,20 @@ void Jobs::DeleteDataset(const std::string& name) {
   datasets_.Delete(name);
 }
 
+void Jobs::Tidy(std::chrono::system_clock::time_point now) {
+  for (const std::string& name : datasets_.TemporaryBefore(now - kLifeOfTemporaryDatasets)) {
+    const std::lock_guard lock(dataset_use_);
+    // Another dataset may have taken the name meanwhile.
+    if (!UserOf(name).empty() ||
+        std::ranges::count(datasets_.TemporaryBefore(now - kLifeOfTemporaryDatasets), name) == 0)
+      continue;
+    datasets_.Delete(name);
+    Log(Level::kInfo, fmt::format("deleted the temporary dataset {}, which no job needs", name),
+        {{"dataset", name}});
+  }
+  table_.SaveEnded();
+}
+
 void Jobs::Serve() {
   std::unique_lock lock(mutex_);
   while (true) {
@@ -231,18 +265,26 @@ bool Jobs::MustEnd(const Work& work) const {
 
 std::unique_ptr<DatasetTraining> Jobs::Prepare(const v1::JobSpec& spec, Budget::Share& memory,
                                                const Execution& execution) {
+  constexpr Clock::duration kLongestPause = std::chrono::seconds(5);
+  Clock::duration pause = kReportInterval;
+  Clock::time_point next_try;
   for (size_t needed = 0;; std::this_thread::sleep_for(kReportInterval)) {
     execution.ThrowIfCancelled();
     if (stopping_) Fail(ErrorKind::kCancelled, "the server is stopping");
-    if (!Budget::Share(memory_).TryToAdd(needed)) continue;
+    // A preloaded model may have grown.
+    memory_.RequireRoomEver(needed, "the job");
+    if (Clock::now() < next_try || !memory_.HasRoom(needed)) continue;
     try {
-      auto training = std::make_unique<DatasetTraining>(
-          spec, Registry::Editor(registry_, spec.name(), execution), datasets_, memory_, execution);
-      needed = training->all_bytes();
-      memory_.RequireRoomEver(needed, "the job");
+      const Registry::Editor editor(registry_, spec.name(), execution);
+      auto training =
+          std::make_unique<DatasetTraining>(spec, editor, datasets_, memory_, execution);
+      needed = BytesToReserve(*training, editor);
       if (memory.TryToAdd(training->more_bytes())) return training;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kBusy) throw;
+      // How much it needs is not known yet, and each try reads the datasets.
+      pause = std::min(2 * pause, kLongestPause);
+      next_try = Clock::now() + pause;
     }
   }
 }
@@ -262,6 +304,7 @@ int64_t Jobs::TrainAndPublish(Work& work) {
           "the server died {} times before this job's next checkpoint; does it have enough memory?",
           kMostAttempts);
     }
+    RequireSameDatasets(work.record, datasets_);
     work.record.set_attempts(work.record.attempts() + 1);
     table_.Save(work.record);
   }

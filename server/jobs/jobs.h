@@ -49,6 +49,10 @@ class Jobs {
   // Throws if a job needs the dataset.
   void DeleteDataset(const std::string& name);
 
+  // Deletes the temporary datasets that were abandoned by `now`, and records the ends of jobs that
+  // the disk refused at the time. Throws if it still refuses.
+  void Tidy(std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
+
  private:
   struct Work {
     store::JobRecord record;

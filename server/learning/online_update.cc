@@ -33,11 +33,21 @@ v1::TrainingOptions InheritedBy(const Snapshot& snapshot) {
   return options;
 }
 
+// Grows the share to `bytes`. An update that can never fit beside the version that it goes on from,
+// which takes `beside`, must not be told to try again.
+void Reserve(Budget::Share& memory, size_t bytes, size_t beside) {
+  memory.budget().RequireRoomEver(bytes + beside, "the update");
+  memory.Add(bytes - memory.bytes(), "the update");
+}
+
+size_t BytesBeside(const Registry::Editor& editor, const Snapshot& current) {
+  return current.memory.bytes() - editor.PreloadedBytes();
+}
+
 // The chains are counted once their number is known, which is before they are made.
-OnlineTrainer WithChains(OnlineTrainer trainer, Budget::Share& memory) {
+OnlineTrainer WithChains(OnlineTrainer trainer, Budget::Share& memory, size_t beside = 0) {
   const Rbm& rbm = trainer.rbm();
-  memory.Add(TrainingBytes(trainer.settings(), rbm.visible, rbm.hidden) - memory.bytes(),
-             "the update");
+  Reserve(memory, TrainingBytes(trainer.settings(), rbm.visible, rbm.hidden), beside);
   return trainer;
 }
 
@@ -45,7 +55,8 @@ OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
                      const v1::TrainingOptions& given, Budget::Share& memory) {
   CheckOnline(FromMessage(given), current.model);
   CheckSameColumns(given, current.model.columns);
-  memory.Add(TrainingBytes({}, current.model.rbm.visible, current.model.rbm.hidden), "the update");
+  Reserve(memory, TrainingBytes({}, current.model.rbm.visible, current.model.rbm.hidden),
+          BytesBeside(editor, current));
   if (const std::optional<store::Trainer> record = editor.Trainer()) {
     return {FromRecord(*record), Merged(record->options(), given)};
   }
@@ -80,7 +91,8 @@ OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& curre
       parent_(current.number),
       inherited_quantiles_(current.model.energy_quantiles),
       memory_(memory),
-      trainer_(WithChains(Resume(editor, current, given, memory_), memory_)) {}
+      trainer_(WithChains(Resume(editor, current, given, memory_), memory_,
+                          BytesBeside(editor, current))) {}
 
 OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given,
                            Budget& memory)

@@ -1,15 +1,25 @@
 #include "server/ops/budget.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 
 namespace rbm::server {
 
 void Budget::RequireRoomEver(size_t bytes, std::string_view what) const {
-  if (bytes <= limit_) return;
+  if (bytes <= limit_ && used_ + bytes <= limit_) return;
+  const size_t room = limit_ - std::min(limit_, cache_.preloaded());
+  if (bytes <= room) return;
   Fail(ErrorKind::kResourceExhausted,
-       "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things; make it "
+       "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things{}; make it "
        "smaller, or raise {}",
-       what, bytes / 0x1p20, resource_, limit_ / 0x1p20, option_);
+       what, bytes / 0x1p20, resource_, room / 0x1p20,
+       room < limit_ ? " beside its preloaded models" : "", option_);
+}
+
+bool Budget::HasRoom(size_t bytes) const {
+  return bytes <= limit_ &&
+         (used_ + bytes <= limit_ || used_ + bytes <= limit_ + cache_.freeable());
 }
 
 bool Budget::Share::TryToAdd(size_t bytes) {
@@ -20,7 +30,9 @@ bool Budget::Share::TryToAdd(size_t bytes) {
       bytes_ += bytes;
       return true;
     }
-  } while (budget_->reclaim_ && budget_->reclaim_());
+    // The cache is not emptied for a request that would fail all the same.
+  } while (budget_->HasRoom(bytes) &&
+           (budget_->used_ + bytes <= budget_->limit_ || budget_->cache_.free_some()));
   return false;
 }
 

@@ -25,6 +25,7 @@ class Budget {
     }
     ~Share() { ShrinkTo(0); }
 
+    const Budget& budget() const { return *budget_; }
     size_t bytes() const { return bytes_; }
     // Throws kBusy or kResourceExhausted, and says that `what` needed them.
     void Add(size_t bytes, std::string_view what);
@@ -38,24 +39,34 @@ class Budget {
     size_t bytes_ = 0;
   };
 
+  // Holds bytes that it gives back when the budget is short, and others that it never does.
+  struct Cache {
+    // Returns false if there was nothing to free.
+    std::function<bool()> free_some = [] { return false; };
+    std::function<size_t()> freeable = [] { return size_t{0}; };
+    std::function<size_t()> preloaded = [] { return size_t{0}; };
+  };
+
   // `resource` and `option` are for messages.
   Budget(size_t bytes, std::string resource, std::string option)
       : limit_(bytes), resource_(std::move(resource)), option_(std::move(option)) {}
 
   size_t limit() const { return limit_; }
   size_t used() const { return used_; }
-  // Throws if even the whole budget would be too little.
+  // Throws if the budget would be too little even with nothing else going on.
   void RequireRoomEver(size_t bytes, std::string_view what) const;
+  // Whether they could be had now, if need be from the cache. It frees nothing.
+  bool HasRoom(size_t bytes) const;
 
-  // Called when the budget is short, until it returns false. Set it before the budget is shared.
-  void set_reclaim(std::function<bool()> reclaim) { reclaim_ = std::move(reclaim); }
+  // Set it before the budget is shared.
+  void set_cache(Cache cache) { cache_ = std::move(cache); }
 
  private:
   const size_t limit_;
   const std::string resource_;
   const std::string option_;
   std::atomic<size_t> used_ = 0;
-  std::function<bool()> reclaim_;
+  Cache cache_;
 };
 
 }  // namespace rbm::server

@@ -7,6 +7,7 @@
 #include "server/convert/onnx.h"
 #include "server/rpc/page.h"
 #include "server/rpc/services.h"
+#include "server/store/model_memory.h"
 
 namespace rbm::server {
 namespace {
@@ -18,6 +19,8 @@ Reference PinnedReference(const std::string& text) {
 }
 
 NewVersion UntrainedVersion(Call& call, const v1::CreateModelRequest& request, uint64_t seed) {
+  // A column may be two bytes of the request. It is converted, and copied into the version.
+  call.Reserve(3 * sizeof(Column) * request.columns().list_size(), "the model");
   const Columns columns = wire::FromMessage(request.columns());
   const Layer visible = LayerOf(columns, request.visible_units());
   if (request.visible_units() != 0 && request.visible_units() != visible.size()) {
@@ -63,6 +66,8 @@ void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelRespon
     snapshot = call.host().registry.Pin(reference);
     version = call.host().registry.VersionOf(*snapshot);
   }
+  // This is how a client learns the number that it names in all its further calls.
+  call.host().registry.ExpectMoreReads(snapshot);
   *response.mutable_model() =
       Describe(reference.name, *call.host().registry.Manifest(reference.name));
   v1::VersionDetail& detail = *response.mutable_detail();
@@ -84,7 +89,7 @@ void DeleteModel(Call& call, const v1::DeleteModelRequest& request,
                  v1::DeleteModelResponse& /*response*/) {
   Registry::Editor editor(call.host().registry, request.name(), call.execution());
   call.host().jobs->RequireIdle(editor);
-  editor.DeleteModel();
+  editor.DeleteModel(request.force());
 }
 
 void ListVersions(Call& call, const v1::ListVersionsRequest& request,
@@ -132,9 +137,7 @@ void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request,
                    v1::DeleteVersionResponse& /*response*/) {
   const Reference reference = PinnedReference(request.model());
   Registry::Editor editor(call.host().registry, reference.name, call.execution());
-  store::Manifest manifest = editor.Manifest();
-  RemoveVersion(manifest, reference);
-  editor.Commit(std::move(manifest));
+  editor.DeleteVersion(reference, request.force());
 }
 
 void ExportModel(Call& call) {
@@ -143,7 +146,7 @@ void ExportModel(Call& call) {
   if (!v1::ExportModelRequest::Format_IsValid(request.format())) Reject("the format is not known");
   const Reference reference(request.model());
   const auto snapshot = call.host().registry.Pin(reference);
-  call.Reserve(snapshot->memory.bytes(), "the file");
+  call.Reserve(MemoryToExport(*snapshot), "the file");
   const std::string file =
       request.format() == v1::ExportModelRequest::FORMAT_ONNX
           ? ToOnnx(snapshot->model, fmt::format("{}@{}", reference.name, snapshot->number))

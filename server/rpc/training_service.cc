@@ -33,6 +33,7 @@ void UploadDataset(Call& call) {
   call.ReadFirst(request);
   Datasets::Upload upload(*call.host().datasets, request.name(),
                           wire::MatrixReader(request.rows()).head(), request.traits());
+  const bool temporary = request.temporary();
   bool more = false;
   do {
     more = request.more();
@@ -43,8 +44,14 @@ void UploadDataset(Call& call) {
   } while (call.Read(request));
   if (more) Fail(ErrorKind::kCancelled, "the stream was cut off");
   v1::UploadDatasetResponse response;
-  *response.mutable_dataset() = upload.Commit();
-  call.Write(response, true);
+  *response.mutable_dataset() = upload.Commit(temporary);
+  try {
+    call.Write(response, true);
+  } catch (const Error&) {
+    // The caller has gone, and will start no job.
+    if (temporary) call.host().jobs->DeleteDataset(response.dataset().name());
+    throw;
+  }
 }
 
 void ListDatasets(Call& call, const v1::ListDatasetsRequest& request,

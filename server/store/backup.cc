@@ -10,6 +10,7 @@
 #include "core/io/file.h"
 #include "server/store/layout.h"
 #include "server/store/manifest.h"
+#include "server/store/model_folder.h"
 #include "server/store/record_file.h"
 
 namespace rbm::server {
@@ -50,8 +51,7 @@ void CopyChecked(const fs::path& from, uint64_t checksum, const fs::path& to) {
 
 // `copied` holds the checksums of the versions that earlier tries have copied.
 void CopyModel(const fs::path& from, const fs::path& to, std::map<int64_t, uint64_t>& copied) {
-  store::Manifest manifest;
-  ReadRecord(from / kManifestFile, manifest);
+  const store::Manifest manifest = ModelFolder(from).ReadManifest();
   // The next online update deletes this one, so it is read first.
   store::Trainer trainer;
   const std::string trainer_file = TrainerFile(manifest.trainer_version());
@@ -62,6 +62,9 @@ void CopyModel(const fs::path& from, const fs::path& to, std::map<int64_t, uint6
     if (copied[number] != checksum)
       CopyChecked(from / VersionFile(number), checksum, to / VersionFile(number));
     copied[number] = checksum;
+  }
+  for (const auto& [number, checksum] : copied) {
+    if (FindVersion(manifest, number) == nullptr) ModelFolder(to).DiscardVersion(number);
   }
   if (manifest.trainer_version() != 0) WriteRecord(to / trainer_file, trainer);
   WriteRecord(to / kManifestFile, manifest);
@@ -113,6 +116,12 @@ void CopyAll(const fs::path& from, const fs::path& to, Faults& faults) {
     if (faults.size() == earlier_faults && !fs::exists(copy / kManifestFile)) Discard(copy);
   }
   SyncFolder(to / kModelsFolder);
+  // They may be the only copies of versions, and nothing says what their checksums should be.
+  if (fs::exists(from / kSetAsideFolder)) {
+    fs::copy(from / kSetAsideFolder, to / kSetAsideFolder,
+             fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    sync();
+  }
 }
 
 }  // namespace

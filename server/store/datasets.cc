@@ -11,6 +11,7 @@
 #include "server/ops/log.h"
 #include "server/store/names.h"
 #include "server/store/record_file.h"
+#include "server/store/set_aside.h"
 
 namespace rbm::server {
 
@@ -19,15 +20,22 @@ namespace fs = std::filesystem;
 // What two files take at least. It also bounds the number of datasets.
 constexpr size_t kBytesOfFiles = 8192;
 
+constexpr std::string_view kUploadAgain = "delete it and upload it again";
+constexpr std::string_view kNotADataset =
+    "the server knows no such dataset; to use it, stop the server and put both its .rows and its "
+    ".record back";
+
 OpenDataset::OpenDataset(const fs::path& path, const store::DatasetRecord& record)
     : file_(path),
       dataset_(record.dataset()),
       head_{dataset_.columns(),
             {record.column_names().begin(), record.column_names().end()},
-            record.unseen_as_missing()} {
-  if (Checksum(file_.bytes()) != record.checksum()) {
-    Fail(ErrorKind::kDataLoss, "the dataset {} is damaged; delete it and upload it again",
-         dataset_.name());
+            record.unseen_as_missing()},
+      checksum_(record.checksum()) {}
+
+void OpenDataset::Verify() const {
+  if (Checksum(file_.bytes()) != checksum_) {
+    Fail(ErrorKind::kDataLoss, "the dataset {} is damaged; {}", dataset_.name(), kUploadAgain);
   }
 }
 
@@ -52,13 +60,16 @@ Datasets::Datasets(fs::path folder, size_t most_bytes)
     : folder_(std::move(folder)), disk_(most_bytes, "disk", "--max-dataset-disk") {
   MakeFolder(folder_);
   SyncFolder(folder_);
-  for (const fs::path& path : fs::directory_iterator(folder_)) {
+  const std::vector<fs::path> files(fs::directory_iterator(folder_), {});
+  // A draft is the proof that rows are a leftover, so it goes after them.
+  for (const fs::path& path : files) ClearAwayIfOrphaned(path);
+  for (const fs::path& path : files) {
     const std::string name = path.stem();
-    if (IsDraft(path) || (path == RowsPath(name) && !fs::exists(RecordPath(name)))) Discard(path);
+    if (IsDraft(path)) Discard(path);
     if (path != RecordPath(name)) continue;
     store::DatasetRecord record;
     try {
-      ReadRecord(path, record);
+      ReadRecord(path, record, kUploadAgain);
     } catch (const Error& error) {
       // Listed without rows, so that it can be deleted.
       Log(Level::kError, fmt::format("the dataset {} cannot be used: {}", name, error.what()),
@@ -68,6 +79,13 @@ Datasets::Datasets(fs::path folder, size_t most_bytes)
     (records_[name] = record.dataset()).set_name(name);
     stored_.Force(record.dataset().size_bytes() + kBytesOfFiles);
   }
+}
+
+void Datasets::ClearAwayIfOrphaned(const fs::path& file) const {
+  const std::string name = file.stem();
+  if (file != RowsPath(name) || fs::exists(RecordPath(name))) return;
+  if (IsName(name) && fs::exists(folder_ / PendingFile(name))) return Discard(file);
+  SetAsideOrLeave(folder_.parent_path(), file, kNotADataset);
 }
 
 v1::Dataset Datasets::Find(const std::string& name) const {
@@ -91,12 +109,46 @@ std::string Datasets::Unused(const std::string& name) const {
   return name;
 }
 
-std::unique_ptr<OpenDataset> Datasets::Open(const std::string& name) const {
-  const NameLocks::Guard guard(writers_, name);
+store::DatasetRecord Datasets::RecordOf(const std::string& name) const {
   Find(name);
   store::DatasetRecord record;
-  ReadRecord(RecordPath(name), record);
-  return std::make_unique<OpenDataset>(RowsPath(name), record);
+  ReadRecord(RecordPath(name), record, kUploadAgain);
+  return record;
+}
+
+std::unique_ptr<OpenDataset> Datasets::Open(const std::string& name) const {
+  std::unique_ptr<OpenDataset> dataset;
+  {
+    const NameLocks::Guard guard(writers_, name);
+    dataset = std::make_unique<OpenDataset>(RowsPath(name), RecordOf(name));
+  }
+  // This reads the whole file, for which no deletion should wait.
+  dataset->Verify();
+  return dataset;
+}
+
+uint64_t Datasets::Fingerprint(const std::string& name) const {
+  const NameLocks::Guard guard(writers_, name);
+  const store::DatasetRecord record = RecordOf(name);
+  const v1::TableTraits& traits = record.dataset().traits();
+  uint64_t sum =
+      Checksum(fmt::format("{} {} {} {} {}", traits.image().height(), traits.image().width(),
+                           traits.aligned(), traits.zero_based(), record.unseen_as_missing()),
+               record.checksum());
+  for (const std::string& column : record.column_names()) sum = Checksum(column, sum);
+  return sum;
+}
+
+std::vector<std::string> Datasets::TemporaryBefore(
+    std::chrono::system_clock::time_point time) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  for (const auto& [name, dataset] : records_) {
+    if (dataset.temporary() &&
+        dataset.create_time().seconds() < std::chrono::system_clock::to_time_t(time))
+      names.push_back(name);
+  }
+  return names;
 }
 
 std::vector<v1::Dataset> Datasets::List(const std::string& after, size_t count) const {
@@ -117,7 +169,7 @@ void Datasets::Delete(const std::string& name) {
     records_.erase(name);
     stored_.ShrinkTo(stored_.bytes() - bytes);
   };
-  const fs::path limbo = folder_ / (name + ".draft");
+  const fs::path limbo = folder_ / PendingFile(name);
   Rename(RecordPath(name), limbo);
   try {
     SyncFolder(folder_);
@@ -131,8 +183,8 @@ void Datasets::Delete(const std::string& name) {
     throw;
   }
   forget();
-  Discard(limbo);
   Discard(RowsPath(name));
+  Discard(limbo);
 }
 
 Datasets::Upload::Upload(Datasets& datasets, const std::string& name, TableHead head,
@@ -181,7 +233,7 @@ void Datasets::Upload::CheckFinite(const CellsView& cells) const {
   }
 }
 
-v1::Dataset Datasets::Upload::Commit() {
+v1::Dataset Datasets::Upload::Commit(bool temporary) {
   store::DatasetRecord record;
   record.set_checksum(Checksum(MappedFile(file_.file()).bytes()));
   record.mutable_column_names()->Add(head_.names.begin(), head_.names.end());
@@ -189,6 +241,7 @@ v1::Dataset Datasets::Upload::Commit() {
   v1::Dataset& dataset = *record.mutable_dataset();
   dataset.set_name(name_);
   dataset.set_rows(rows_);
+  dataset.set_temporary(temporary);
   dataset.set_columns(head_.width);
   disk_.Add(record.ByteSizeLong() + kBytesOfFiles, "the dataset");
   dataset.set_size_bytes(disk_.bytes() - kBytesOfFiles);
@@ -198,10 +251,14 @@ v1::Dataset Datasets::Upload::Commit() {
 
   const NameLocks::Guard guard(datasets_.writers_, name_);
   datasets_.Unused(name_);
+  for (const fs::path& path : {datasets_.RowsPath(name_), datasets_.RecordPath(name_)})
+    SetAside(datasets_.folder_.parent_path(), path, kNotADataset);
+  PendingRecord pending(datasets_.folder_ / PendingFile(name_));
   try {
     file_.Commit();
-    AddRecord(datasets_.RecordPath(name_), record);
+    pending.Commit(datasets_.RecordPath(name_), record);
   } catch (const Error&) {
+    Discard(datasets_.RecordPath(name_));
     Discard(datasets_.RowsPath(name_));
     throw;
   }

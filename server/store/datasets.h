@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <mutex>
 
@@ -16,8 +17,10 @@ namespace rbm::server {
 // A dataset's cells, as they were uploaded. They stay readable even if the dataset is deleted.
 class OpenDataset {
  public:
-  // Checks the file against its checksum.
   OpenDataset(const std::filesystem::path& path, const store::DatasetRecord& record);
+
+  // Throws kDataLoss unless the file has its checksum.
+  void Verify() const;
 
   size_t rows() const { return dataset_.rows(); }
   const TableHead& head() const { return head_; }
@@ -30,6 +33,7 @@ class OpenDataset {
   MappedFile file_;
   v1::Dataset dataset_;
   TableHead head_;
+  uint64_t checksum_;
 };
 
 // The datasets of a data directory. Each is a record, and a file of Matrix messages with their
@@ -38,7 +42,8 @@ class Datasets {
  public:
   class Upload;
 
-  // Clears away whatever an interrupted upload left behind.
+  // Clears away whatever an interrupted upload or deletion left behind, and sets aside other
+  // rows that have no record.
   Datasets(std::filesystem::path folder, size_t most_bytes);
 
   Budget& disk() { return disk_; }
@@ -49,11 +54,18 @@ class Datasets {
   // Throws kNotFound if there is none.
   v1::Dataset Find(const std::string& name) const;
   std::unique_ptr<OpenDataset> Open(const std::string& name) const;
+  // Of its cells and all that bears on reading them, but not of its name or age.
+  uint64_t Fingerprint(const std::string& name) const;
+  // The temporary ones that were uploaded before that time.
+  std::vector<std::string> TemporaryBefore(std::chrono::system_clock::time_point time) const;
   // Up to `count` datasets whose names come after `after`.
   std::vector<v1::Dataset> List(const std::string& after, size_t count) const;
   void Delete(const std::string& name);
 
  private:
+  void ClearAwayIfOrphaned(const std::filesystem::path& file) const;
+  // Needs the name's lock.
+  store::DatasetRecord RecordOf(const std::string& name) const;
   // Returns the name, or throws if it is bad or taken.
   std::string Unused(const std::string& name) const;
   std::filesystem::path RowsPath(const std::string& name) const { return folder_ / RowsFile(name); }
@@ -77,7 +89,7 @@ class Datasets::Upload {
   Upload(Datasets& datasets, const std::string& name, TableHead head, v1::TableTraits traits);
 
   void Append(const v1::Matrix& chunk, const Execution& execution);
-  v1::Dataset Commit();
+  v1::Dataset Commit(bool temporary = false);
 
  private:
   void CheckFinite(const CellsView& cells) const;

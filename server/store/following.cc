@@ -3,13 +3,11 @@
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 
-#include <condition_variable>
-
 #include "core/io/checksum.h"
 #include "core/io/file.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
-#include "server/store/record_file.h"
+#include "server/store/model_folder.h"
 #include "server/store/registry.h"
 
 namespace rbm::server {
@@ -33,12 +31,7 @@ void Registry::StartFollowing() {
            "there is no folder {}; a replica needs the --data-dir of a writer", folder_.string());
   }
   Look();
-  follower_ = std::jthread([this](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    std::condition_variable_any stopped;
-    while (!stopped.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) Look();
-  });
+  follower_.emplace(kInterval, [this] { Look(); });
 }
 
 bool Registry::IsUpToDate() const { return !lost_ && SinceLastLook() < kLongestLook; }
@@ -98,8 +91,9 @@ void Registry::Refresh(const std::string& name, const Execution& waiting) {
     // The current version is in memory before any call can be told of it.
     std::shared_ptr<const Snapshot> current;
     try {
-      auto manifest = std::make_shared<store::Manifest>();
-      ParseRecord(*bytes, path, *manifest);
+      auto manifest =
+          std::make_shared<store::Manifest>(ModelFolder(folder_ / name).ParseManifest(*bytes));
+      TakeReceipts(*manifest);
       fresh.manifest = manifest;
       current = PinIfLoaded(Reference(fmt::format("{}@{}", name, manifest->current())));
       if (!current || !Holds(*manifest, *current)) {

@@ -16,14 +16,6 @@ void EraseIf(Items& items, Predicate predicate) {
   items.erase(std::remove_if(items.begin(), items.end(), predicate), items.end());
 }
 
-template <typename Predicate>
-void EraseVersionsIf(store::Manifest& manifest, Predicate predicate) {
-  for (const v1::Version& version : manifest.versions()) {
-    if (predicate(version)) manifest.mutable_checksums()->erase(version.number());
-  }
-  EraseIf(*manifest.mutable_versions(), predicate);
-}
-
 bool HasTag(const v1::Version& version, const std::string& tag) {
   return std::find(version.tags().begin(), version.tags().end(), tag) != version.tags().end();
 }
@@ -48,6 +40,13 @@ const v1::Version* FindVersion(const store::Manifest& manifest, const Reference&
 
 const v1::Version& Resolve(const store::Manifest& manifest, const Reference& reference) {
   if (const v1::Version* version = FindVersion(manifest, reference)) return *version;
+  if (manifest.online_run_start() != 0 && reference.number >= manifest.online_run_start() &&
+      reference.number <= manifest.last_number() - kKeptOnlineVersions) {
+    Fail(ErrorKind::kNotFound,
+         "the model {} has no version {} any more: online updates prune all but their last {}; tag "
+         "a version to keep it",
+         reference.name, reference.number, kKeptOnlineVersions);
+  }
   if (reference.tag.empty()) {
     Fail(ErrorKind::kNotFound, "the model {} has no version {}; `rbm versions {}` lists them",
          reference.name, reference.number, reference.name);
@@ -84,10 +83,12 @@ int64_t AddVersion(store::Manifest& manifest, v1::Version version) {
     // An update after a restore begins a new run.
     manifest.set_online_run_start(number);
   } else {
-    EraseVersionsIf(manifest, [&](const v1::Version& old) {
-      return old.number() >= manifest.online_run_start() &&
-             old.number() <= number - kKeptOnlineVersions && old.tags().empty();
-    });
+    for (const v1::Version& old : manifest.versions()) {
+      if (old.number() >= manifest.online_run_start() &&
+          old.number() <= number - kKeptOnlineVersions &&
+          std::ranges::count(manifest.overdue(), old.number()) == 0)
+        manifest.add_overdue(old.number());
+    }
   }
   version.set_number(number);
   *manifest.add_versions() = std::move(version);
@@ -96,19 +97,39 @@ int64_t AddVersion(store::Manifest& manifest, v1::Version version) {
   return number;
 }
 
-void RemoveVersion(store::Manifest& manifest, const Reference& reference) {
+void Prune(store::Manifest& manifest, const std::set<int64_t>& held) {
+  const std::vector<int64_t> overdue(manifest.overdue().begin(), manifest.overdue().end());
+  manifest.clear_overdue();
+  for (const int64_t number : overdue) {
+    const v1::Version* version = FindVersion(manifest, number);
+    if (version == nullptr || !version->tags().empty() || number == manifest.current()) continue;
+    held.contains(number) ? manifest.add_overdue(number) : EraseVersion(manifest, number);
+  }
+}
+
+int64_t RemoveVersion(store::Manifest& manifest, const Reference& reference, bool force) {
   const v1::Version& version = Resolve(manifest, reference);
   const int64_t number = version.number();
   if (number == manifest.current()) {
     Fail(ErrorKind::kFailedPrecondition,
          "version {} is the current one; restore another first, or delete the whole model", number);
   }
-  if (!version.tags().empty()) {
-    Fail(ErrorKind::kFailedPrecondition, "version {} has the tag {}; move or remove that first",
-         number, version.tags(0));
-  }
-  EraseVersionsIf(manifest, [&](const auto& v) { return v.number() == number; });
+  if (!force) RequireUntagged(reference.name, version);
+  EraseVersion(manifest, number);
+  return number;
+}
+
+void EraseVersion(store::Manifest& manifest, int64_t number) {
+  EraseIf(*manifest.mutable_versions(), [&](const auto& v) { return v.number() == number; });
+  manifest.mutable_checksums()->erase(number);
   if (manifest.trainer_version() == number) manifest.set_trainer_version(0);
+}
+
+void RequireUntagged(const std::string& name, const v1::Version& version) {
+  if (version.tags().empty()) return;
+  Fail(ErrorKind::kFailedPrecondition,
+       "{}@{} has the tag {}; move or remove that first, or force the deletion", name,
+       version.number(), version.tags(0));
 }
 
 void RemoveTag(store::Manifest& manifest, const std::string& tag) {
@@ -117,8 +138,25 @@ void RemoveTag(store::Manifest& manifest, const std::string& tag) {
   }
 }
 
-const store::Receipt* FindReceipt(const store::Manifest& manifest, const store::Receipt& request) {
-  for (const store::Receipt& receipt : manifest.receipts()) {
+void NoteDropped(const store::Manifest& before, store::Manifest& after) {
+  after.clear_dropped_versions();
+  for (const auto& [number, checksum] : before.checksums()) {
+    if (FindVersion(after, number) == nullptr)
+      (*after.mutable_dropped_versions())[number] = checksum;
+  }
+  after.set_dropped_trainer(
+      before.trainer_version() != after.trainer_version() ? before.trainer_version() : 0);
+}
+
+// Clearing the field would keep its memory.
+Receipts TakeReceipts(store::Manifest& manifest) {
+  Receipts receipts;
+  receipts.Swap(manifest.mutable_receipts());
+  return receipts;
+}
+
+const store::Receipt* FindReceipt(const Receipts& receipts, const store::Receipt& request) {
+  for (const store::Receipt& receipt : receipts) {
     if (receipt.request_id() != request.request_id()) continue;
     if (receipt.fingerprint() != request.fingerprint()) RejectReusedId(request.request_id());
     return &receipt;

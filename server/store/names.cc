@@ -30,6 +30,11 @@ std::string FreshName(std::string_view prefix) {
   return fmt::format("{}-{:012x}", prefix, FreshSeed() >> 5);
 }
 
+bool IsFreshName(std::string_view name) {
+  const size_t dash = name.find_last_not_of("0123456789abcdef");
+  return dash != name.npos && name[dash] == '-' && name.size() - dash > 12;
+}
+
 void CheckRequestId(std::string_view request_id) {
   constexpr size_t kLongest = 128;
   if (request_id.size() > kLongest) Reject("a request id has at most {} bytes", kLongest);

@@ -15,6 +15,7 @@ void CheckName(std::string_view what, std::string_view name);
 
 // `prefix`, a dash, and random digits.
 std::string FreshName(std::string_view prefix);
+bool IsFreshName(std::string_view name);
 
 void CheckRequestId(std::string_view request_id);
 

@@ -1,5 +1,8 @@
 #include "server/store/record_file.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 
@@ -7,6 +10,7 @@
 #include "core/io/checksum.h"
 #include "core/io/file.h"
 #include "server/ops/log.h"
+#include "server/store/names.h"
 
 namespace rbm::server {
 namespace {
@@ -17,17 +21,35 @@ struct Header {
   uint64_t checksum = 0;
 };
 
-}  // namespace
-
-void WriteRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record) {
+void WriteInto(File& file, const std::filesystem::path& path,
+               const google::protobuf::MessageLite& record) {
   std::string body;
   if (!record.SerializeToString(&body)) {
     Fail(ErrorKind::kResourceExhausted, "{} is too large to store", path.string());
   }
+  file.Write(BytesOf(std::array{Header{.checksum = Checksum(body)}}));
+  file.Write(body);
+}
+
+}  // namespace
+
+void WriteRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record) {
   AtomicFile out(path);
-  out.file().Write(BytesOf(std::array{Header{.checksum = Checksum(body)}}));
-  out.file().Write(body);
+  WriteInto(out.file(), path, record);
   out.Commit();
+}
+
+PendingRecord::PendingRecord(const std::filesystem::path& draft)
+    : draft_(draft, O_WRONLY | O_CREAT | O_TRUNC) {}
+
+PendingRecord::~PendingRecord() { unlink(draft_.name().c_str()); }
+
+void PendingRecord::Commit(const std::filesystem::path& path,
+                           const google::protobuf::MessageLite& record) {
+  WriteInto(draft_, path, record);
+  draft_.Sync();
+  Rename(draft_.name(), path);
+  SyncFolder(path.parent_path());
 }
 
 void AddRecord(const std::filesystem::path& path, const google::protobuf::MessageLite& record) try {
@@ -37,12 +59,13 @@ void AddRecord(const std::filesystem::path& path, const google::protobuf::Messag
   throw;
 }
 
-void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record) {
-  ParseRecord(MappedFile(path).bytes(), path, record);
+void ReadRecord(const std::filesystem::path& path, google::protobuf::MessageLite& record,
+                std::string_view advice) {
+  ParseRecord(MappedFile(path).bytes(), path, record, advice);
 }
 
 void ParseRecord(std::string_view body, const std::filesystem::path& path,
-                 google::protobuf::MessageLite& record) {
+                 google::protobuf::MessageLite& record, std::string_view advice) {
   Header header{.magic = {}};
   if (body.size() >= sizeof(header)) {
     std::memcpy(&header, body.data(), sizeof(header));
@@ -55,7 +78,7 @@ void ParseRecord(std::string_view body, const std::filesystem::path& path,
   }
   if (!ours || header.checksum != Checksum(body) ||
       !record.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
-    Fail(ErrorKind::kDataLoss, "{} is damaged; restore it from a backup", path.string());
+    Fail(ErrorKind::kDataLoss, "{} is damaged; {}", path.string(), advice);
   }
 }
 
@@ -66,6 +89,10 @@ void Discard(const std::filesystem::path& path) {
     Log(Level::kWarning, fmt::format("cannot remove {}: {}", path.string(), error.message()));
 }
 
-bool IsDraft(const std::filesystem::path& path) { return path.extension() == ".draft"; }
+bool IsDraft(const std::filesystem::path& path) {
+  if (path.extension() != ".draft") return false;
+  const std::string stem = path.stem();
+  return stem.starts_with(".rbm-") || IsFreshName(stem);
+}
 
 }  // namespace rbm::server

@@ -6,6 +6,8 @@
 #include "core/io/file.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
+#include "server/store/model_folder.h"
+#include "server/store/model_memory.h"
 #include "server/store/record_file.h"
 
 namespace rbm::server {
@@ -27,24 +29,15 @@ void Registry::FailUnknown(const std::string& name) {
   Fail(ErrorKind::kNotFound, "there is no model {}; `rbm list` shows those that exist", name);
 }
 
-size_t Registry::MemoryOf(const ModelFile& file) {
-  const auto of_matrix = [](const Matrix& matrix) {
-    return matrix.rows() * (matrix.stride() * sizeof(float) + 64);
-  };
-  size_t bytes = file.training.size() + of_matrix(file.model.bm.couplings);
-  for (const Rbm* rbm : file.model.AllRbms())
-    bytes += of_matrix(rbm->weights) + of_matrix(rbm->transposed);
-  for (const std::string& label : file.model.labels) bytes += label.size();
-  for (const Column& column : file.model.columns.list) {
-    bytes += sizeof(Column) + column.name.size();
-    for (const std::string& label : column.categories) bytes += label.size();
-  }
-  return bytes;
-}
-
 Registry::Registry(fs::path folder, Budget& memory, bool read_only)
     : folder_(std::move(folder)), memory_(memory), read_only_(read_only) {
-  memory.set_reclaim([this] { return UnloadOne(Clock::time_point::max()); });
+  memory.set_cache(
+      {.free_some = [this] { return UnloadOne(Clock::time_point::max()); },
+       .freeable = [this] { return LoadedBytes([this](const Loaded& l) { return MayUnload(l); }); },
+       .preloaded =
+           [this] {
+             return LoadedBytes([this](const Loaded& l) { return IsKept(*l.snapshot); });
+           }});
   if (read_only) {
     StartFollowing();
     return;
@@ -61,11 +54,11 @@ Registry::Registry(fs::path folder, Budget& memory, bool read_only)
 void Registry::Open(const std::string& name) {
   Entry entry;
   try {
-    auto manifest = std::make_shared<store::Manifest>();
-    ReadRecord(folder_ / name / kManifestFile, *manifest);
-    // An earlier manifest, which names other files, must not come back after the sweep.
-    SyncFolder(folder_ / name);
-    Sweep(name, *manifest);
+    auto manifest = std::make_shared<store::Manifest>(ModelFolder(folder_ / name).Recover());
+    TakeReceipts(*manifest);
+    // Their readers may be waiting for the server to come back.
+    for (const int64_t number : manifest->overdue())
+      entry.leases.Note(number, ReadLeases::kLong, nullptr, Clock::now());
     entry.manifest = std::move(manifest);
   } catch (const Error& error) {
     entry.damage = error.what();
@@ -74,16 +67,6 @@ void Registry::Open(const std::string& name) {
   }
   const std::lock_guard lock(mutex_);
   entries_[name] = std::move(entry);
-}
-
-void Registry::Sweep(const std::string& name, const store::Manifest& manifest) const {
-  const std::set<std::string> named = FilesNamedBy(manifest);
-  std::error_code ignored;
-  for (const fs::path& path : fs::directory_iterator(folder_ / name, ignored)) {
-    const bool ours =
-        IsDraft(path) || path.extension() == ".safetensors" || path.extension() == ".trainer";
-    if (ours && !named.contains(path.filename())) Discard(path);
-  }
 }
 
 const Registry::Entry& Registry::EntryOf(const std::string& name) const {
@@ -144,15 +127,22 @@ std::shared_ptr<const Snapshot> Registry::Load(const std::string& name,
     }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kResourceExhausted || error.kind() == ErrorKind::kBusy) throw;
+    if (ModelFolder(folder_ / name).HasTombstone(number))
+      Fail(ErrorKind::kNotFound, "the model {} has no version {} any more", name, number);
     Fail(ErrorKind::kDataLoss, "cannot load {}: {}", path.string(), error.what());
   }
-  snapshot->memory.ShrinkTo(MemoryOf(*snapshot));
+  // The file's size says little of a very narrow model, whose rows are padded.
+  const size_t held = MemoryToHold(*snapshot);
+  snapshot->memory.ShrinkTo(held);
+  snapshot->memory.Add(held - snapshot->memory.bytes(), "the model");
   return snapshot;
 }
 
 std::shared_ptr<const Snapshot> Registry::PinIfLoaded(const Reference& reference) try {
   const std::lock_guard lock(mutex_);
-  return FindLoaded(reference);
+  auto snapshot = FindLoaded(reference);
+  if (snapshot) Lease(snapshot, reference.pinned());
+  return snapshot;
 } catch (const Error&) {
   if (!read_only_) throw;
   return nullptr;
@@ -163,7 +153,10 @@ std::shared_ptr<const Snapshot> Registry::Pin(const Reference& reference) {
   if (auto snapshot = PinIfLoaded(reference)) return snapshot;
   for (int attempts_left = read_only_ ? 2 : 0;; --attempts_left) {
     try {
-      return PinKnown(reference);
+      auto snapshot = PinKnown(reference);
+      const std::lock_guard lock(mutex_);
+      Lease(snapshot, reference.pinned());
+      return snapshot;
     } catch (const Error& error) {
       if (attempts_left == 0 ||
           (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kDataLoss))
@@ -220,6 +213,20 @@ bool Registry::IsKept(const Snapshot& snapshot) const {
   });
 }
 
+bool Registry::MayUnload(const Loaded& loaded) const {
+  return loaded.snapshot.use_count() == 1 && !IsKept(*loaded.snapshot);
+}
+
+size_t Registry::LoadedBytes(const std::function<bool(const Loaded&)>& counts) const {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const auto& [name, entry] : entries_) {
+    for (const Loaded& loaded : entry.loaded)
+      bytes += counts(loaded) ? loaded.snapshot->memory.bytes() : 0;
+  }
+  return bytes;
+}
+
 bool Registry::UnloadOne(Clock::time_point cutoff) {
   // It could not be loaded again.
   if (read_only_ && !IsUpToDate()) return false;
@@ -230,7 +237,7 @@ bool Registry::UnloadOne(Clock::time_point cutoff) {
   std::list<Loaded>::iterator oldest;
   for (auto& [name, entry] : entries_) {
     for (auto at = entry.loaded.begin(); at != entry.loaded.end(); ++at) {
-      if (at->used >= cutoff || at->snapshot.use_count() > 1 || IsKept(*at->snapshot)) continue;
+      if (at->used >= cutoff || !MayUnload(*at)) continue;
       cutoff = at->used;
       owner = &entry.loaded;
       oldest = at;

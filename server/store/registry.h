@@ -11,8 +11,10 @@
 
 #include "core/io/model_file.h"
 #include "server/ops/budget.h"
+#include "server/ops/periodic.h"
 #include "server/store/manifest.h"
 #include "server/store/name_locks.h"
+#include "server/store/read_leases.h"
 
 namespace rbm::server {
 
@@ -28,6 +30,7 @@ struct Snapshot : ModelFile {
 class Registry {
  public:
   class Editor;
+  using Clock = std::chrono::steady_clock;
 
   // Clears away whatever an interrupted change left behind. Versions in memory count against
   // `memory`, and those that nobody uses make room when it is short. If `read_only`, it writes
@@ -40,13 +43,19 @@ class Registry {
   std::chrono::duration<double> SinceLastLook() const { return Clock::now() - looked_.load(); }
   bool IsUpToDate() const;
 
-  // Throws kNotFound if there is no such model.
+  // Throws kNotFound if there is no such model. The receipts are left out: they stay on disk.
   std::shared_ptr<const store::Manifest> Manifest(const std::string& name) const;
+  // Also keeps an online version from being pruned for a while, as ReadLeases describes.
   std::shared_ptr<const Snapshot> Pin(const Reference& reference);
   // Null if the version would have to be read from disk.
   std::shared_ptr<const Snapshot> PinIfLoaded(const Reference& reference);
   // What the manifest now says of a pinned version. Empty if it has been deleted since.
   std::optional<v1::Version> VersionOf(const Snapshot& snapshot) const;
+
+  // Keeps it as if the caller had asked for it by number.
+  void ExpectMoreReads(const std::shared_ptr<const Snapshot>& snapshot);
+  // Prunes the versions that stayed only for readers who have gone by `now`.
+  void PruneOverdue(Clock::time_point now = Clock::now());
 
   // Up to `count` models whose names come after `after`.
   std::vector<v1::Model> List(const std::string& after, size_t count) const;
@@ -63,8 +72,6 @@ class Registry {
   Census Count() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Loaded {
     std::shared_ptr<const Snapshot> snapshot;
     Clock::time_point used = Clock::now();
@@ -77,13 +84,13 @@ class Registry {
     bool has_damaged_version = false;
     // Most recently used first.
     std::list<Loaded> loaded;
+    ReadLeases leases{};
     // The checksum of the manifest's file, if read-only.
     uint64_t stamp = 0;
   };
 
   static bool Holds(const store::Manifest& manifest, const Snapshot& snapshot);
   [[noreturn]] static void FailUnknown(const std::string& name);
-  static size_t MemoryOf(const ModelFile& file);
 
   // Takes the model as the disk has it.
   void Open(const std::string& name);
@@ -104,8 +111,13 @@ class Registry {
   // After a call has missed what may be newer than the last look.
   void CatchUp(const std::string& name);
 
-  // Removes the files that the manifest does not name.
-  void Sweep(const std::string& name, const store::Manifest& manifest) const;
+  // pruning.cc
+  // Needs `mutex_`.
+  void Lease(const std::shared_ptr<const Snapshot>& snapshot, bool named);
+  // The versions that must not be pruned yet.
+  std::set<int64_t> Held(const std::string& name, Clock::time_point now);
+
+  size_t LoadedBytes(const std::function<bool(const Loaded&)>& counts) const;
   // Unloads the version that has gone unused the longest, if that is since before `cutoff`.
   bool UnloadOne(Clock::time_point cutoff);
   // These need `mutex_`.
@@ -113,6 +125,7 @@ class Registry {
   std::shared_ptr<const Snapshot> FindLoaded(const Reference& reference);
   void Remember(std::shared_ptr<const Snapshot> snapshot);
   bool IsKept(const Snapshot& snapshot) const;
+  bool MayUnload(const Loaded& loaded) const;
 
   const std::filesystem::path folder_;
   Budget& memory_;
@@ -126,7 +139,7 @@ class Registry {
   // When a look last ended, well or not.
   std::atomic<Clock::time_point> tried_ = Clock::now();
   std::atomic<bool> lost_ = false;
-  std::jthread follower_;
+  std::optional<Periodic> follower_;
 };
 
 // A version on its way into a model.
@@ -151,22 +164,34 @@ class Registry::Editor {
   bool exists() const;
   // These throw kNotFound unless the model exists.
   store::Manifest Manifest() const { return *registry_.Manifest(name_); }
-  std::shared_ptr<const Snapshot> Current() const { return registry_.Pin(Reference(name_)); }
+  std::shared_ptr<const Snapshot> Current() const { return registry_.PinKnown(Reference(name_)); }
+  // The memory of the current version if it is preloaded, and so costs its users none; or else 0.
+  size_t PreloadedBytes() const;
   // The stored online trainer, if it belongs to the current version.
   std::optional<store::Trainer> Trainer() const;
 
   // The receipt of an earlier request with the same id.
   std::optional<store::Receipt> Earlier(const store::Receipt& request) const;
 
+  // Throws if the server would have too little memory to load or export the version.
   int64_t Publish(NewVersion version);
   // Replaces the manifest with an edited copy, and removes the versions that it has dropped.
   void Commit(store::Manifest manifest);
-  void DeleteModel();
+  // These two need no room on the disk. Without `force` they refuse to take a tag with them.
+  void DeleteVersion(const Reference& reference, bool force);
+  void DeleteModel(bool force = false);
 
  private:
   void Create(const std::function<void(const std::filesystem::path&)>& write_files,
               const store::Manifest& manifest);
-  void ReplaceManifest(const store::Manifest& manifest);
+  // Read from the disk when they are first needed.
+  const Receipts& StoredReceipts() const;
+  // Makes an edited manifest ready for the disk.
+  void Complete(store::Manifest& manifest) const;
+  // `write` replaces the manifest's file. If it throws, the old one is put back, and then the files
+  // of the version `added` are removed, unless that is 0.
+  void ReplaceManifest(const std::function<void(const std::filesystem::path&)>& write,
+                       int64_t added);
   // After a change that failed, perhaps only in making itself durable.
   void Undo(const std::function<void()>& undo);
   void Install(store::Manifest manifest, std::shared_ptr<const Snapshot> added);
@@ -174,6 +199,7 @@ class Registry::Editor {
   Registry& registry_;
   std::string name_;
   NameLocks::Guard guard_;
+  mutable std::optional<Receipts> receipts_;
 };
 
 }  // namespace rbm::server

@@ -132,7 +132,7 @@ def test_models_datasets_and_jobs_are_managed(client):
     with pytest.raises(RbmError, match="cancelled"):
         client.wait_for_job(client.list_jobs("m")[0].id)
     client.delete_dataset("rows")
-    client.delete_model("m")
+    client.delete_model("m", force=True)
     assert client.list_models() == client.list_datasets() == []
 
 

@@ -114,7 +114,7 @@ def test_a_replica_follows_every_kind_of_change_and_writes_nothing(serve, server
         assert refusal.value.code == "FAILED_PRECONDITION"
     assert files_in(server.data) == before
 
-    client.delete_model("m")
+    client.delete_model("m", force=True)
     tensors, file = random_model(40, 30, 4)
     client.import_model("m", file)
     client.import_model("m", file)

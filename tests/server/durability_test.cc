@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <future>
+
 #include "tests/server/faulty_disk.h"
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
@@ -209,6 +211,14 @@ TEST(JobEnd, APowerCutLeavesTheJobEndedWithoutItsDatasetOrGoingOnWithIt) {
   EXPECT_EQ(outcomes.size(), 2);
 }
 
+TEST(JobEnd, IsRecordedOnceTheDiskHasRoomAgain) {
+  EndingJob job(0);
+  ASSERT_TRUE(job.failed);
+  job.server->host.jobs->Tidy();
+  job.server.emplace(OptionsIn(job.folder.Path("data")));
+  EXPECT_EQ(job.server->host.jobs->table().Get(job.id).state(), v1::Job::STATE_CANCELLED);
+}
+
 TEST(JobEnd, ARestartSparesALaterDatasetOfTheSameName) {
   bool failed = true;
   for (size_t successes = 0; failed; ++successes) {
@@ -223,6 +233,41 @@ TEST(JobEnd, ARestartSparesALaterDatasetOfTheSameName) {
     job.server->Call("CancelJob", fmt::format("id: '{}'", job.id));
     EXPECT_EQ(StateOf(*job.server), "d with 2 rows\n");
   }
+}
+
+// A slow disk stands in for a large dataset: StartJob is held where it opens the rows.
+TEST(JobEnd, DoesNotWaitForAnotherJobsRowsToBeRead) {
+  struct SlowRows final : FileSystem {
+    SlowRows() { Replace(this); }
+    ~SlowRows() override { Replace(nullptr); }
+    int Open(const char* path, int flags, mode_t mode) override {
+      if (std::string_view(path).ends_with("large.rows") && !opened.exchange(true)) {
+        reached.set_value();
+        released.get_future().wait();
+      }
+      return FileSystem::Open(path, flags, mode);
+    }
+    std::atomic<bool> opened = false;
+    std::promise<void> reached;
+    std::promise<void> released;
+  } disk;
+  const Folder folder;
+  LocalHost server(EndingJob::WithoutCheckpoints(folder.Path("data")));
+  const auto start = [&](const char* name) {
+    server.Call("UploadDataset", fmt::format("name: '{}' {}", name, kRows));
+    const std::string request =
+        fmt::format("spec {{ name: '{0}' dataset: '{0}' options {{ epochs: 10000000 }} }}", name);
+    return server.Call<v1::StartJobResponse>("StartJob", request).job().id();
+  };
+  const std::string small = start("small");
+  auto starting = std::async(std::launch::async, start, "large");
+  disk.reached.get_future().wait();
+  auto ending = std::async(std::launch::async,
+                           [&] { server.Call("CancelJob", fmt::format("id: '{}'", small)); });
+  EXPECT_EQ(ending.wait_for(std::chrono::seconds(20)), std::future_status::ready);
+  disk.released.set_value();
+  ending.get();
+  starting.get();
 }
 
 }  // namespace

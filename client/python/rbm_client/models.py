@@ -57,10 +57,10 @@ class Models(Connection):
             self._pages("ListModels", m.ListModelsRequest(), m.ListModelsResponse, "models")
         )
 
-    def delete_model(self, name: str) -> None:
-        self._call(
-            "DeleteModel", m.DeleteModelRequest(name=name), m.DeleteModelResponse, repeatable=False
-        )
+    def delete_model(self, name: str, *, force: bool = False) -> None:
+        """A model that has tags is deleted only with `force`."""
+        request = m.DeleteModelRequest(name=name, force=force)
+        self._call("DeleteModel", request, m.DeleteModelResponse, repeatable=False)
 
     def list_versions(self, name: str) -> list[m.Version]:
         return list(
@@ -81,10 +81,11 @@ class Models(Connection):
             repeatable=False,
         ).model
 
-    def delete_version(self, model: str) -> None:
+    def delete_version(self, model: str, *, force: bool = False) -> None:
+        """A version that has tags is deleted only with `force`, and the current one never."""
         self._call(
             "DeleteVersion",
-            m.DeleteVersionRequest(model=model),
+            m.DeleteVersionRequest(model=model, force=force),
             m.DeleteVersionResponse,
             repeatable=False,
         )
