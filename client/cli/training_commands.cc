@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
+#include "client/cli/temporary_datasets.h"
 #include "client/cli/training_files.h"
 #include "proto/wire/matrix_writer.h"
 
@@ -11,15 +12,14 @@ namespace {
 
 using Training = Client::Training;
 
-v1::Dataset UploadFile(const Session& session, InputFile& input, const std::string& name = "") {
-  v1::UploadDatasetRequest first;
-  first.set_name(name);
+v1::Dataset UploadFile(const Session& session, InputFile& input, v1::UploadDatasetRequest first) {
   *first.mutable_traits() = TraitsOf(session.arguments, input.shape());
   return input.WithLines([&] { return session.client.Upload(first, input.Chunks()); });
 }
 
 // Returns the dataset's name, or "" if the path is.
-std::string UploadLabels(const Session& session, const std::string& path, size_t rows) {
+std::string UploadLabels(const Session& session, const std::string& path, size_t rows,
+                         TemporaryDatasets& uploads) {
   if (path.empty()) return "";
   const Cells labels = ReadLabels(session.arguments, path, rows);
   size_t sent = 0;
@@ -29,7 +29,7 @@ std::string UploadLabels(const Session& session, const std::string& path, size_t
       chunk = wire::Pack(labels.view().Slice(std::exchange(sent, sent + count), count));
     return count != 0;
   };
-  return session.client.Upload({}, next).name();
+  return session.client.Upload(uploads.Next(), next).name();
 }
 
 std::string StatusOf(const v1::Job& job) {
@@ -97,19 +97,16 @@ std::string StartOnFiles(const Session& session, v1::JobSpec spec) {
     valid.emplace(arguments, arguments.valid_file, ValidationReadOptions(options, train.shape()));
   spec.set_delete_datasets(true);
   if (inherits) spec.mutable_options()->clear_missing_markers();
-  spec.set_dataset(UploadFile(session, train).name());
+  TemporaryDatasets uploads(session.client);
+  spec.set_dataset(UploadFile(session, train, uploads.Next()).name());
+  if (valid) spec.set_valid_dataset(UploadFile(session, *valid, uploads.Next()).name());
+  spec.set_labels_dataset(UploadLabels(session, arguments.labels_file, train.rows(), uploads));
+  spec.set_valid_labels_dataset(
+      UploadLabels(session, arguments.valid_labels_file, valid ? valid->rows() : 0, uploads));
   try {
-    if (valid) spec.set_valid_dataset(UploadFile(session, *valid).name());
-    spec.set_labels_dataset(UploadLabels(session, arguments.labels_file, train.rows()));
-    spec.set_valid_labels_dataset(
-        UploadLabels(session, arguments.valid_labels_file, valid ? valid->rows() : 0));
-  } catch (const Error&) {
-    for (const std::string& dataset : {spec.dataset(), spec.valid_dataset(), spec.labels_dataset()})
-      session.client.Discard(dataset);
-    throw;
-  }
-  try {
-    return session.client.Start(spec).id();
+    std::string id = session.client.Start(spec).id();
+    uploads.HandOver();
+    return id;
   } catch (const Error& error) {
     const bool of_valid = std::string_view(error.what()).starts_with("in the validation rows");
     throw(valid && of_valid ? *valid : train).Located(error);
@@ -160,7 +157,9 @@ Outcome Update(const Session& session) { return RunJob(session, v1::JobSpec::MOD
 
 Outcome Upload(const Session& session) {
   InputFile input(session.arguments, session.arguments.file, session.arguments.read);
-  const v1::Dataset dataset = UploadFile(session, input, session.arguments.dataset);
+  v1::UploadDatasetRequest first;
+  first.set_name(session.arguments.dataset);
+  const v1::Dataset dataset = UploadFile(session, input, first);
   return {ToJson(dataset), fmt::format("uploaded {} rows of {} columns as {}", dataset.rows(),
                                        dataset.columns(), dataset.name())};
 }

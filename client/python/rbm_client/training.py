@@ -66,6 +66,10 @@ def _to_message(options: Options) -> m.TrainingOptions:
     return m.TrainingOptions(**fields)
 
 
+def _fresh_dataset_name() -> str:
+    return f"data-{fresh_id()}"
+
+
 class Training(Models):
     def train(
         self,
@@ -89,10 +93,14 @@ class Training(Models):
             chosen: Any = {**categories, **(options.get("column_types") or {})}
             options["column_types"] = chosen
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
-        datasets: list[str] = []
+        # Named beforehand, since an interrupt may come before the server's answer does.
+        datasets = ["" if table is None else _fresh_dataset_name() for table in tables]
+        begun: list[str] = []
         try:
-            for table in tables:
-                datasets.append("" if table is None else self.upload_dataset(table).name)
+            for table, dataset in zip(tables, datasets, strict=True):
+                if dataset:
+                    begun.append(dataset)
+                    self._upload(table, dataset, made_up=True, temporary=True)
             job = self.start_job(
                 name,
                 datasets[0],
@@ -104,7 +112,7 @@ class Training(Models):
                 **options,
             )
         except BaseException:
-            for dataset in filter(None, datasets):
+            for dataset in begun:
                 with contextlib.suppress(RbmError):
                     self.delete_dataset(dataset)
             raise
@@ -126,24 +134,28 @@ class Training(Models):
         return self._call("TrainBatch", request, m.TrainBatchResponse).version
 
     def upload_dataset(self, rows: Table, name: str | None = None) -> m.Dataset:
+        return self._upload(rows, name or _fresh_dataset_name(), made_up=not name, temporary=False)
+
+    def _upload(self, rows: Table, name: str, *, made_up: bool, temporary: bool) -> m.Dataset:
         table, attempts = Rows(rows), itertools.count()
         if table.is_one_row:
             raise ValueError("a dataset has two dimensions; reshape it to one row or one column")
         traits = m.TableTraits(image=dict(zip(("height", "width"), table.image, strict=False)))
-        chosen = name or f"data-{fresh_id()}"
 
         def requests() -> Iterator[m.UploadDatasetRequest]:
             with self._bar("uploading", table.count) as bar:
                 for _, chunk in table.chunks():
-                    yield m.UploadDatasetRequest(name=chosen, rows=chunk, traits=traits, more=True)
+                    yield m.UploadDatasetRequest(
+                        name=name, rows=chunk, traits=traits, more=True, temporary=temporary
+                    )
                     bar.update(chunk.rows)
             yield m.UploadDatasetRequest()
 
         def attempt() -> m.Dataset:
             # The name is ours alone, so an attempt that seemed lost may have made it.
-            if next(attempts) > 0 and name is None:
+            if next(attempts) > 0 and made_up:
                 for dataset in self.list_datasets():
-                    if dataset.name == chosen:
+                    if dataset.name == name:
                         return dataset
             (reply,) = self._stream("UploadDataset", requests(), m.UploadDatasetResponse)
             return reply.dataset
