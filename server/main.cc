@@ -2,6 +2,7 @@
 #include <google/protobuf/stubs/common.h>
 #include <grpc/grpc.h>
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -29,6 +30,14 @@ void SilenceLibraries() {
 #endif
 }
 
+// Each connection takes one. The usual soft limit of 1024 is for programs that call select().
+void UseAllDescriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 void Serve(const CommandLine& line) {
   // Blocked before any thread starts, so that only sigtimedwait() sees them.
   sigset_t stop_signals;
@@ -42,6 +51,7 @@ void Serve(const CommandLine& line) {
   // core.
   mallopt(M_ARENA_MAX, static_cast<int>(std::max<size_t>(2, line.options.threads)));
 #endif
+  UseAllDescriptors();
   // Never shut down: at its end the library would wait ten seconds for connections that have gone.
   grpc_init();
   // Debian builds Abseil with this debugging aid on, at a twentieth of a small call's time.
@@ -59,7 +69,7 @@ void Serve(const CommandLine& line) {
   const timespec second{.tv_sec = 1, .tv_nsec = 0};
   while (sigtimedwait(&stop_signals, nullptr, &second) < 0) server.Tidy();
   Log(Level::kInfo, "stopping");
-  // A connection that trickles its headers cannot be interrupted. The data is safe at any moment.
+  // A call that hangs on the disk cannot be interrupted. The data is safe at any moment.
   std::thread([last_moment = std::max(options.grace_seconds, 10.0) + 5] {
     std::this_thread::sleep_for(std::chrono::duration<double>(last_moment));
     std::_Exit(0);

@@ -4,6 +4,7 @@
 
 #include "server/ops/log.h"
 #include "server/transport/grpc_server.h"
+#include "server/transport/http_routes.h"
 #include "server/transport/http_server.h"
 
 namespace rbm::server {
@@ -18,7 +19,7 @@ std::string WithPort(const std::string& address, int port) {
 
 struct Server::Parts {
   explicit Parts(const Options& options) : host(options), gate(options, host), grpc(options, gate) {
-    if (!options.http_listen.empty()) http.emplace(options, gate);
+    if (!options.http_listen.empty()) http.emplace(options, HttpRoutes(options, gate));
   }
 
   Host host;
@@ -48,7 +49,6 @@ std::string Server::http_address() const {
 }
 
 void Server::Tidy() {
-  parts_->grpc.Tidy();
   // A replica could not load them again if its volume went away.
   if (!options_.read_only)
     parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));

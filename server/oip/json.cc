@@ -22,6 +22,27 @@ void CheckDepth(const json& value, int levels_left) {
   for (const json& inner : value) CheckDepth(inner, levels_left - 1);
 }
 
+// JSON has no NaN, but Python's libraries write it, and so tritonclient does for a missing cell.
+std::string WithNullForNan(std::string_view text) {
+  std::string strict;
+  size_t copied = 0;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      if (text[i] == '\\') ++i;
+    } else if (text[i] == 'N' && text.substr(i).starts_with("NaN")) {
+      strict.append(text.substr(copied, i - copied)).append("null");
+      copied = i + std::strlen("NaN");
+    } else if (text[i] == 'I' && text.substr(i).starts_with("Infinity")) {
+      Reject("the body has Infinity, which is not a finite number");
+    }
+  }
+  strict.append(text.substr(copied));
+  return strict;
+}
+
 // Null if it is absent.
 const json* Find(const json& object, const char* key, json::value_t type, const char* kind) {
   const auto found = object.find(key);
@@ -121,7 +142,7 @@ RestRequest ParseInferRequest(const RestBody& body) {
     Reject("the body is shorter than Inference-Header-Content-Length says");
   json parsed;
   try {
-    parsed = json::parse(std::string_view(body.bytes).substr(0, json_bytes));
+    parsed = json::parse(WithNullForNan(std::string_view(body.bytes).substr(0, json_bytes)));
   } catch (const json::exception& error) {
     const std::string_view reason = error.what();
     Reject("the body is not JSON: {}", Quote(reason.substr(reason.find(' ') + 1)));
@@ -138,7 +159,7 @@ RestRequest ParseInferRequest(const RestBody& body) {
   const bool all_binary = Flag(parsed, "binary_data_output", false);
   const json* outputs = Find(parsed, "outputs", json::value_t::array, "a list");
   if (outputs == nullptr || outputs->empty()) {
-    if (all_binary) request.binary.insert("features");
+    request.all_binary = all_binary;
     return request;
   }
   for (const json& output : *outputs) {
@@ -149,8 +170,7 @@ RestRequest ParseInferRequest(const RestBody& body) {
   return request;
 }
 
-RestBody ToRest(const inference::ModelInferResponse& response,
-                const std::set<std::string>& binary) {
+RestBody ToRest(const inference::ModelInferResponse& response, const RestRequest& request) {
   std::string text =
       fmt::format(R"({{"model_name":"{}","model_version":"{}","id":{},"outputs":[)",
                   response.model_name(), response.model_version(), Dump(json(response.id())));
@@ -160,7 +180,7 @@ RestBody ToRest(const inference::ModelInferResponse& response,
     const std::string& contents = response.raw_output_contents(i);
     text += fmt::format(R"({}{{"name":"{}","datatype":"{}","shape":[{}],)", i == 0 ? "" : ",",
                         tensor.name(), tensor.datatype(), fmt::join(tensor.shape(), ","));
-    if (binary.contains(tensor.name())) {
+    if (request.all_binary || request.binary.contains(tensor.name())) {
       text += fmt::format(R"("parameters":{{"binary_data_size":{}}}}})", contents.size());
       raw += contents;
     } else {

@@ -21,10 +21,12 @@ struct RestRequest {
   inference::ModelInferRequest message;
   // The outputs to answer in raw bytes.
   std::set<std::string> binary;
+  // For a request that names none.
+  bool all_binary = false;
 };
 
 RestRequest ParseInferRequest(const RestBody& body);
-RestBody ToRest(const inference::ModelInferResponse& response, const std::set<std::string>& binary);
+RestBody ToRest(const inference::ModelInferResponse& response, const RestRequest& request);
 
 // For the other replies. Unlike protobuf's own JSON, it keeps 64-bit numbers as numbers.
 std::string ToRestJson(const google::protobuf::Message& message);

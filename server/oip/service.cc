@@ -22,8 +22,41 @@ std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name,
   return call.host().registry.Pin(Reference(version.empty() ? name : name + "@" + version));
 }
 
+struct Tensor {
+  const char* name;
+  const char* datatype;
+  // 0 if a row has one number and no dimension of its own.
+  size_t width;
+};
+
+Tensor CellsOf(const Model& model, const char* name) {
+  return {name, model.columns.has_labels() ? "BYTES" : "FP32",
+          model.columns.UsedCount(model.visible().size())};
+}
+
+// In the order of a reply to a request that names none.
+std::vector<Tensor> OutputsOf(const Model& model) {
+  std::vector<Tensor> outputs;
+  if (model.depth() != 0) outputs.push_back({kFeatures, "FP32", model.hidden().size()});
+  outputs.push_back(CellsOf(model, kReconstruction));
+  if (model.kind != ModelKind::kAutoencoder) outputs.push_back({kFreeEnergy, "FP64", 0});
+  if (!model.labels.empty()) {
+    outputs.push_back({kLabel, "BYTES", 1});
+    outputs.push_back({kProbabilities, "FP32", model.labels.size()});
+  }
+  return outputs;
+}
+
+// Labels and their probabilities come from one computation.
+struct Prediction {
+  bool with_probabilities;
+  v1::PredictResponse reply{};
+  bool made = false;
+};
+
 void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
-                  const std::string& name, inference::ModelInferResponse& response) {
+                  const std::string& name, Prediction& prediction,
+                  inference::ModelInferResponse& response) {
   if (name == kFeatures) {
     v1::Matrix features;
     ComputeFeatures(call, snapshot.model, rows, {v1::ENCODING_FLOAT32, std::nullopt, 0}, features);
@@ -47,12 +80,14 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
     tensor.add_shape(rows.rows());
     response.add_raw_output_contents(std::string(BytesOf(reply.free_energy())));
   } else if (name == kLabel || name == kProbabilities) {
-    v1::PredictRequest request;
-    v1::PredictResponse reply;
-    *request.mutable_rows() = rows;
-    request.set_probabilities(name == kProbabilities);
-    request.set_encoding(v1::ENCODING_FLOAT32);
-    Answer(call, snapshot, request, reply);
+    v1::PredictResponse& reply = prediction.reply;
+    if (!std::exchange(prediction.made, true)) {
+      v1::PredictRequest request;
+      *request.mutable_rows() = rows;
+      request.set_probabilities(prediction.with_probabilities);
+      request.set_encoding(v1::ENCODING_FLOAT32);
+      Answer(call, snapshot, request, reply);
+    }
     AddOutput(name,
               std::move(name == kLabel ? *reply.mutable_labels() : *reply.mutable_probabilities()),
               response);
@@ -90,23 +125,14 @@ void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
   const auto manifest = call.host().registry.Manifest(snapshot->name);
   for (const v1::Version& version : manifest->versions())
     response.add_versions(std::to_string(version.number()));
-  const auto describe = [](auto& tensor, const char* name, const char* datatype, size_t width) {
-    tensor.set_name(name);
-    tensor.set_datatype(datatype);
-    tensor.add_shape(-1);
-    if (width != 0) tensor.add_shape(width);
+  const auto describe = [](const Tensor& tensor, auto& message) {
+    message.set_name(tensor.name);
+    message.set_datatype(tensor.datatype);
+    message.add_shape(-1);
+    if (tensor.width != 0) message.add_shape(tensor.width);
   };
-  const char* cells = model.columns.has_labels() ? "BYTES" : "FP32";
-  const size_t width = model.columns.UsedCount(model.visible().size());
-  describe(*response.add_inputs(), kInput, cells, width);
-  if (model.depth() != 0)
-    describe(*response.add_outputs(), kFeatures, "FP32", model.hidden().size());
-  describe(*response.add_outputs(), kReconstruction, cells, width);
-  if (model.kind != ModelKind::kAutoencoder)
-    describe(*response.add_outputs(), kFreeEnergy, "FP64", 0);
-  if (model.labels.empty()) return;
-  describe(*response.add_outputs(), kLabel, "BYTES", 1);
-  describe(*response.add_outputs(), kProbabilities, "FP32", model.labels.size());
+  describe(CellsOf(model, kInput), *response.add_inputs());
+  for (const Tensor& output : OutputsOf(model)) describe(output, *response.add_outputs());
 }
 
 void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
@@ -132,6 +158,7 @@ void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
 
 void ModelInfer(Call& call, const inference::ModelInferRequest& request,
                 inference::ModelInferResponse& response) {
+  call.NameModel(request.model_name());
   const auto snapshot = Pin(call, request.model_name(), request.model_version());
   if (request.inputs_size() != 1 || request.inputs(0).name() != kInput ||
       request.raw_input_contents_size() > 1)
@@ -142,7 +169,9 @@ void ModelInfer(Call& call, const inference::ModelInferRequest& request,
       Reject("the output {} is asked for twice", Quote(output.name()));
     if (names.emplace_back(output.name()); names.size() > 5) break;
   }
-  if (names.empty()) names.emplace_back(kFeatures);
+  if (names.empty()) {
+    for (const Tensor& output : OutputsOf(snapshot->model)) names.emplace_back(output.name);
+  }
 
   const std::string* raw =
       request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
@@ -154,7 +183,11 @@ void ModelInfer(Call& call, const inference::ModelInferRequest& request,
   response.set_model_name(snapshot->name);
   response.set_model_version(std::to_string(snapshot->number));
   response.set_id(request.id());
-  for (const std::string& name : names) AnswerOutput(call, *snapshot, rows, name, response);
+  Prediction prediction{std::ranges::count(names, kProbabilities) != 0};
+  for (const std::string& name : names)
+    AnswerOutput(call, *snapshot, rows, name, prediction, response);
+  // Each output has counted them.
+  call.set_rows(rows.rows());
 }
 
 std::vector<Method> OpenInferenceMethods(const Gate& gate) {

@@ -39,6 +39,17 @@ bool Call::MustEnd() {
   return cancelled_;
 }
 
+std::string_view Call::ModelNameIn(std::string_view reference) {
+  // Longer than any valid name, and short enough to keep.
+  constexpr size_t kLongest = 256;
+  return reference.substr(0, std::min(reference.find('@'), kLongest));
+}
+
+Places::Place::Wait Call::WaitToSend(size_t bytes) {
+  using Wait = Places::Place::Wait;
+  return bytes > kSmallMessageBytes ? Wait::kToSendLargeReply : Wait::kToSendReply;
+}
+
 bool Call::Read(google::protobuf::Message& message) {
   memory_.ShrinkTo(0);
   grpc::ByteBuffer bytes;

@@ -9,6 +9,7 @@
 #include "core/io/checksum.h"
 #include "server/host.h"
 #include "server/ops/access.h"
+#include "server/rpc/places.h"
 
 namespace grpc {
 class ByteBuffer;
@@ -18,6 +19,9 @@ namespace rbm::server {
 
 // Each lane has its own limit on calls at once, so that one kind cannot crowd out the others.
 enum class Lane { kHealth, kManagement, kWatching, kTraining, kInference, kFeatureQueue };
+
+// A message up to this size is cheap to keep in memory.
+inline constexpr size_t kSmallMessageBytes = 16 << 10;
 
 // One thread uses it at a time. Its share of the memory budget lasts until the next Read().
 class Call {
@@ -41,8 +45,21 @@ class Call {
   void Reserve(size_t bytes, std::string_view what) { memory_.Add(bytes, what); }
   void CountRows(size_t rows) { rows_ += rows; }
   size_t rows() const { return rows_; }
+  void set_rows(size_t rows) { rows_ = rows; }
+
+  // Says which model the call is about, as NAME or NAME@VERSION. Throws if that model's calls
+  // would leave no room for the others'.
+  void NameModel(std::string_view model) { place_.NameModel(ModelNameIn(model)); }
+  Places::Place& place() { return place_; }
+  // Whether its deadline is the reason if it is cancelled now.
+  virtual bool HasExpired() const { return false; }
+
+  static std::string_view ModelNameIn(std::string_view reference);
 
  protected:
+  static Places::Place::Wait WaitToSend(size_t bytes);
+  void ReleaseMemory() { memory_.ShrinkTo(0); }
+
   virtual bool Receive(grpc::ByteBuffer& bytes) = 0;
   virtual bool Send(const grpc::ByteBuffer& bytes, bool last) = 0;
   // May be called from any thread, and may be slow.
@@ -54,6 +71,8 @@ class Call {
   Host& host_;
   Lane lane_;
   Execution execution_;
+  // Before the memory, so that a call that has left its lane holds none.
+  Places::Place place_;
   Budget::Share memory_;
   size_t rows_ = 0;
   std::atomic<std::chrono::steady_clock::time_point> next_check_;
@@ -75,6 +94,11 @@ std::function<void(Call&)> Unary(void (*handler)(Call&, const Request&, Response
     Request request;
     Response response;
     call.ReadFirst(request);
+    if constexpr (requires { call.NameModel(request.model()); }) {
+      call.NameModel(request.model());
+    } else if constexpr (requires { request.name(); }) {
+      call.NameModel(request.name());
+    }
     handler(call, request, response);
     call.Write(response, true);
   };

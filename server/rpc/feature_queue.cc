@@ -121,7 +121,7 @@ const v1::ComputeFeaturesRequest& QueuedCall::request() {
   return *request_;
 }
 
-void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, FeatureQueue& others) {
+void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, SoloQueue& others) {
   std::deque<Member> members;
   std::map<std::pair<const Snapshot*, bool>, std::vector<Member*>> groups;
   for (const auto& call : calls) {
@@ -132,7 +132,7 @@ void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, FeatureQ
       if (snapshot && member.Begin(std::move(snapshot))) {
         groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
       } else {
-        others.Add(call);
+        others.Add(call, call->request().model());
       }
       return false;
     });
@@ -140,7 +140,35 @@ void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, FeatureQ
   for (const auto& [kind, group] : groups) AnswerGroup(group);
 }
 
-FeatureQueue::FeatureQueue(size_t workers, Metrics& metrics, FeatureQueue* others)
+void SoloQueue::Add(std::shared_ptr<QueuedCall> call, std::string_view model) {
+  call->NameModel(model);
+  Entry entry{std::move(call), std::string(Call::ModelNameIn(model))};
+  const std::lock_guard lock(mutex_);
+  if (running_.size() >= at_once_ && running_.contains(entry.model))
+    return waiting_.push_back(std::move(entry));
+  const std::string name = entry.model;
+  workers_.Run([this, first = std::move(entry)]() mutable { Serve(std::move(first)); });
+  running_.insert(name);
+}
+
+void SoloQueue::Serve(Entry entry) {
+  while (true) {
+    metrics_.CountBatch(1);
+    AnswerAlone(*std::exchange(entry.call, nullptr));
+    const std::lock_guard lock(mutex_);
+    running_.erase(running_.find(entry.model));
+    auto next = running_.contains(entry.model)
+                    ? waiting_.end()
+                    : std::ranges::find(waiting_, entry.model, &Entry::model);
+    if (next == waiting_.end() && running_.size() < at_once_) next = waiting_.begin();
+    if (next == waiting_.end()) return;
+    entry = std::move(*next);
+    waiting_.erase(next);
+    running_.insert(entry.model);
+  }
+}
+
+FeatureQueue::FeatureQueue(size_t workers, Metrics& metrics, SoloQueue& others)
     : metrics_(metrics), others_(others) {
   for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Serve(); });
 }
@@ -172,13 +200,12 @@ void FeatureQueue::Serve() {
     {
       std::unique_lock lock(mutex_);
       added_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-      for (; !waiting_.empty() && taken.size() < (others_ != nullptr ? kMostCallsInBatch : 1);
-           waiting_.pop_front())
+      for (; !waiting_.empty() && taken.size() < kMostCallsInBatch; waiting_.pop_front())
         taken.push_back(std::move(waiting_.front()));
     }
     if (taken.empty()) return;
     metrics_.CountBatch(taken.size());
-    others_ != nullptr ? AnswerTogether(taken, *others_) : AnswerAlone(*taken[0]);
+    AnswerTogether(taken, others_);
   }
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr auto kPatienceWithReaders = std::chrono::seconds(10);
+
 double ResidentBytes() {
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
@@ -21,8 +23,10 @@ double ResidentBytes() {
 
 }  // namespace
 
-Gate::Gate(const Options& options, Host& host)
-    : host_(host), access_(options), max_calls_(options.max_calls), max_queue_(options.max_queue) {
+Gate::Gate(const Options& options, Host& host) : host_(host), access_(options) {
+  while (lanes_.size() < static_cast<size_t>(Lane::kFeatureQueue))
+    lanes_.emplace_back(options.max_calls, "--max-calls");
+  lanes_.emplace_back(options.max_queue, "--max-queue");
   for (const auto methods :
        {ModelMethods, TrainingMethods, InferenceMethods, OpenInferenceMethods}) {
     for (const Method& method : methods(*this))
@@ -37,11 +41,11 @@ void Gate::AddGauges() {
                                    {Lane::kWatching, "watching"},
                                    {Lane::kTraining, "training"},
                                    {Lane::kInference, "inference"}}) {
-    metrics_.AddGauge("rbm_calls_in_flight", "Calls being served, besides the queue.",
-                      [this, lane = lane] { return InFlight(lane); }, {{"lane", name}});
+    metrics_.AddGauge("rbm_calls_in_flight", "Calls that are open, besides the queue.",
+                      [this, lane = lane] { return PlacesOf(lane).Open(); }, {{"lane", name}});
   }
   metrics_.AddGauge("rbm_queue_length", "Feature calls that wait or are being computed.",
-                    [this] { return InFlight(Lane::kFeatureQueue); });
+                    [this] { return PlacesOf(Lane::kFeatureQueue).Open(); });
   metrics_.AddGauge("rbm_models", "Models on disk.",
                     [this] { return host_.registry.Count().models; });
   metrics_.AddGauge("rbm_damaged_models", "Models with a file that could not be read.",
@@ -84,16 +88,13 @@ const Gate::Route& Gate::RouteOf(std::string_view path) const {
 bool Gate::AwaitIdle(std::chrono::duration<double> patience) const {
   for (const auto deadline = Clock::now() + patience;;
        std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
-    if (std::ranges::all_of(in_flight_, [](const auto& calls) { return calls == 0; })) return true;
+    if (std::ranges::all_of(lanes_, [](const Places& lane) { return lane.Open() == 0; }))
+      return true;
     if (Clock::now() > deadline) return false;
   }
 }
 
-Gate::Visit::~Visit() {
-  if (lane_ != nullptr) --*lane_;
-}
-
-void Gate::Visit::Enter(std::string_view authorization) {
+void Gate::Visit::Enter(std::string_view authorization, Call& call) {
   gate_.access_.Require(route_.role, authorization);
   if (route_.lane == Lane::kHealth) return;
   if (gate_.host_.registry.read_only() &&
@@ -103,18 +104,11 @@ void Gate::Visit::Enter(std::string_view authorization) {
          "to the writer");
   }
   // Counted before the look at `open_`, so that AwaitIdle() misses none.
-  lane_ = &gate_.in_flight_.at(static_cast<size_t>(route_.lane));
-  const bool queued = route_.lane == Lane::kFeatureQueue;
-  const size_t limit = queued ? gate_.max_queue_ : gate_.max_calls_;
-  if (++*lane_ > limit) {
-    --*std::exchange(lane_, nullptr);
-    Fail(ErrorKind::kBusy, "the server is busy with {} such calls; try again shortly, or raise {}",
-         limit, queued ? "--max-queue" : "--max-calls");
-  }
+  call.place().Take(gate_.lanes_.at(static_cast<size_t>(route_.lane)));
   if (!gate_.open_) Fail(ErrorKind::kUnavailable, "the server is stopping");
 }
 
-std::optional<Error> Gate::Visit::End(const std::exception_ptr& failure, size_t rows) {
+std::optional<Error> Gate::Visit::End(const std::exception_ptr& failure, const Call& call) {
   std::optional<Error> error;
   try {
     if (failure) std::rethrow_exception(failure);
@@ -123,20 +117,29 @@ std::optional<Error> Gate::Visit::End(const std::exception_ptr& failure, size_t 
     if (error->kind() == ErrorKind::kInternal || error->kind() == ErrorKind::kDataLoss)
       Log(Level::kError, error->what(), {{"method", route_.series.method}});
   }
-  gate_.metrics_.CountCall(route_.series, error ? wire::NameOf(error->kind()) : "",
-                           std::chrono::duration<double>(Clock::now() - began_).count(), rows);
+  const char* code = !error ? ""
+                     : error->kind() == ErrorKind::kCancelled && call.HasExpired()
+                         ? "DEADLINE_EXCEEDED"
+                         : wire::NameOf(error->kind());
+  gate_.metrics_.CountCall(route_.series, code,
+                           std::chrono::duration<double>(Clock::now() - began_).count(),
+                           call.rows());
+  // A caller may pause for as long as it likes, until others go short.
+  if (error && error->kind() == ErrorKind::kBusy) {
+    for (Places& lane : gate_.lanes_) lane.EndUnread(kPatienceWithReaders);
+  }
   return error;
 }
 
-std::optional<Error> Gate::Visit::Run(std::string_view authorization, const Call& call,
+std::optional<Error> Gate::Visit::Run(std::string_view authorization, Call& call,
                                       const std::function<void()>& body) {
   try {
-    Enter(authorization);
+    Enter(authorization, call);
     body();
   } catch (...) {
-    return End(std::current_exception(), 0);
+    return End(std::current_exception(), call);
   }
-  return End(nullptr, call.rows());
+  return End(nullptr, call);
 }
 
 }  // namespace rbm::server

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <optional>
 
@@ -26,7 +25,7 @@ class Gate {
   const std::deque<Route>& routes() const { return routes_; }
   const Route& RouteOf(std::string_view path) const;
 
-  size_t InFlight(Lane lane) const { return in_flight_.at(static_cast<size_t>(lane)); }
+  const Places& PlacesOf(Lane lane) const { return lanes_.at(static_cast<size_t>(lane)); }
   bool open() const { return open_; }
   // From now on only health checks get in.
   void Close() { open_ = false; }
@@ -39,10 +38,8 @@ class Gate {
   Host& host_;
   Access access_;
   Metrics metrics_;
-  const size_t max_calls_;
-  const size_t max_queue_;
   std::deque<Route> routes_;
-  std::array<std::atomic<size_t>, static_cast<size_t>(Lane::kFeatureQueue) + 1> in_flight_{};
+  std::deque<Places> lanes_;
   std::atomic<bool> open_ = true;
 };
 
@@ -50,24 +47,20 @@ class Gate {
 class Gate::Visit {
  public:
   Visit(Gate& gate, const Route& route) : gate_(gate), route_(route) {}
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
-  ~Visit();
 
-  // Throws if the call may not go on.
-  void Enter(std::string_view authorization);
+  // Throws if the call may not go on. Otherwise the call has a place in its lane.
+  void Enter(std::string_view authorization, Call& call);
   // Counts the call. `failure` is null if it succeeded.
-  std::optional<Error> End(const std::exception_ptr& failure, size_t rows);
+  std::optional<Error> End(const std::exception_ptr& failure, const Call& call);
 
   // Both, with `body` between them.
-  std::optional<Error> Run(std::string_view authorization, const Call& call,
+  std::optional<Error> Run(std::string_view authorization, Call& call,
                            const std::function<void()>& body);
 
  private:
   Gate& gate_;
   const Route& route_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  std::atomic<size_t>* lane_ = nullptr;
 };
 
 }  // namespace rbm::server

@@ -15,6 +15,7 @@ void StreamFeatures(Call& call) {
   v1::StreamFeaturesRequest request;
   v1::StreamFeaturesResponse response;
   if (!call.Read(request)) return;
+  call.NameModel(request.model());
   const auto snapshot = Pin(call, request, response);
   FeatureQuery query = QueryOf(request, 0, response);
   do {

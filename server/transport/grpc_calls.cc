@@ -1,43 +1,102 @@
 #include "server/transport/grpc_calls.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <grpc/grpc.h>
+#include <grpcpp/support/proto_buffer_reader.h>
+
 #include "proto/wire/status.h"
 
 namespace rbm::server {
 namespace {
 
 using grpc::ByteBuffer;
+using Wait = Places::Place::Wait;
 
-constexpr size_t kSmallMessageBytes = 16 << 10;
-
-bool HasExpired(const grpc::ServerContextBase& context) {
-  return std::chrono::system_clock::now() >= context.deadline();
+// Negative once it has passed, and at most a day.
+std::chrono::nanoseconds TimeToDeadline(const grpc::ServerContextBase& context) {
+  return std::min<std::chrono::nanoseconds>(context.deadline() - std::chrono::system_clock::now(),
+                                            std::chrono::hours(24));
 }
 
-grpc::Status StatusOf(const std::optional<Error>& error, const grpc::ServerContextBase& context) {
+// A call's deadline, as the server knows it. The caller's own timer fires a little earlier: its
+// timeout is rounded up when it is sent, and counts from its arrival. The caller then cancels.
+class Deadline {
+ public:
+  explicit Deadline(const grpc::ServerContextBase& context)
+      : context_(context), lead_(std::chrono::milliseconds(50) + TimeToDeadline(context) / 50) {}
+
+  bool HasPassed() const { return TimeToDeadline(context_).count() <= 0; }
+  bool MayHavePassedForCaller() const { return TimeToDeadline(context_) <= lead_; }
+
+ private:
+  const grpc::ServerContextBase& context_;
+  std::chrono::nanoseconds lead_;
+};
+
+grpc::Status StatusOf(const std::optional<Error>& error, const Deadline& deadline) {
   if (!error) return grpc::Status::OK;
   // This may arrive before the caller's own timer fires, so it says what that would.
-  if (HasExpired(context)) return {grpc::DEADLINE_EXCEEDED, "Deadline Exceeded"};
+  if (deadline.HasPassed()) return {grpc::DEADLINE_EXCEEDED, "Deadline Exceeded"};
   return {wire::CodeOf(error->kind()), error->what()};
 }
 
+Places::Place::Interrupt InterruptFor(grpc::ServerContextBase& context) {
+  grpc_call_ref(context.c_call());
+  return [call = std::shared_ptr<grpc_call>(context.c_call(), grpc_call_unref)](const char* why) {
+    grpc_call_cancel_with_status(call.get(), GRPC_STATUS_RESOURCE_EXHAUSTED, why, nullptr);
+  };
+}
+
+// Of a ComputeFeatures request, without parsing its rows. Protobuf's libraries write fields in the
+// order of their numbers. Requests that begin otherwise all count as one model's.
+std::string ModelNamedIn(ByteBuffer& request) {
+  constexpr uint32_t kTagOfModel = (v1::ComputeFeaturesRequest::kModelFieldNumber << 3) | 2;
+  grpc::ProtoBufferReader reader(&request);
+  google::protobuf::io::CodedInputStream fields(&reader);
+  uint32_t size = 0;
+  std::string model;
+  const bool found = fields.ReadTag() == kTagOfModel && fields.ReadVarint32(&size) &&
+                     size <= kSmallMessageBytes &&
+                     fields.ReadString(&model, static_cast<int>(size));
+  return found ? model : "";
+}
+
+// A call whose handler runs on one of gRPC's threads, and blocks it to read and write.
 class BlockingCall final : public Call {
  public:
   BlockingCall(Host& host, Lane lane, grpc::ServerContext& context, ByteStream& stream)
-      : Call(host, lane), context_(context), stream_(stream) {}
+      : Call(host, lane), context_(context), stream_(stream), deadline_(context) {
+    place().set_interrupt(InterruptFor(context));
+  }
+
+  const Deadline& deadline() const { return deadline_; }
+  bool HasExpired() const override { return deadline_.MayHavePassedForCaller(); }
 
  private:
-  bool Receive(ByteBuffer& bytes) override { return stream_.Read(&bytes); }
+  bool Receive(ByteBuffer& bytes) override {
+    return Await(Wait::kForRequest, [&] { return stream_.Read(&bytes); });
+  }
   // A small last message leaves with the status. A large one must be gone before the call's memory
   // counts as free.
   bool Send(const ByteBuffer& bytes, bool last) override {
-    if (!last || bytes.Length() > kSmallMessageBytes) return stream_.Write(bytes);
+    if (!last || bytes.Length() > kSmallMessageBytes)
+      return Await(WaitToSend(bytes.Length()), [&] { return stream_.Write(bytes); });
     stream_.WriteLast(bytes, {});
     return true;
   }
-  bool IsCancelled() const override { return context_.IsCancelled() || HasExpired(context_); }
+  bool IsCancelled() const override { return context_.IsCancelled() || deadline_.HasPassed(); }
+
+  template <typename Transfer>
+  bool Await(Wait wait, Transfer transfer) {
+    place().AwaitCaller(wait);
+    const bool done = transfer();
+    if (!place().Resume()) Fail(ErrorKind::kCancelled, "the call was idle for too long");
+    return done;
+  }
 
   grpc::ServerContext& context_;
   ByteStream& stream_;
+  Deadline deadline_;
 };
 
 }  // namespace
@@ -49,29 +108,35 @@ std::string_view AuthorizationIn(
                                  : std::string_view(found->second.data(), found->second.size());
 }
 
+bool WindowsMayGrow(const Options& options) { return options.memory >= size_t{1} << 30; }
+
 grpc::Status ServeBlocking(Gate& gate, const Gate::Route& route, grpc::ServerContext& context,
                            ByteStream& stream) {
   Gate::Visit visit(gate, route);
   BlockingCall call(gate.host(), route.lane, context, stream);
   return StatusOf(
       visit.Run(AuthorizationIn(context.client_metadata()), call, [&] { route.run(call); }),
-      context);
+      call.deadline());
 }
 
-// Keeps itself, and so its memory and its place, until its reply has left.
+// Keeps itself, and so its memory, until its reply has left.
 class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
  public:
-  Reactor(FeatureCalls& calls, const Gate::Route& route, const grpc::CallbackServerContext& context)
+  Reactor(FeatureCalls& calls, const Gate::Route& route, grpc::CallbackServerContext& context)
       : QueuedCall(calls.gate_.host()),
         calls_(calls),
         context_(context),
+        deadline_(context),
         visit_(calls.gate_, route),
-        request_bytes_(calls.waiting_bytes_) {}
+        request_bytes_(calls.waiting_bytes_) {
+    place().set_interrupt(InterruptFor(context));
+  }
 
   void Begin(std::shared_ptr<Reactor> self, std::string_view authorization) try {
     self_ = std::move(self);
-    visit_.Enter(authorization);
+    visit_.Enter(authorization, *this);
     calls_.RequireProspects();
+    place().AwaitCaller(Wait::kForRequest);
     calls_.reading_.Await([this](uint64_t turn) {
       turn_ = turn;
       StartRead(&request_buffer_);
@@ -83,28 +148,48 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   void Finish(const std::exception_ptr& failure) override {
     request_buffer_.Clear();
     request_bytes_.ShrinkTo(0);
-    const grpc::Status status = StatusOf(visit_.End(failure, rows()), context_);
-    status.ok() ? StartWriteAndFinish(&reply_, {}, status) : ByteReactor::Finish(status);
+    const std::optional<Error> error = visit_.End(failure, *this);
+    const grpc::Status status = StatusOf(error, deadline_);
+    if (!error) {
+      place().AwaitCaller(WaitToSend(reply_.Length()));
+      return StartWriteAndFinish(&reply_, {}, status);
+    }
+    place().Leave();
+    if (error->kind() != ErrorKind::kBusy) return ByteReactor::Finish(status);
+    ForgetRequest();
+    // The caller should hear the reason before its deadline.
+    calls_.refusals_.Send(calls_.BytesOfUnreadCall(), TimeToDeadline(context_) / 2,
+                          [this, status] { ByteReactor::Finish(status); });
   }
+
+  bool HasExpired() const override { return deadline_.MayHavePassedForCaller(); }
 
  private:
   void OnReadDone(bool ok) override try {
-    calls_.NoteSize(request_buffer_.Length());
-    calls_.reading_.End(turn_);
-    if (!ok)
-      Fail(cancelled_ ? ErrorKind::kCancelled : ErrorKind::kInvalidArgument,
-           "the call is empty: it has no request");
     const size_t bytes = request_buffer_.Length();
-    const bool small = bytes <= kSmallMessageBytes;
-    // Alone, a request may have all of it.
-    if (!small) request_bytes_.Add(std::min(bytes, calls_.waiting_bytes_.limit()), "the queue");
-    if (small && calls_.small_calls_.IsEmpty() && AnswerIfQuick(*this)) return;
-    (small ? calls_.small_calls_ : calls_.other_calls_).Add(self_);
+    if (ok) calls_.NoteSize(bytes);
+    calls_.reading_.End(turn_);
+    if (!place().Resume()) Fail(ErrorKind::kCancelled, "the call was idle for too long");
+    // gRPC may report the failed read before the cancellation that caused it.
+    if (!ok)
+      Fail(cancelled_ || HasExpired() ? ErrorKind::kCancelled : ErrorKind::kInvalidArgument,
+           "the call is empty: it has no request");
+    if (bytes > kSmallMessageBytes) {
+      // Alone, a request may have all of it.
+      request_bytes_.Add(std::min(bytes, calls_.waiting_bytes_.limit()), "the queue");
+      calls_.other_calls_.Add(self_, ModelNamedIn(request_buffer_));
+    } else if (!calls_.small_calls_.IsEmpty() || !AnswerIfQuick(*this)) {
+      calls_.small_calls_.Add(self_);
+    }
   } catch (...) {
     Finish(std::current_exception());
   }
   void OnCancel() override { cancelled_ = true; }
-  void OnDone() override { std::exchange(self_, nullptr); }
+  void OnDone() override {
+    // A worker may keep this object for longer than gRPC's server lasts.
+    place().Leave();
+    std::exchange(self_, nullptr);
+  }
 
   bool Receive(ByteBuffer& bytes) override {
     bytes.Swap(&request_buffer_);
@@ -118,6 +203,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
 
   FeatureCalls& calls_;
   const grpc::CallbackServerContext& context_;
+  Deadline deadline_;
   Gate::Visit visit_;
   Budget::Share request_bytes_;
   std::shared_ptr<Reactor> self_;
@@ -129,9 +215,11 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
 
 FeatureCalls::FeatureCalls(const Options& options, Gate& gate)
     : gate_(gate),
+      windows_may_grow_(WindowsMayGrow(options)),
       waiting_bytes_(MemoryForTransport(options) / 4, "memory", "--memory"),
+      refusals_(MemoryForTransport(options) / 2),
       other_calls_(2 * options.threads + 2, gate.metrics()),
-      small_calls_(options.threads, gate.metrics(), &other_calls_) {
+      small_calls_(options.threads, gate.metrics(), other_calls_) {
   NoteSize(0);
 }
 
@@ -146,10 +234,21 @@ void FeatureCalls::NoteSize(size_t bytes) {
 // Otherwise a large request would wait for its turn to be read, only to be refused then.
 void FeatureCalls::RequireProspects() const {
   constexpr size_t kAlwaysWelcome = 16;
-  const size_t calls = gate_.InFlight(Lane::kFeatureQueue);
-  if (calls > kAlwaysWelcome && calls * recent_bytes_ > waiting_bytes_.limit())
+  // A call that has sent nothing for this long is unlikely to need room soon.
+  constexpr auto kPatience = std::chrono::seconds(2);
+  const auto too_many = [this](size_t calls) {
+    return calls > kAlwaysWelcome && calls * recent_bytes_ > waiting_bytes_.limit();
+  };
+  const Places& lane = gate_.PlacesOf(Lane::kFeatureQueue);
+  if (too_many(lane.Open()) && too_many(lane.Lively(kPatience)))
     Fail(ErrorKind::kBusy,
          "the server is busy with large requests; try again shortly, or raise --memory");
+}
+
+size_t FeatureCalls::BytesOfUnreadCall() const {
+  constexpr size_t kCallBytes = 12 << 10;
+  return kCallBytes +
+         std::min<size_t>(recent_bytes_, windows_may_grow_ ? SIZE_MAX : kFixedWindowBytes);
 }
 
 ByteReactor* FeatureCalls::Begin(const Gate::Route& route, grpc::CallbackServerContext& context) {

@@ -9,6 +9,7 @@
 
 #include "server/rpc/feature_queue.h"
 #include "server/rpc/gate.h"
+#include "server/transport/refusals.h"
 #include "server/transport/turns.h"
 
 namespace rbm::server {
@@ -17,6 +18,13 @@ using ByteStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 using ByteReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 
 std::string_view AuthorizationIn(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata);
+
+// Whether a connection's window may grow to what its round trip needs. Every call may then send its
+// whole message ahead, before it is let in or read, and small buffers have no room for that.
+bool WindowsMayGrow(const Options& options);
+
+// What a call may send ahead otherwise.
+inline constexpr size_t kFixedWindowBytes = 64 << 10;
 
 // On a thread of the call's own.
 grpc::Status ServeBlocking(Gate& gate, const Gate::Route& route, grpc::ServerContext& context,
@@ -28,24 +36,26 @@ class FeatureCalls {
   FeatureCalls(const Options& options, Gate& gate);
 
   ByteReactor* Begin(const Gate::Route& route, grpc::CallbackServerContext& context);
-  // To be called about once a second.
-  void Tidy() { reading_.Advance(); }
 
  private:
   class Reactor;
 
   void NoteSize(size_t bytes);
   void RequireProspects() const;
+  // What a call that is not read keeps in memory.
+  size_t BytesOfUnreadCall() const;
 
   Gate& gate_;
+  const bool windows_may_grow_;
   // A request's size is not known until it has been read, so only so many are read at a time
   // as would fit if they were as large as the recent ones.
-  Turns reading_{1};
+  Turns reading_{1, std::chrono::milliseconds(250)};
   std::atomic<size_t> recent_bytes_ = 0;
   // Requests that have been read lie in gRPC's buffers. If those filled up, it would end any call.
   Budget waiting_bytes_;
+  Refusals refusals_;
   // Apart, so that a one-row call never waits behind a slow one.
-  FeatureQueue other_calls_;
+  SoloQueue other_calls_;
   FeatureQueue small_calls_;
 };
 

@@ -63,8 +63,9 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const AccessOptions& acc
 }
 
 void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
-  // Otherwise a second server would share the port in silence.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Connections are bounded, so one that is of no use must not stay. Clients reconnect unnoticed.
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
   builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   // gRPC checks the size limit only after it has inflated a message.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
@@ -79,21 +80,19 @@ void SetLimits(const Options& options, grpc::ServerBuilder& builder) {
   // Our clients check on us in turn.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // Otherwise a connection's window grows until any number of callers can send whole messages
-  // ahead.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, WindowsMayGrow(options) ? 1 : 0);
   // Each open call may send one window ahead, and one connection's calls must not fill the buffers.
-  constexpr size_t kWindowBytes = 64 << 10;
-  builder.AddChannelArgument(
-      GRPC_ARG_MAX_CONCURRENT_STREAMS,
-      static_cast<int>(std::min<size_t>(MemoryForTransport(options) / 2 / kWindowBytes, INT_MAX)));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             static_cast<int>(std::min<size_t>(
+                                 MemoryForTransport(options) / 2 / kFixedWindowBytes, INT_MAX)));
   // A waiting call keeps alive the whole of each buffer that it has a part of.
-  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 2 * kWindowBytes);
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 2 * kFixedWindowBytes);
   grpc::ResourceQuota quota;
   constexpr size_t kLanesWithThreads = 4;
   constexpr size_t kThreadsToRefuse = 64;
   quota.Resize(MemoryForTransport(options))
-      .SetMaxThreads(kLanesWithThreads * options.max_calls + kThreadsToRefuse);
+      .SetMaxThreads(kLanesWithThreads * (options.max_calls + Places::kRoomToWait) +
+                     kThreadsToRefuse);
   builder.SetResourceQuota(quota);
 }
 
@@ -127,13 +126,16 @@ class GrpcServer::Router final : public grpc::Service {
   int methods_ = 0;
 };
 
-GrpcServer::GrpcServer(const Options& options, Gate& gate) : gate_(gate), features_(options, gate) {
+GrpcServer::GrpcServer(const Options& options, Gate& gate)
+    : gate_(gate), features_(options, gate), listener_(std::in_place, options.listen, "--listen") {
   grpc::EnableDefaultHealthCheckService(true);
   // Naming a message keeps its file in the program, where reflection finds it.
   std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(options.listen, CredentialsFor(options.access), &port_);
+  acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      CredentialsFor(options.access));
   SetLimits(options, builder);
   if (gate.access().needs_token()) {
     std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> guards;
@@ -147,19 +149,24 @@ GrpcServer::GrpcServer(const Options& options, Gate& gate) : gate_(gate), featur
   }
   server_ = builder.BuildAndStart();
   if (!server_) {
-    Fail(ErrorKind::kUnavailable,
-         "cannot listen on {}: the address is in use or not valid{}; pass another --listen",
-         Quote(options.listen),
-         options.access.tls_cert.empty() ? "" : ", or the TLS files are no matching PEM files");
+    Fail(ErrorKind::kUnavailable, "cannot start gRPC{}",
+         options.access.tls_cert.empty() ? "" : ": the TLS files are no matching PEM files");
   }
   for (const auto& [name, service] : services_)
     server_->GetHealthCheckService()->SetServingStatus(name, true);
+  listener_->Start(ConnectionLimits(options).grpc_ceiling, [this](int listening, int connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listening;
+    parameters.fd = connection;
+    acceptor_->HandleNewConnection(&parameters);
+  });
 }
 
 void GrpcServer::TurnUnready() { server_->GetHealthCheckService()->Shutdown(); }
 
 // The moment is for the last replies to leave. An idle client would hold a longer one to its end.
 GrpcServer::~GrpcServer() {
+  listener_.reset();
   server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
 }
 

@@ -1,6 +1,11 @@
 #pragma once
 
 #include "server/transport/grpc_calls.h"
+#include "server/transport/listener.h"
+
+namespace grpc::experimental {
+class ExternalConnectionAcceptor;
+}  // namespace grpc::experimental
 
 namespace rbm::server {
 
@@ -11,9 +16,8 @@ class GrpcServer {
   // Cancels the calls that are still in flight, and waits for them.
   ~GrpcServer();
 
-  int port() const { return port_; }
+  int port() const { return listener_->port(); }
   void TurnUnready();
-  void Tidy() { features_.Tidy(); }
 
  private:
   class Router;
@@ -22,7 +26,8 @@ class GrpcServer {
   FeatureCalls features_;
   std::map<std::string, std::unique_ptr<Router>> services_;
   std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::optional<Listener> listener_;
 };
 
 }  // namespace rbm::server

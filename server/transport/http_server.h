@@ -1,28 +1,24 @@
 #pragma once
 
-#include <thread>
-
-#include "server/rpc/gate.h"
-
-namespace httplib {
-class Server;
-}  // namespace httplib
+#include "server/options.h"
+#include "server/transport/http.h"
 
 namespace rbm::server {
 
-// Serves metrics, probes and the Open Inference Protocol's REST form, from construction to
-// destruction, with the same TLS as gRPC.
+// Speaks HTTP/1.1 from construction to destruction, with the same TLS as gRPC. One thread serves
+// all connections and waits for none, so idle and slow peers cost only their sockets. It bounds
+// their number, their headers and their time, and leaves what requests mean to a handler.
 class HttpServer {
  public:
-  HttpServer(const Options& options, Gate& gate);
+  HttpServer(const Options& options, HttpHandler handler);
+  // Waits for the requests that are being answered, and drops the others.
   ~HttpServer();
 
-  int port() const { return port_; }
+  int port() const;
 
  private:
-  std::unique_ptr<httplib::Server> server_;
-  int port_ = 0;
-  std::thread listener_;
+  class Loop;
+  std::unique_ptr<Loop> loop_;
 };
 
 }  // namespace rbm::server

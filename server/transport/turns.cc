@@ -3,35 +3,36 @@
 namespace rbm::server {
 
 void Turns::Await(Start start) {
-  {
-    const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::move(start));
-  }
-  Advance();
+  std::unique_lock lock(mutex_);
+  waiting_.push_back({std::move(start), Clock::now() + lapse_});
+  Advance(std::move(lock));
 }
 
 void Turns::End(uint64_t turn) {
-  {
-    const std::lock_guard lock(mutex_);
-    began_.erase(turn);
-  }
-  Advance();
+  std::unique_lock lock(mutex_);
+  going_.erase(turn);
+  Advance(std::move(lock));
 }
 
-void Turns::Advance() {
-  for (std::unique_lock lock(mutex_); !waiting_.empty(); lock.lock()) {
+void Turns::Advance(std::unique_lock<std::mutex> lock) {
+  for (; !waiting_.empty(); lock.lock()) {
     const Clock::time_point now = Clock::now();
-    while (began_.size() >= at_once_) {
-      if (now - began_.begin()->second < std::chrono::seconds(1)) return;
-      began_.erase(began_.begin());
-    }
-    const Start start = std::move(waiting_.front());
+    while (!going_.empty() && going_.begin()->second <= now) going_.erase(going_.begin());
+    if (going_.size() >= at_once_) break;
+    const Waiter next = std::move(waiting_.front());
     waiting_.pop_front();
     const uint64_t turn = ++last_turn_;
-    began_[turn] = now;
+    going_[turn] = next.lapses;
     lock.unlock();
-    start(turn);
+    next.start(turn);
   }
+  if (waiting_.empty() || timer_is_set_) return;
+  timer_is_set_ = true;
+  timer_.At(going_.begin()->second, [this] {
+    std::unique_lock later(mutex_);
+    timer_is_set_ = false;
+    Advance(std::move(later));
+  });
 }
 
 }  // namespace rbm::server

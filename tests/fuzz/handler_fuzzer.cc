@@ -63,7 +63,7 @@ constexpr std::pair<const char*, const char*> kSeeds[] = {
      "'BYTES' shape: 2 contents { bytes_contents: ['x', '2'] } }"},
 };
 constexpr const char* kRestSeed =
-    R"({"id":"1","inputs":[{"name":"visible","datatype":"FP32","shape":[1,3],"data":[[1,null,true]]}],"outputs":[{"name":"features","parameters":{"binary_data":true}}]})";
+    R"({"id":"1","inputs":[{"name":"visible","datatype":"FP32","shape":[1,3],"data":[[NaN,null,true]]}],"outputs":[{"name":"features","parameters":{"binary_data":true}}]})";
 
 struct NoSyncs : FileSystem {
   int Sync(int /*descriptor*/) override { return 0; }
@@ -123,7 +123,7 @@ void InferOverRest(LocalHost& local, const std::string& body) {
   inference::ModelInferResponse response;
   LocalCall call(local.host, {}, kPatience);
   server::ModelInfer(call, request.message, response);
-  server::ToRest(response, request.binary);
+  server::ToRest(response, request);
 }
 
 }  // namespace

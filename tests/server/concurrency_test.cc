@@ -2,6 +2,7 @@
 
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
+#include "server/transport/refusals.h"
 #include "server/transport/turns.h"
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
@@ -75,22 +76,47 @@ TEST_F(Concurrency, MergedCallsGetWhatEachWouldGetAlone) {
                                                 late ? -1ms : kNoHurry, check));
   }
   {
-    server::FeatureQueue others(1, local.gate.metrics());
+    server::SoloQueue others(1, local.gate.metrics());
     server::AnswerTogether(calls, others);
   }
   EXPECT_EQ(finished, calls.size());
 }
 
-TEST(Turns, FewGoAtOnceInOrderAndAStalledOneLapses) {
-  server::Turns turns(2);
+TEST(Turns, FewGoAtOnceAndInOrder) {
+  server::Turns turns(2, 1h);
   std::vector<uint64_t> started;
   for (int i = 0; i < 4; ++i) turns.Await([&](uint64_t turn) { started.push_back(turn); });
   ASSERT_EQ(started.size(), 2U);
   turns.End(started[1]);
-  EXPECT_EQ(started.size(), 3U);
-  std::this_thread::sleep_for(1100ms);
-  turns.Advance();
-  EXPECT_EQ(started, (std::vector<uint64_t>{1, 2, 3, 4}));
+  EXPECT_EQ(started, (std::vector<uint64_t>{1, 2, 3}));
+}
+
+// If each lapsed only in its own turn, the last would start after 100 seconds.
+TEST(Turns, StalledOnesLapseTogether) {
+  std::promise<void> last;
+  server::Turns turns(1, 100ms);
+  for (int i = 0; i < 1000; ++i) turns.Await([](uint64_t /*turn*/) {});
+  turns.Await([&](uint64_t /*turn*/) { last.set_value(); });
+  EXPECT_EQ(last.get_future().wait_for(30s), std::future_status::ready);
+}
+
+TEST(Refusals, AFewLeaveAtOnceAndAStormIsHeldWithinItsMemory) {
+  constexpr size_t kStorm = 1000;
+  constexpr size_t kMostHeld = 300;
+  std::atomic<size_t> sent = 0;
+  std::atomic<size_t> held = 0;
+  server::Refusals refusals(kMostHeld);
+  const auto send = [&, here = std::this_thread::get_id()] {
+    held += std::this_thread::get_id() == here ? 0 : 1;
+    ++sent;
+    sent.notify_one();
+  };
+  for (size_t i = 0; i < 10; ++i) refusals.Send(1, 1h, send);
+  EXPECT_EQ(sent, 10U);
+  for (size_t i = 10; i < kStorm; ++i) refusals.Send(1, 1h, send);
+  EXPECT_GE(sent, kStorm - kMostHeld);
+  for (size_t seen = sent; seen < kStorm; seen = sent) sent.wait(seen);
+  EXPECT_GE(held, kMostHeld);
 }
 
 // Meant for the thread sanitizer too, which cannot see into gRPC.
@@ -102,8 +128,8 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
                   Escaped(wire::Pack(rows.view()).data()));
   local.Call("UploadDataset", "name: 'd' " + as_text);
   std::atomic<size_t> answered = 0;
-  std::optional<server::FeatureQueue> others(std::in_place, 2, local.gate.metrics());
-  std::optional<server::FeatureQueue> queue(std::in_place, 2, local.gate.metrics(), &*others);
+  std::optional<server::SoloQueue> others(std::in_place, 2, local.gate.metrics());
+  std::optional<server::FeatureQueue> queue(std::in_place, 2, local.gate.metrics(), *others);
 
   const std::vector<std::function<void()>> operations{
       [&] { Import("m", rbm); },
