@@ -53,6 +53,8 @@ LoadResult ApplyLoad(const Client& client, const Load& load) {
   std::ranges::for_each(callers, send);
   std::vector<float> answers;
   std::vector<float> refusals;
+  // The last refusals may be held for a while after the last answer.
+  double seconds = load.seconds;
   grpc::Status failure;
   grpc::Status refusal;
   for (size_t waiting = callers.size(); waiting != 0;) {
@@ -64,6 +66,7 @@ LoadResult ApplyLoad(const Client& client, const Load& load) {
                          caller.status.error_code() == grpc::UNAVAILABLE;
     if (!caller.status.ok()) (refused ? refusal : failure) = caller.status;
     (refused ? refusals : answers).push_back(static_cast<float>(SecondsSince(caller.sent)));
+    if (!refused) seconds = std::max(seconds, SecondsSince(began));
     if (failure.ok() && SecondsSince(began) < load.seconds) {
       send(caller);
     } else {
@@ -71,7 +74,7 @@ LoadResult ApplyLoad(const Client& client, const Load& load) {
     }
   }
   client.Check(answers.empty() ? refusal : failure);
-  return {answers.size() / SecondsSince(began), Quantile(answers, 0.5), Quantile(answers, 0.99),
+  return {answers.size() / seconds, Quantile(answers, 0.5), Quantile(answers, 0.99),
           refusals.size(), Quantile(refusals, 0.99)};
 }
 

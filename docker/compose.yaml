@@ -1,4 +1,7 @@
 # The server, and a Prometheus that scrapes it. docs/operations.md says how to start them.
+# Otherwise the project, and so its volume, would be named after this folder, as many others are.
+name: rbm
+
 services:
   rbm:
     build:
@@ -6,7 +9,7 @@ services:
       dockerfile: docker/Dockerfile
     environment:
       RBM_HTTP_LISTEN: 0.0.0.0:8080
-      RBM_READ_TOKEN: ${RBM_READ_TOKEN:?set it to a long random text}
+      RBM_READ_TOKEN: ${RBM_READ_TOKEN:?put a long random text for it in docker/.env}
     ports:
       - 127.0.0.1:50051:50051
       - 127.0.0.1:8080:8080

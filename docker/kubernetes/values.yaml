@@ -15,6 +15,14 @@ volume:
   existingClaim: ""
   storageClassName: ""
   size: 20Gi
+  # Kubernetes applies no fsGroup to most ReadWriteMany volumes, so a container that runs as root
+  # before the writer gives the volume's top folder to the servers' user. Where root may not run or
+  # may not do that, turn this off and set `user` and `group` to those who own the volume.
+  takeOwnership: true
+
+# The numbers that the servers run as.
+user: 10001
+group: 10001
 
 # The servers take their threads and their memory budget from these limits. `env` sets any other
 # option, as in {RBM_MAX_QUEUE: 1024}.

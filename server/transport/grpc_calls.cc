@@ -155,19 +155,29 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
       return StartWriteAndFinish(&reply_, {}, status);
     }
     place().Leave();
-    if (error->kind() != ErrorKind::kBusy) return ByteReactor::Finish(status);
-    ForgetRequest();
-    // The caller should hear the reason before its deadline.
-    calls_.refusals_.Send(calls_.BytesOfUnreadCall(), TimeToDeadline(context_) / 2,
-                          [this, status] { ByteReactor::Finish(status); });
+    error->kind() == ErrorKind::kBusy ? Refuse(status) : ByteReactor::Finish(status);
   }
 
   bool HasExpired() const override { return deadline_.MayHavePassedForCaller(); }
 
  private:
+  void Refuse(const grpc::Status& status) {
+    constexpr size_t kCallBytes = 14 << 10;
+    ForgetRequest();
+    // A request that has arrived would lie in gRPC's buffers for as long as its refusal is held.
+    const bool unread = turn_ == 0;
+    dropping_ = unread && calls_.RequestsArriveUnasked() && calls_.refusals_.InStorm();
+    const size_t bytes = kCallBytes + (unread && !dropping_ ? kFixedWindowBytes : 0);
+    if (dropping_) StartRead(&request_buffer_);
+    // The caller should hear the reason before its deadline.
+    calls_.refusals_.Send(bytes, TimeToDeadline(context_) / 2,
+                          [this, status] { ByteReactor::Finish(status); });
+  }
+
   void OnReadDone(bool ok) override try {
     const size_t bytes = request_buffer_.Length();
     if (ok) calls_.NoteSize(bytes);
+    if (dropping_) return request_buffer_.Clear();
     calls_.reading_.End(turn_);
     if (!place().Resume()) Fail(ErrorKind::kCancelled, "the call was idle for too long");
     // gRPC may report the failed read before the cancellation that caused it.
@@ -208,6 +218,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   Budget::Share request_bytes_;
   std::shared_ptr<Reactor> self_;
   uint64_t turn_ = 0;
+  bool dropping_ = false;
   ByteBuffer request_buffer_;
   ByteBuffer reply_;
   std::atomic<bool> cancelled_ = false;
@@ -245,10 +256,8 @@ void FeatureCalls::RequireProspects() const {
          "the server is busy with large requests; try again shortly, or raise --memory");
 }
 
-size_t FeatureCalls::BytesOfUnreadCall() const {
-  constexpr size_t kCallBytes = 12 << 10;
-  return kCallBytes +
-         std::min<size_t>(recent_bytes_, windows_may_grow_ ? SIZE_MAX : kFixedWindowBytes);
+bool FeatureCalls::RequestsArriveUnasked() const {
+  return windows_may_grow_ || recent_bytes_ <= kFixedWindowBytes;
 }
 
 ByteReactor* FeatureCalls::Begin(const Gate::Route& route, grpc::CallbackServerContext& context) {

@@ -42,8 +42,8 @@ class FeatureCalls {
 
   void NoteSize(size_t bytes);
   void RequireProspects() const;
-  // What a call that is not read keeps in memory.
-  size_t BytesOfUnreadCall() const;
+  // Whether calls like the recent ones may send their whole requests before they are read.
+  bool RequestsArriveUnasked() const;
 
   Gate& gate_;
   const bool windows_may_grow_;

@@ -12,6 +12,11 @@ constexpr std::chrono::milliseconds kLongestHold{1000};
 
 }  // namespace
 
+bool Refusals::InStorm() {
+  const std::lock_guard lock(mutex_);
+  return next_slot_ > Clock::now();
+}
+
 void Refusals::Send(size_t bytes, Clock::duration longest, std::function<void()> send) {
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);

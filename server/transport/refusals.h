@@ -14,6 +14,8 @@ class Refusals {
   // `memory` bounds what the calls that are held may keep in memory.
   explicit Refusals(size_t memory) : memory_(memory) {}
 
+  // Whether a refusal would be held now.
+  bool InStorm();
   // Calls `send` once, here or on another thread, and within `longest`. Until then the call keeps
   // about `bytes`.
   void Send(size_t bytes, Clock::duration longest, std::function<void()> send);

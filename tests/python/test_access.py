@@ -11,7 +11,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 from rbm_client import RbmError
 
-WRITE, READ = "secret-to-write", "secret-to-read"
+# A token is no URL, so nothing in it is an escape.
+WRITE, READ = "secret-to-write", "secret-to-read+%41"
 HEALTH = {"Check", "Watch", "ServerLive", "ServerReady"}
 # Any other method, a new one too, must need the write role.
 READS = {
@@ -78,6 +79,8 @@ def test_http_needs_the_read_role_but_for_probes(guarded):
             401,
             200,
         )
+    unescaped = {"Authorization": f"Bearer {READ.replace('%41', 'A')}"}
+    assert guarded.get("/v2", headers=unescaped).status_code == 401
     body = {"inputs": [{"name": "visible", "datatype": "FP32", "shape": [3], "data": [0, 1, 0]}]}
     with requests.Session() as session:
         url = f"http://{guarded.http}/v2/models/m/infer"

@@ -38,8 +38,8 @@ def launch(objects, deployment, volume, processes):
         f"={container['volumeMounts'][0]['mountPath']}", f"={volume}"
     )
     for port, address in ports.values():
-        assert f"0.0.0.0:{port}" in words
-        words = words.replace(f"0.0.0.0:{port}", address)
+        assert f"[::]:{port}" in words
+        words = words.replace(f"[::]:{port}", address)
     variables = {}
     for variable in container["env"]:
         if source := variable.get("valueFrom", {}).get("secretKeyRef"):
@@ -89,6 +89,26 @@ def test_every_selector_finds_the_pods_of_one_deployment():
             assert pods.count(selector.get("matchLabels", selector)) == 1
     target = objects["HorizontalPodAutoscaler", "test-replicas"]["spec"]["scaleTargetRef"]
     assert "replicas" not in objects[target["kind"], target["name"]]["spec"]
+
+
+def pod_of(objects, deployment):
+    return objects["Deployment", deployment]["spec"]["template"]["spec"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a folder away")
+def test_the_writer_takes_a_volume_that_belongs_to_root(tmp_path):
+    pod = pod_of(render("user=1000660000", "group=7"), "test-writer")
+    (first,) = pod["initContainers"]
+    assert first["securityContext"]["runAsUser"] == 0
+    mounted = first["volumeMounts"][0]["mountPath"]
+    subprocess.run([tmp_path if word == mounted else word for word in first["command"]], check=True)
+    runs_as = pod["securityContext"]["runAsUser"], pod["securityContext"]["runAsGroup"]
+    assert (tmp_path.stat().st_uid, tmp_path.stat().st_gid) == runs_as == (1000660000, 7)
+
+
+def test_root_is_for_the_writer_alone_and_can_be_avoided():
+    assert "initContainers" not in pod_of(render(), "test-replicas")
+    assert "initContainers" not in pod_of(render("volume.takeOwnership=false"), "test-writer")
 
 
 def test_what_the_user_brings_is_not_made():

@@ -228,3 +228,23 @@ def test_grpc_listens_on_names_and_paths_again_after_a_crash(server, tmp_path, a
     server.address = address.format(folder=tmp_path)
     server.start().kill()
     assert server.start().rbm("list").returncode == 0
+
+
+@pytest.mark.parametrize("everywhere", ["0.0.0.0:0", "[::]:0"])
+def test_an_address_for_everywhere_has_both_families(serve, everywhere):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    # The server then makes a token of its own, so only the probes are open.
+    server = serve()
+    server.stop()
+    server.address = server.http = everywhere
+    server.start()
+    for host in ("127.0.0.1", "[::1]"):
+        grpc_port, http_port = (bound.rsplit(":", 1)[1] for bound in (server.address, server.http))
+        assert server.rbm("health", address=f"{host}:{grpc_port}").returncode == 0
+        probe = http.client.HTTPConnection(f"{host}:{http_port}", timeout=30)
+        probe.request("GET", "/livez")
+        assert probe.getresponse().status == 200
+        probe.close()

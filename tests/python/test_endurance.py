@@ -20,9 +20,13 @@ def bench(server, *options):
     return json.loads(ended.stdout)
 
 
-@pytest.mark.parametrize("rows, callers", [(8, 3000), (256, 600)])
-def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, callers):
-    server = serve("--memory", f"{CAP_MB}MiB")
+@pytest.mark.parametrize(
+    "rows, callers, cap_mb",
+    # From 1 GiB, callers may send whole messages ahead.
+    [(8, 3000, CAP_MB), (256, 600, CAP_MB), (256, 1500, 1024)],
+)
+def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, callers, cap_mb):
+    server = serve("--memory", f"{cap_mb}MiB")
     client = server.client()
     client.import_model("m", random_model(784, 2000, spread=0.05)[1])
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((256, 784), np.float32))
@@ -46,7 +50,7 @@ def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, caller
     )
     assert storm.result()["refused"] > 0 and storm.result()["calls_per_second"] > 0
     assert after["refused"] == 0
-    assert server.status("VmHWM") < CAP_MB
+    assert server.status("VmHWM") < cap_mb
 
 
 def settled_memory(server):

@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 import os
@@ -9,6 +10,7 @@ import pytest
 import requests
 import tritonclient.grpc
 import tritonclient.http
+import tritonclient.http.aio
 from conftest import bits, customers, random_model
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
@@ -56,6 +58,60 @@ def test_tritonclient_gets_what_our_api_gives(client, triton):
         infer("n", ROWS)
     with pytest.raises(InferenceServerException, match="the model takes 6"):
         infer("m", ROWS[:, :5].copy())
+
+
+@pytest.mark.parametrize("kind", ["rbm", "dbn", "dbm", "bm", "autoencoder"])
+def test_a_request_that_names_no_output_gets_all_that_the_model_has(server, client, triton, kind):
+    labelled = kind in ("rbm", "dbn", "dbm")
+    options = {"labels": ["even", "odd"] * 10} if labelled else {}
+    if kind in ("dbn", "dbm"):
+        options["hidden_layers"] = [4, 3]
+    client.train("k", bits(20, 6), kind=kind, epochs=1, seed=1, **options)
+    expected = ["features", "reconstruction", "free_energy", "label", "probabilities"]
+    expected = expected if labelled else {"bm": expected[:3], "autoencoder": expected[:2]}[kind]
+    assert [output["name"] for output in server.get("/v2/models/k").json()["outputs"]] == expected
+
+    rows = ROWS.copy()
+    rows[0, 0] = np.nan
+    reply = triton[1]("k", rows)
+    assert server.metric('rbm_rows_total{method="ModelInfer"}') == len(rows)
+    for name in expected:
+        alone = triton[1]("k", rows, [name])
+        assert len(reply.as_numpy(name)) == len(rows)
+        np.testing.assert_array_equal(reply.as_numpy(name), alone.as_numpy(name))
+        assert [other for other in expected if alone.as_numpy(other) is not None] == [name]
+    assert [output["name"] for output in post(server, body(), "k").json()["outputs"]] == expected
+
+
+def test_replies_are_never_compressed(server, client):
+    rows = bits(500, 6)
+    tensor = tritonclient.http.InferInput("visible", list(rows.shape), "FP32")
+    tensor.set_data_from_numpy(rows, binary_data=False)
+    as_json = [tritonclient.http.InferRequestedOutput("features", binary_data=False)]
+
+    async def infer():
+        async with tritonclient.http.aio.InferenceServerClient(server.http) as connection:
+            assert (await connection.get_model_metadata("m"))["name"] == "m"
+            return await connection.infer(
+                "m", [tensor], outputs=as_json, request_compression_algorithm="gzip"
+            )
+
+    np.testing.assert_allclose(asyncio.run(infer()).as_numpy("features"), client.features("m", rows))
+    accepting = {"Accept-Encoding": "br, gzip, deflate"}
+    for reply in (post(server, body(), headers=accepting), server.get("/metrics", headers=accepting)):
+        assert reply.ok and "Content-Encoding" not in reply.headers
+
+
+def test_json_may_have_nan_as_python_writes_it(server, client):
+    rows = np.where(bits(5, 6, seed=1), np.nan, ROWS).astype(np.float32)
+    tensor = tritonclient.http.InferInput("visible", list(rows.shape), "FP32")
+    tensor.set_data_from_numpy(rows, binary_data=False)
+    # Text stays as it is.
+    name = 'NaN \\" NaN Infinity'
+    with tritonclient.http.InferenceServerClient(server.http) as connection:
+        reply = connection.infer("m", [tensor], request_id=name)
+    np.testing.assert_array_equal(reply.as_numpy("features"), client.features("m", rows))
+    assert reply.get_response()["id"] == name
 
 
 def test_text_travels_as_bytes(client, triton):
@@ -142,6 +198,7 @@ BAD_BODIES = {
     body(data=["1"] * 6): "text needs the datatype BYTES",
     body(data=[0, 0, 7, 0, 0, 0]): "row 1, column 3",
     body(data=[1e300] * 6): "not a finite number",
+    body(data=[-np.inf] * 6): "Infinity, which is not a finite number",
     body(parameters={"binary_data_size": 24}): "shorter than",
     body()[:-1] + ', "outputs": [{"name": "x"}]}': "there is no output",
 }

@@ -16,6 +16,7 @@ app.kubernetes.io/component: {{ .role }}
 {{- define "rbm.pod" -}}
 {{- $values := .root.Values }}
 {{- $writes := eq .role "writer" }}
+{{- $image := printf "%s:%v" $values.image.repository ($values.image.tag | default .root.Chart.AppVersion) }}
 {{- $own := ternary $values.writer $values.replicas $writes -}}
 metadata:
   labels: {{- include "rbm.labels" . | nindent 4 }}
@@ -29,8 +30,9 @@ spec:
   {{- end }}
   securityContext:
     runAsNonRoot: true
-    runAsUser: 10001
-    fsGroup: 10001
+    runAsUser: {{ int $values.user }}
+    runAsGroup: {{ int $values.group }}
+    fsGroup: {{ int $values.group }}
     fsGroupChangePolicy: OnRootMismatch
     seccompProfile: {type: RuntimeDefault}
   {{- if not $writes }}
@@ -41,12 +43,29 @@ spec:
       labelSelector:
         matchLabels: {{- include "rbm.labels" . | nindent 10 }}
   {{- end }}
+  {{- if and $writes $values.volume.takeOwnership }}
+  initContainers:
+    - name: take-ownership
+      image: {{ $image | quote }}
+      # A volume that refuses may still be writable. If it is not, the writer says so.
+      command: [sh, -c, 'chown "$0" "$1" || true', "{{ int $values.user }}:{{ int $values.group }}", /data]
+      resources: {{- toYaml $own.resources | nindent 8 }}
+      securityContext:
+        runAsNonRoot: false
+        runAsUser: 0
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL], add: [CHOWN]}
+      volumeMounts:
+        - {name: data, mountPath: /data}
+  {{- end }}
   containers:
     - name: rbm
-      image: "{{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
+      image: {{ $image | quote }}
       args:
-        - --listen=0.0.0.0:50051
-        - --http-listen=0.0.0.0:8080
+        # Both IPv6 and IPv4, whichever the pod has.
+        - "--listen=[::]:50051"
+        - "--http-listen=[::]:8080"
         - --data-dir=/data
         {{- if not $writes }}
         - --read-only
