@@ -1,11 +1,11 @@
 #include "server/server.h"
 
-#include <malloc.h>
-
 #include "server/ops/log.h"
+#include "server/ops/process_memory.h"
 #include "server/transport/grpc_server.h"
 #include "server/transport/http_routes.h"
 #include "server/transport/http_server.h"
+#include "server/transport/memory_guard.h"
 
 namespace rbm::server {
 namespace {
@@ -18,13 +18,15 @@ std::string WithPort(const std::string& address, int port) {
 }  // namespace
 
 struct Server::Parts {
-  explicit Parts(const Options& options) : host(options), gate(options, host), grpc(options, gate) {
+  explicit Parts(const Options& options)
+      : host(options), gate(options, host), grpc(options, gate), guard(options, gate) {
     if (!options.http_listen.empty()) http.emplace(options, HttpRoutes(options, gate));
   }
 
   Host host;
   Gate gate;
   GrpcServer grpc;
+  MemoryGuard guard;
   std::optional<HttpServer> http;
 };
 
@@ -52,10 +54,7 @@ void Server::Tidy() {
   // A replica could not load them again if its volume went away.
   if (!options_.read_only)
     parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
-#ifdef __GLIBC__
-  // Otherwise the allocator keeps what a job or a burst of calls has freed.
-  if (!parts_->host.priority.InferenceIsBusy()) malloc_trim(0);
-#endif
+  if (!parts_->host.priority.InferenceIsBusy()) ReturnFreedMemory();
 }
 
 }  // namespace rbm::server

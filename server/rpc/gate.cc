@@ -1,11 +1,8 @@
 #include "server/rpc/gate.h"
 
-#include <unistd.h>
-
-#include <fstream>
-
 #include "proto/wire/status.h"
 #include "server/ops/log.h"
+#include "server/ops/process_memory.h"
 #include "server/rpc/services.h"
 
 namespace rbm::server {
@@ -14,12 +11,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kPatienceWithReaders = std::chrono::seconds(10);
-
-double ResidentBytes() {
-  double pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * sysconf(_SC_PAGESIZE);
-}
 
 }  // namespace
 
@@ -57,7 +48,7 @@ void Gate::AddGauges() {
   metrics_.AddGauge("rbm_memory_reserved_bytes", "The part of it that is taken.",
                     [this] { return host_.memory.used(); });
   metrics_.AddGauge("process_resident_memory_bytes", "Resident memory, mapped files included.",
-                    ResidentBytes);
+                    [] { return ProcessMemory().resident; });
   if (host_.registry.read_only()) {
     metrics_.AddGauge("rbm_volume_available",
                       "Whether a replica has lately read the data directory.",
@@ -83,6 +74,13 @@ const Gate::Route& Gate::RouteOf(std::string_view path) const {
   const auto found = std::ranges::find(routes_, path, &Route::path);
   if (found == routes_.end()) Fail(ErrorKind::kInternal, "there is no method {}", path);
   return *found;
+}
+
+bool Gate::ShedReading() {
+  if (refused_.ShedReading()) return true;
+  bool any = false;
+  for (Places& lane : lanes_) any = lane.ShedReading() || any;
+  return any;
 }
 
 bool Gate::AwaitIdle(std::chrono::duration<double> patience) const {

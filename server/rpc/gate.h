@@ -26,6 +26,10 @@ class Gate {
   const Route& RouteOf(std::string_view path) const;
 
   const Places& PlacesOf(Lane lane) const { return lanes_.at(static_cast<size_t>(lane)); }
+  // For refused calls whose requests are read, only to be dropped.
+  Places& refused() { return refused_; }
+  // Ends some of the calls whose requests may be arriving. Returns false if there is none.
+  bool ShedReading();
   bool open() const { return open_; }
   // From now on only health checks get in.
   void Close() { open_ = false; }
@@ -40,6 +44,7 @@ class Gate {
   Metrics metrics_;
   std::deque<Route> routes_;
   std::deque<Places> lanes_;
+  Places refused_{SIZE_MAX / 2, ""};
   std::atomic<bool> open_ = true;
 };
 

@@ -13,6 +13,12 @@ constexpr auto kLeastIdleness = std::chrono::seconds(1);
 // One place in so many is kept for other models than the busiest.
 constexpr size_t kSpareShare = 8;
 
+void EndAll(const std::vector<Places::Place::Interrupt>& interrupts, const char* reason) {
+  for (const auto& interrupt : interrupts) {
+    if (interrupt) interrupt(reason);
+  }
+}
+
 }  // namespace
 
 size_t Places::Open() const {
@@ -38,9 +44,24 @@ void Places::EndUnread(Clock::duration patience) {
       if (place.wait_ == Place::Wait::kToSendLargeReply) interrupts.push_back(place.Evict());
     }
   }
-  for (const Place::Interrupt& interrupt : interrupts) {
-    if (interrupt) interrupt("the reply lay unread while other calls needed its memory");
+  EndAll(interrupts, "the reply lay unread while other calls needed its memory");
+}
+
+bool Places::ShedReading() {
+  std::vector<Place::Interrupt> interrupts;
+  {
+    const std::lock_guard lock(mutex_);
+    std::vector<Place*> reading;
+    std::ranges::copy_if(waiting_, std::back_inserter(reading), [](const Place* place) {
+      return place->wait_ == Place::Wait::kForRequest;
+    });
+    for (size_t i = reading.size() / 2; i < reading.size(); ++i)
+      interrupts.push_back(reading[i]->Evict());
   }
+  EndAll(interrupts,
+         "the server has too little memory left to read the request; try again shortly, or raise "
+         "--memory");
+  return !interrupts.empty();
 }
 
 void Places::Place::Take(Places& lane) {

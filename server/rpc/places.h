@@ -27,6 +27,8 @@ class Places {
   size_t Lively(Clock::duration patience) const;
   // Ends the calls whose callers have left a reply unread for this long, which frees its memory.
   void EndUnread(Clock::duration patience);
+  // Ends the newer half of the calls that wait for a request. Returns false if there is none.
+  bool ShedReading();
 
  private:
   const size_t places_;

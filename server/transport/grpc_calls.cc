@@ -40,6 +40,11 @@ grpc::Status StatusOf(const std::optional<Error>& error, const Deadline& deadlin
   return {wire::CodeOf(error->kind()), error->what()};
 }
 
+// For the count of errors. Its caller has been told the reason.
+[[noreturn]] void FailAsInterrupted() {
+  Fail(ErrorKind::kResourceExhausted, "the call gave way to others");
+}
+
 Places::Place::Interrupt InterruptFor(grpc::ServerContextBase& context) {
   grpc_call_ref(context.c_call());
   return [call = std::shared_ptr<grpc_call>(context.c_call(), grpc_call_unref)](const char* why) {
@@ -90,7 +95,7 @@ class BlockingCall final : public Call {
   bool Await(Wait wait, Transfer transfer) {
     place().AwaitCaller(wait);
     const bool done = transfer();
-    if (!place().Resume()) Fail(ErrorKind::kCancelled, "the call was idle for too long");
+    if (!place().Resume()) FailAsInterrupted();
     return done;
   }
 
@@ -168,7 +173,12 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
     const bool unread = turn_ == 0;
     dropping_ = unread && calls_.RequestsArriveUnasked() && calls_.refusals_.InStorm();
     const size_t bytes = kCallBytes + (unread && !dropping_ ? kFixedWindowBytes : 0);
-    if (dropping_) StartRead(&request_buffer_);
+    if (dropping_) {
+      place().set_interrupt(InterruptFor(context_));
+      place().Take(calls_.gate_.refused());
+      place().AwaitCaller(Wait::kForRequest);
+      StartRead(&request_buffer_);
+    }
     // The caller should hear the reason before its deadline.
     calls_.refusals_.Send(bytes, TimeToDeadline(context_) / 2,
                           [this, status] { ByteReactor::Finish(status); });
@@ -177,9 +187,12 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   void OnReadDone(bool ok) override try {
     const size_t bytes = request_buffer_.Length();
     if (ok) calls_.NoteSize(bytes);
-    if (dropping_) return request_buffer_.Clear();
+    if (dropping_) {
+      place().Leave();
+      return request_buffer_.Clear();
+    }
     calls_.reading_.End(turn_);
-    if (!place().Resume()) Fail(ErrorKind::kCancelled, "the call was idle for too long");
+    if (!place().Resume()) FailAsInterrupted();
     // gRPC may report the failed read before the cancellation that caused it.
     if (!ok)
       Fail(cancelled_ || HasExpired() ? ErrorKind::kCancelled : ErrorKind::kInvalidArgument,
@@ -212,7 +225,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
   bool IsCancelled() const override { return cancelled_; }
 
   FeatureCalls& calls_;
-  const grpc::CallbackServerContext& context_;
+  grpc::CallbackServerContext& context_;
   Deadline deadline_;
   Gate::Visit visit_;
   Budget::Share request_bytes_;

@@ -138,7 +138,7 @@ class RestCall final : public Call, public HttpExchange {
   }
 
   HttpReply Answer() override try {
-    if (!place().Resume()) Fail(ErrorKind::kBusy, "too many calls are open; try again shortly");
+    if (!place().Resume()) Fail(ErrorKind::kBusy, "the call gave way to others; try again shortly");
     deadline_ = Clock::now() + kLongestCall;
     HttpReply reply = handler_(*this);
     ended_ = true;

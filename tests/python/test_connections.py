@@ -66,7 +66,10 @@ def test_a_compressed_body_cannot_outgrow_the_memory(serve):
     server = serve("--memory", f"{CAP_MB}MiB", "--token", "secret")
     packer = zlib.compressobj(1, wbits=31)
     packed = b"".join(packer.compress(b" " * 10**6) for _ in range(600)) + packer.flush()
-    assert post(server, packed, "/v2/models/m/version/1/infer", Content_Encoding="gzip").status_code == 404
+    assert (
+        post(server, packed, "/v2/models/m/version/1/infer", Content_Encoding="gzip").status_code
+        == 404
+    )
     assert post(server, packed, Content_Encoding="gzip").status_code == 401
     allowed = post(server, packed, Content_Encoding="gzip", Authorization="Bearer secret")
     assert allowed.status_code in (413, 429)
@@ -125,7 +128,9 @@ def test_bodies_come_compressed_in_chunks_or_after_consent(server, client, conne
     assert_features(post(server, iter([BODY[:9], b" " * 0, BODY[9:], b" " * 200_000])).json())
     assert_features(post(server, BODY, "/v2/models/%6d/versions/1/infer?unused=1").json())
 
-    peer = connect(server.http, head("POST", INFER, Content_Length=len(BODY), Expect="100-continue"))
+    peer = connect(
+        server.http, head("POST", INFER, Content_Length=len(BODY), Expect="100-continue")
+    )
     assert peer.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
     peer.sendall(BODY)
     assert_features(reply_on(peer)[1])

@@ -1,13 +1,14 @@
 """Overload, and memory over long use. With -s they print what they measure."""
 
 import json
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
 import pytest
-from conftest import FULL_LENGTH, bits, random_model, wait_until
+from conftest import FULL_LENGTH, PROGRAMS, bits, random_model, wait_until
 from rbm_client import messages
 from rbm_client.tables import Rows
 
@@ -51,6 +52,26 @@ def test_overload_is_refused_within_the_memory_cap(serve, tmp_path, rows, caller
     assert storm.result()["refused"] > 0 and storm.result()["calls_per_second"] > 0
     assert after["refused"] == 0
     assert server.status("VmHWM") < cap_mb
+
+
+@pytest.mark.parametrize("method", ["ComputeFeatures", "Score"])
+def test_many_large_requests_at_once_stay_within_the_memory_cap(serve, tmp_path, method):
+    server = serve("--memory", f"{CAP_MB}MiB")
+    client = server.client()
+    client.import_model("m", random_model(784, 50)[1])
+    rows = np.random.default_rng(0).random((1000, 784), np.float32)
+    request = getattr(messages, f"{method}Request")(model="m", rows=Rows(rows).message())
+    (tmp_path / "request").write_bytes(request.SerializeToString())
+    path = f"/rbm.v1.InferenceService/{method}"
+    command = [PROGRAMS / "rbm-load-bench", "load", server.address, path, "100", "2", "request"]
+    # Each has a connection of its own.
+    loads = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) for _ in range(6)]
+    for load in loads:
+        load.wait(90)
+    print(f"peak {server.status('VmHWM'):.0f} MB")
+    assert server.metric(f'rbm_calls_total{{method="{method}"}}') >= 100
+    assert server.status("VmHWM") < CAP_MB
+    assert client.features("m", rows).shape == (1000, 50)
 
 
 def settled_memory(server):

@@ -96,9 +96,14 @@ def test_replies_are_never_compressed(server, client):
                 "m", [tensor], outputs=as_json, request_compression_algorithm="gzip"
             )
 
-    np.testing.assert_allclose(asyncio.run(infer()).as_numpy("features"), client.features("m", rows))
+    np.testing.assert_allclose(
+        asyncio.run(infer()).as_numpy("features"), client.features("m", rows)
+    )
     accepting = {"Accept-Encoding": "br, gzip, deflate"}
-    for reply in (post(server, body(), headers=accepting), server.get("/metrics", headers=accepting)):
+    for reply in (
+        post(server, body(), headers=accepting),
+        server.get("/metrics", headers=accepting),
+    ):
         assert reply.ok and "Content-Encoding" not in reply.headers
 
 

@@ -88,7 +88,9 @@ def test_a_storm_of_deadlines_leaves_the_server_whole(server, client):
     holes = np.full((8, 120), np.nan)
 
     def patient_features():
-        np.testing.assert_allclose(client.features("m", ROWS), features_of(tensors, ROWS), atol=1e-5)
+        np.testing.assert_allclose(
+            client.features("m", ROWS), features_of(tensors, ROWS), atol=1e-5
+        )
 
     operations = [
         patient_features,
