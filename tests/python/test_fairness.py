@@ -132,7 +132,7 @@ def test_one_models_slow_calls_leave_room_for_another(start, method):
     client.import_model("large", random_model(400, 2000)[1])
     slow = []
     for count in range(1, 9):
-        slow += calls.unary(method, SLOW[method], 1)
+        slow.extend(calls.unary(method, SLOW[method], 1))
         wait_until(lambda count=count: calls.count() == count or slow[-1].done())
     holes = np.array([[1, np.nan, 0]])
     patient = server.client(retry_seconds=3, timeout=5)

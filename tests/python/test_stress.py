@@ -64,7 +64,7 @@ def test_train_delete_restore_and_infer_on_one_name(server, client):
         lambda: features(40),
         sample,
     ]
-    # A running job keeps other changes out, so it may take a few rounds until each has had its turn.
+    # A running job keeps other changes out, so each may need a few rounds to have its turn.
     outcomes, allowed = Counter(), {"NOT_FOUND", "FAILED_PRECONDITION"}
     for first_seed in range(0, 80, 8):
         outcomes += in_threads(8, 150, operations, allowed, first_seed)
