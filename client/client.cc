@@ -116,7 +116,9 @@ v1::Job Client::Train(const std::string& name, ConstMatrixView rows,
                       const v1::TrainingOptions& options) const {
   v1::JobSpec spec;
   spec.set_name(name);
-  spec.set_dataset(Upload({}, ChunksOf(rows, RowsPerChunk(rows.cols))).name());
+  v1::UploadDatasetRequest first;
+  first.set_temporary(true);
+  spec.set_dataset(Upload(first, ChunksOf(rows, RowsPerChunk(rows.cols))).name());
   *spec.mutable_options() = options;
   spec.set_delete_datasets(true);
   return Await(Start(spec).id());

@@ -37,7 +37,8 @@ COPY --from=build /out/bin /usr/local/bin
 RUN install -d -o 10001 -g 10001 /data
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-ENV RBM_LISTEN=0.0.0.0:50051 RBM_DATA_DIR=/data
+# The root may be read-only, and the client copies a piped column-major array to a nameless file.
+ENV RBM_LISTEN=0.0.0.0:50051 RBM_DATA_DIR=/data TMPDIR=/data
 VOLUME /data
 EXPOSE 50051
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["rbm", "health"]

@@ -2,6 +2,7 @@
 
 #include "server/convert/messages.h"
 #include "server/convert/trainer_record.h"
+#include "server/store/model_memory.h"
 
 namespace rbm::server {
 namespace {
@@ -43,6 +44,7 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const Registry::Editor
       (tables.labels().empty() && options_.kind() <= v1::MODEL_KIND_RBM ? 16 : 32) * rows +
       std::min<size_t>(rows, 11'000) * visible.size() * (visible.discrete() ? 1 : 8) +
       (size_t{16} << 20);
+  more_bytes_ += MemoryToDescribe(tables.columns());
   if (online) {
     online_.emplace(start_ ? OnlineUpdate(editor, options_, memory)
                            : OnlineUpdate(tables.columns(), visible, options_, memory));

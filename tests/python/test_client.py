@@ -1,6 +1,7 @@
 import pickle
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -173,18 +174,19 @@ def test_calls_outlast_a_restart(server, client):
 
 
 def test_a_busy_server_is_tried_again(serve):
-    client = serve("--max-calls", 1).client()
-    client.import_model("m", random_model(3, 2)[1])
-
-    def slow_batches():
-        yield bits(1, 3)
-        time.sleep(0.5)
-
-    holder = client.stream_features("m", slow_batches())
-    next(holder)
-    with pytest.raises(RbmError, match="busy"):
-        Client(client.address, retry_seconds=0).score("m", bits(1, 3))
-    assert client.score("m", bits(1, 3)).shape == (1,)
+    server = serve("--max-calls", 1)
+    client = server.client(retry_seconds=30)
+    client.import_model("m", random_model(100, 100)[1])
+    rows = bits(1, 100)
+    with ThreadPoolExecutor() as pool:
+        # It holds the one place until its deadline.
+        holder = pool.submit(server.client(timeout=3).sample, "m", 256, steps=10_000_000)
+        wait_until(lambda: server.metric('rbm_calls_in_flight{lane="inference"}'))
+        time.sleep(0.3)
+        with pytest.raises(RbmError, match="busy"):
+            Client(client.address, retry_seconds=0).score("m", rows)
+        assert client.score("m", rows).shape == (1,)
+        assert holder.exception().code == "DEADLINE_EXCEEDED"
 
 
 def test_progress_shows_when_asked(server, capsys):
