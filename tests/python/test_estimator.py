@@ -47,11 +47,12 @@ def test_its_default_features_of_digits_are_as_good_as_tuned_ones(server):
     same_parameters = accuracy(
         RBM(100, learning_rate=0.06, n_iter=10, random_state=0, server=server.address)
     )
+    raw = accuracy()
     print(
-        f"raw {accuracy():.3f}, tuned {tuned:.3f}, ours {ours:.3f}, "
+        f"raw {raw:.3f}, tuned {tuned:.3f}, ours {ours:.3f}, "
         f"ours with their parameters {same_parameters:.3f}"
     )
-    assert ours >= tuned > 0.9
+    assert ours >= tuned > raw + 0.05 and ours > 0.9
     assert same_parameters > tuned - 0.02
 
 

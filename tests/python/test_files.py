@@ -30,7 +30,7 @@ def test_an_output_that_is_an_input_is_refused(server, tensors, rows, command):
     before = rows.read_bytes()
     (rows.parent / "soft.csv").symlink_to(rows)
     (rows.parent / "hard.csv").hardlink_to(rows)
-    given = ["--start", rows] if command == "sample" else [rows]
+    given = ["--from", rows] if command == "sample" else [rows]
     for name in ("in.csv", "./in.csv", "soft.csv", "hard.csv"):
         done = server.rbm(command, "m", *given, "-o", f"{rows.parent}/{name}")
         assert done.returncode == 1 and "would replace the input" in done.stderr
