@@ -8,8 +8,8 @@ rbm_program(rbm-example SOURCES example.cc PRIVATE rbm_client)
 
 # What rbm-train-mpi needs too.
 rbm_library(rbm_cli
-  SOURCES cli/describe.cc cli/files.cc cli/session.cc cli/terminal.cc cli/training_files.cc
-  PUBLIC rbm_client rbm_io absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SOURCES cli/describe.cc cli/files.cc cli/remedies.cc cli/session.cc cli/terminal.cc cli/training_files.cc
+  PUBLIC rbm_client absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 rbm_program(rbm
   SOURCES cli/arguments.cc cli/bench.cc cli/evaluation.cc cli/html.cc cli/inference_commands.cc

@@ -4,8 +4,10 @@
 #include <grpcpp/security/credentials.h>
 
 #include <future>
+#include <thread>
 
 #include "client/balancing.h"
+#include "core/base/random.h"
 #include "health/health_service.grpc.pb.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/matrix_reader.h"
@@ -48,10 +50,10 @@ std::shared_ptr<grpc::Channel> Connect(const std::string& address, const Credent
   const std::string target = Balance(address, arguments);
   auto channel = grpc::CreateCustomChannel(target, ForChannel(credentials), arguments);
   if (!channel->WaitForConnected(std::chrono::system_clock::now() + kPatience)) {
-    Fail(ErrorKind::kUnavailable,
-         "no server answers at {} {}; start one with `rbm-server`, name another with --server, or "
-         "check --tls, --ca and --cert",
-         Quote(address), UsesTls(credentials) ? "with TLS and these certificates" : "without TLS");
+    FailWith(
+        {"NO_SERVER"}, ErrorKind::kUnavailable,
+        "no server answers at {} {}; start one with `rbm-server`, or check the address and TLS",
+        Quote(address), UsesTls(credentials) ? "with TLS and these certificates" : "without TLS");
   }
   return channel;
 }
@@ -97,7 +99,43 @@ void Client::Check(const grpc::Status& status) const {
     Fail(ErrorKind::kUnavailable, "lost the server at {}: {}; try again when it is back", address_,
          status.error_message());
   }
-  throw Error(wire::KindOf(status.error_code()), status.error_message());
+  throw wire::ToError(status);
+}
+
+std::string Client::FreshRequestId() { return fmt::format("{:x}-{:x}", FreshSeed(), FreshSeed()); }
+
+// If the first attempt went through, a second deletion or untagging would fail, and a second
+// restoring could undo another caller's change.
+bool Client::IsRepeatable(const google::protobuf::Message& request) {
+  const std::string name(request.GetDescriptor()->name());
+  return request.ByteSizeLong() <= wire::kMaxMessageBytes && !name.starts_with("Delete") &&
+         !name.starts_with("Tag") && !name.starts_with("Restore");
+}
+
+void Client::Retry(bool repeatable, const std::function<void()>& attempt) const {
+  constexpr std::chrono::milliseconds kLongestPause{1000};
+  std::optional<std::chrono::steady_clock::time_point> first_failure;
+  for (std::chrono::milliseconds pause = wire::kFirstPause;;
+       pause = std::min(2 * pause, kLongestPause)) {
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      // gRPC itself drops calls when its buffers are full, and then gives no reason.
+      const bool dropped =
+          error.kind() == ErrorKind::kUnavailable ||
+          (error.kind() == ErrorKind::kResourceExhausted && error.info().reason.empty());
+      const bool busy = error.kind() == ErrorKind::kBusy;
+      if (!busy && !(repeatable && dropped)) throw;
+      const auto now = std::chrono::steady_clock::now();
+      if (!first_failure) first_failure = now;
+      // No longer kBusy, so that a Retry() around this one does not begin anew.
+      if (now + pause > *first_failure + retry_time_)
+        throw Error(busy ? ErrorKind::kResourceExhausted : error.kind(), error.what(),
+                    error.info());
+    }
+    // Callers who were refused together must not all come back together.
+    std::this_thread::sleep_for(pause * (1 + RandomKey(FreshSeed()).Uniform()) / 2);
+  }
 }
 
 void Client::CheckHealth() const {
@@ -118,7 +156,8 @@ v1::Job Client::Train(const std::string& name, ConstMatrixView rows,
   spec.set_name(name);
   v1::UploadDatasetRequest first;
   first.set_temporary(true);
-  spec.set_dataset(Upload(first, ChunksOf(rows, RowsPerChunk(rows.cols))).name());
+  Retry(true,
+        [&] { spec.set_dataset(Upload(first, ChunksOf(rows, RowsPerChunk(rows.cols))).name()); });
   *spec.mutable_options() = options;
   spec.set_delete_datasets(true);
   return Await(Start(spec).id());
@@ -158,14 +197,16 @@ Matrix Client::Features(const std::string& model, ConstMatrixView rows) const {
   v1::StreamFeaturesRequest first;
   first.set_model(fmt::format("{}@{}", found.model().name(), version.number()));
   Matrix features(rows.rows, version.hidden_units());
-  size_t next = 0;
-  StreamFeatures(first, ChunksOf(rows, RowsPerChunk(std::max(rows.cols, features.cols()))),
-                 [&](const v1::StreamFeaturesResponse& reply) {
-                   const Matrix chunk = Unpack(reply.features());
-                   for (size_t r = 0; r < chunk.rows(); ++r) {
-                     std::ranges::copy(chunk.row(r), features.row(next++).begin());
-                   }
-                 });
+  Retry(true, [&] {
+    size_t next = 0;
+    StreamFeatures(first, ChunksOf(rows, RowsPerChunk(std::max(rows.cols, features.cols()))),
+                   [&](const v1::StreamFeaturesResponse& reply) {
+                     const Matrix chunk = Unpack(reply.features());
+                     for (size_t r = 0; r < chunk.rows(); ++r) {
+                       std::ranges::copy(chunk.row(r), features.row(next++).begin());
+                     }
+                   });
+  });
   return features;
 }
 
@@ -184,24 +225,30 @@ v1::Dataset Client::Upload(v1::UploadDatasetRequest first, const ChunkSource& ch
 }
 
 v1::Job Client::Await(const std::string& job_id, const JobObserver& observer) const {
-  grpc::ClientContext context;
-  Authorize(context);
   v1::WatchJobRequest request;
   request.set_id(job_id);
-  const auto stream = StubOf<Training>().WatchJob(&context, request);
   v1::Job job;
-  const grpc::Status status = FinishOrCancel(context, *stream, [&] {
-    for (v1::WatchJobResponse response; stream->Read(&response);) {
-      job = response.job();
-      if (observer) observer(job);
-    }
-  });
-  if (status.error_code() == grpc::UNAVAILABLE) {
-    Fail(ErrorKind::kUnavailable,
-         "lost the server at {}; when it is back the job goes on, and `rbm watch {}` follows it",
-         address_, job_id);
+  // The job outlives a restart of the server. The time for retries begins anew whenever the server
+  // has answered.
+  for (bool ended = false; !ended;) {
+    Retry(true, [&] {
+      grpc::ClientContext context;
+      Authorize(context);
+      const auto stream = StubOf<Training>().WatchJob(&context, request);
+      bool answered = false;
+      const grpc::Status status = FinishOrCancel(context, *stream, [&] {
+        for (v1::WatchJobResponse response; stream->Read(&response); answered = true) {
+          job = response.job();
+          if (observer) observer(job);
+        }
+      });
+      ended = status.ok();
+      if (status.error_code() != grpc::UNAVAILABLE) return Check(status);
+      if (answered) return;
+      FailWith({"JOB_GOES_ON", {{"job", job_id}}}, ErrorKind::kUnavailable,
+               "lost the server at {}; when it is back, {} goes on", address_, job_id);
+    });
   }
-  Check(status);
   if (job.state() == v1::Job::STATE_CANCELLED) {
     Fail(ErrorKind::kCancelled, "{} was cancelled, and added no version", job_id);
   }
@@ -263,6 +310,7 @@ int64_t Client::Import(const std::string& name,
   Check(FinishOrCancel(context, *stream, [&] {
     v1::ImportModelRequest piece;
     piece.set_name(name);
+    piece.set_request_id(FreshRequestId());
     do {
       piece.set_data(std::string(source()));
     } while (stream->Write(piece) && !piece.data().empty());

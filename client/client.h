@@ -2,12 +2,13 @@
 
 #include <grpcpp/client_context.h>
 
+#include <chrono>
 #include <functional>
 #include <string>
 
 #include "client/credentials.h"
 #include "core/base/error.h"
-#include "core/model/cells.h"
+#include "core/table/cells.h"
 #include "rbm/v1/inference_service.grpc.pb.h"
 #include "rbm/v1/model_service.grpc.pb.h"
 #include "rbm/v1/training_service.grpc.pb.h"
@@ -28,16 +29,33 @@ class Client {
   // Throws if no server answers within a few seconds.
   explicit Client(std::string address = "127.0.0.1:50051", const Credentials& credentials = {});
 
-  // Any unary method, as in Call(&Client::Models::GetModel, request).
+  // Any unary method, as in Call(&Client::Models::GetModel, request). A request that takes an id
+  // and has none gets one, which makes it safe to repeat.
   template <typename Stub, typename Request, typename Response>
   Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                 const Request& request) const {
-    grpc::ClientContext context;
-    Authorize(context);
+    if constexpr (requires { request.request_id(); }) {
+      if (request.request_id().empty()) {
+        Request identified = request;
+        identified.set_request_id(FreshRequestId());
+        return Call(method, identified);
+      }
+    }
     Response response;
-    Check((StubOf<Stub>().*method)(&context, request, &response));
+    Retry(IsRepeatable(request), [&] {
+      grpc::ClientContext context;
+      Authorize(context);
+      Check((StubOf<Stub>().*method)(&context, request, &response));
+    });
     return response;
   }
+
+  // Runs `attempt` again after growing pauses while the server is busy, and so has done nothing. If
+  // it is `repeatable`, also while the server is away. All members do this by themselves, but for
+  // those that take a source or a sink, which cannot be rewound.
+  void Retry(bool repeatable, const std::function<void()>& attempt) const;
+  // For how long; 10 seconds by default. Set it before the client is shared.
+  void set_retry_seconds(double seconds) { retry_time_ = std::chrono::duration<double>(seconds); }
 
   // Throws unless the server is ready.
   void CheckHealth() const;
@@ -74,6 +92,9 @@ class Client {
   void Check(const grpc::Status& status) const;
 
  private:
+  static std::string FreshRequestId();
+  static bool IsRepeatable(const google::protobuf::Message& request);
+
   template <typename Stub>
   Stub& StubOf() const {
     return *std::get<std::unique_ptr<Stub>>(stubs_);
@@ -81,6 +102,7 @@ class Client {
 
   std::string address_;
   std::string token_;
+  std::chrono::duration<double> retry_time_{10};
   std::shared_ptr<grpc::Channel> channel_;
   std::tuple<std::unique_ptr<Models>, std::unique_ptr<Training>, std::unique_ptr<Inference>> stubs_;
 };

@@ -31,7 +31,7 @@ function(rbm_proto_library target)
 endfunction()
 
 rbm_proto_library(rbm_api
-  PROTOS rbm/v1/columns.proto rbm/v1/inference_service.proto rbm/v1/job.proto rbm/v1/matrix.proto
+  PROTOS rbm/v1/columns.proto rbm/v1/errors.proto rbm/v1/inference_service.proto rbm/v1/job.proto rbm/v1/matrix.proto
          rbm/v1/model.proto rbm/v1/model_service.proto rbm/v1/training.proto
          rbm/v1/training_service.proto
   PUBLIC gRPC::grpc++)
@@ -41,5 +41,5 @@ rbm_proto_library(rbm_health_api PROTOS health/health_service.proto PUBLIC gRPC:
 # What the server and the client both need to speak the API.
 rbm_library(rbm_wire
   FOLDERS wire
-  PUBLIC rbm_api rbm_model
+  PUBLIC rbm_api rbm_core
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -5,11 +5,16 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(libraries base kernels model sample evaluate train io core)
-set(header_folders core)
+set(libraries base kernels table layers sample evaluate train kinds core)
+# core/rbm.h and client/client.h, with the values that their functions take and return.
+set(headers core/rbm.h core/base/bits.h core/base/error.h core/base/matrix.h core/base/rows.h
+            core/layers/units/unit_type.h core/table/cells.h core/table/table.h core/train/options.h)
 if(RBM_BUILD_SERVICE)
   list(APPEND libraries api health_api wire client)
-  list(APPEND header_folders client proto ${PROJECT_BINARY_DIR}/generated/rbm)
+  list(APPEND headers client/client.h client/credentials.h proto/wire/matrix_writer.h)
+  install(DIRECTORY proto/rbm DESTINATION include/rbm/proto)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/rbm DESTINATION include/rbm
+    FILES_MATCHING PATTERN "*.h")
   install(TARGETS rbm rbm-server COMPONENT programs)
   install(DIRECTORY docs/ TYPE DOC COMPONENT programs)
 endif()
@@ -17,8 +22,10 @@ foreach(library ${libraries})
   set_target_properties(rbm_${library} PROPERTIES EXPORT_NAME ${library})
   install(TARGETS rbm_${library} EXPORT rbm-targets)
 endforeach()
-install(DIRECTORY ${header_folders} DESTINATION include/rbm
-  FILES_MATCHING PATTERN "*.h" PATTERN "*.proto" REGEX "/client/(cli|python)$" EXCLUDE)
+foreach(header ${headers})
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES ${header} DESTINATION include/rbm/${folder})
+endforeach()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rbm)
 install(EXPORT rbm-targets NAMESPACE rbm:: DESTINATION ${package_folder})

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
-#include "core/base/machine.h"
+#include "core/base/system_limits.h"
 #include "core/kernels/instruction_set.h"
 #include "proto/wire/secrets.h"
 

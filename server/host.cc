@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "core/io/checksum.h"
+#include "core/base/checksum.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
 
@@ -30,23 +30,23 @@ size_t MemoryToShare(const Options& options) {
 void Load(const Preload& preload, Registry& registry) {
   if (!preload.file.empty()) {
     const MappedFile file{std::filesystem::path(preload.file)};
-    Registry::Editor editor(registry, preload.model);
+    ModelWriter writer(registry, preload.model);
     const uint64_t checksum = Checksum(file.bytes());
-    if (!editor.exists() || editor.Manifest().preloaded_checksum() != checksum) {
+    if (!writer.exists() || writer.Manifest().preloaded_checksum() != checksum) {
       NewVersion version{ParseModel(file.bytes()), {}};
       version.origin.set_source(v1::Version::SOURCE_IMPORT);
       version.preloaded_checksum = checksum;
-      editor.Publish(std::move(version));
+      writer.Publish(std::move(version));
     }
   }
-  registry.KeepLoaded(Reference(preload.model));
+  registry.cache.KeepLoaded(Reference(preload.model));
 }
 
 }  // namespace
 
 Host::Host(const Options& options)
     : lock(options.read_only ? std::nullopt : std::optional(Lock(options.data_dir))),
-      memory(MemoryToShare(options), "memory", "--memory"),
+      memory(MemoryToShare(options), "memory", "memory"),
       pool(options.threads),
       registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory, options.read_only),
       partitions(registry) {
@@ -66,7 +66,7 @@ Host::Host(const Options& options)
   jobs.emplace(options, Jobs::Resources{registry, *datasets, memory, pool, priority});
   tidying.emplace(std::chrono::seconds(1), [this, failing = false]() mutable {
     try {
-      registry.PruneOverdue();
+      PruneOverdue(registry);
       jobs->Tidy();
       failing = false;
     } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "server/jobs/jobs.h"
 #include "server/learning/partitions.h"
 #include "server/options.h"

@@ -53,7 +53,7 @@ std::string Server::http_address() const {
 void Server::Tidy() {
   // A replica could not load them again if its volume went away.
   if (!options_.read_only)
-    parts_->host.registry.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
+    parts_->host.registry.cache.UnloadIdle(std::chrono::duration<double>(options_.idle_seconds));
   if (!parts_->host.priority.InferenceIsBusy()) ReturnFreedMemory();
 }
 

@@ -4,7 +4,7 @@ include(GoogleTest)
 
 rbm_library(rbm_test_support
   FOLDERS support
-  PUBLIC rbm_model GTest::gmock
+  PUBLIC rbm_core GTest::gmock
   PRIVATE ZLIB::ZLIB)
 
 function(rbm_test target)
@@ -15,7 +15,7 @@ endfunction()
 
 rbm_test(core_tests
   FOLDERS core
-  PRIVATE rbm_io rbm_train)
+  PRIVATE rbm_core)
 
 # scripts/test-packages builds it as others would.
 rbm_program(rbm-consumer SOURCES packages/consumer.cc PRIVATE rbm::core)
@@ -30,7 +30,7 @@ if(RBM_BUILD_SERVICE)
 
   rbm_test(e2e_tests
     FOLDERS e2e
-    PRIVATE rbm_client rbm_io nlohmann_json::nlohmann_json)
+    PRIVATE rbm_client nlohmann_json::nlohmann_json)
   target_compile_definitions(e2e_tests PRIVATE RBM_PROGRAMS="$<TARGET_FILE_DIR:rbm>")
   add_dependencies(e2e_tests rbm rbm-server rbm-example)
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "client/credentials.h"
-#include "core/io/table_reader.h"
+#include "core/table/formats/table_reader.h"
 #include "rbm/v1/model.pb.h"
 
 namespace rbm::cli {

@@ -3,6 +3,7 @@
 // For the files that parse a command line alone: CLI11 is slow to compile.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +11,7 @@
 
 #include "client/cli/arguments.h"
 #include "core/base/error.h"
+#include "proto/wire/options.h"
 
 namespace rbm::cli {
 
@@ -68,8 +70,8 @@ class Command {
     app_.add_flag(name, value, help);
     return *this;
   }
-  Command& Text(const char* name, const char* kind,
-                const std::function<void(const std::string&)>& take, const char* help,
+  Command& Text(const std::string& name, const std::string& kind,
+                const std::function<void(const std::string&)>& take, const std::string& help,
                 const char* group = "Options") {
     app_.add_option_function<std::string>(name, take, help)->type_name(kind)->group(group);
     return *this;
@@ -85,9 +87,9 @@ class Command {
         [name, &target](const std::string& text) { target = ToNumber<Value>(name, text); }, help);
   }
   template <typename Value>
-  Command& Choice(const char* name, const char* choices,
+  Command& Choice(const std::string& name, const std::string& choices,
                   std::vector<std::pair<std::string, Value>> values,
-                  std::function<void(Value)> take, const char* help,
+                  std::function<void(Value)> take, const std::string& help,
                   const char* group = "Options") {
     const auto choose = [=](const std::string& text) {
       const auto found = std::ranges::find(values, text, &std::pair<std::string, Value>::first);
@@ -174,6 +176,29 @@ class Command {
     return Text(name, std::is_integral_v<Value> ? "N" : "X", take, help, kTraining);
   }
 
+  // The options of the core's table that have this scope.
+  Command& FromTable(Option::Scope scope) {
+    for (const Option& option : AllOptions()) {
+      if (option.scope != scope || option.help.empty()) continue;
+      const std::string flag = "--" + absl::StrReplaceAll(std::string(option.name), {{"_", "-"}});
+      const auto set = [&option, &options = arguments_.training](double value) {
+        wire::SetOption(option, value, options);
+      };
+      const std::string help(option.help);
+      std::vector<std::pair<std::string, int>> choices;
+      std::string names;
+      for (const auto& [name, number] : option.choices)
+        names += (names.empty() ? "" : "|") + choices.emplace_back(name, number).first;
+      const bool whole = wire::IsWholeNumber(option);
+      const auto take = [=](const std::string& text) {
+        whole ? set(ToNumber<uint32_t>(flag, text)) : set(ToNumber<float>(flag, text));
+      };
+      choices.empty() ? Text(flag, whole ? "N" : "X", take, help, kTraining)
+                      : Choice<int>(flag, names, choices, set, help, kTraining);
+    }
+    return *this;
+  }
+
   // Those that a new model needs.
   Command& Shaping() {
     const auto take = [&options = arguments_.training](const std::string& text) {
@@ -187,15 +212,7 @@ class Command {
     };
     return Text("--hidden", "N|N,N,...|auto", take,
                 "Units of each hidden layer; auto compares several sizes", kTraining)
-        .Choice<v1::HiddenType>(
-            "--hidden-type", "binary|gaussian|rectified",
-            {{"binary", v1::HIDDEN_TYPE_BINARY},
-             {"gaussian", v1::HIDDEN_TYPE_GAUSSIAN},
-             {"rectified", v1::HIDDEN_TYPE_RECTIFIED}},
-            [&options = arguments_.training](v1::HiddenType type) {
-              options.set_hidden_type(type);
-            },
-            "binary by default", kTraining)
+        .FromTable(Option::Scope::kShape)
         .Setting("--scale", &Options::set_scale, "Divides binary columns, now and later")
         .Setting("--seed", &Options::set_seed, "Repeats a result")
         .Image();
@@ -217,42 +234,12 @@ class Command {
             "--ignore", "COLUMN",
             [&options](const std::string& text) { ChooseType(text + "=ignored", options); },
             "Leaves a column out", kTraining)
-        .Setting("--batch-size", &Options::set_batch_size, "Rows in an update")
-        .Setting("--learning-rate", &Options::set_learning_rate, "At the start")
-        .Choice<v1::Sampler>(
-            "--sampler", "cd|pcd|pt",
-            {{"cd", v1::SAMPLER_CD}, {"pcd", v1::SAMPLER_PCD}, {"pt", v1::SAMPLER_PT}},
-            [&options](v1::Sampler sampler) { options.set_sampler(sampler); }, "pcd by default",
-            kTraining)
-        .Setting("--gibbs-steps", &Options::set_gibbs_steps, "In each update")
-        .Setting("--chains", &Options::set_chains, "Persistent chains, or ladders of them")
-        .Setting("--temperatures", &Options::set_temperatures, "Rungs of each ladder, for pt")
-        .Choice<v1::Optimizer>(
-            "--optimizer", "rmsprop|sgd",
-            {{"rmsprop", v1::OPTIMIZER_RMSPROP}, {"sgd", v1::OPTIMIZER_SGD}},
-            [&options](v1::Optimizer optimizer) { options.set_optimizer(optimizer); },
-            "rmsprop by default", kTraining)
-        .Setting("--momentum", &Options::set_momentum, "For sgd")
-        .Setting("--weight-decay", &Options::set_weight_decay, "Penalizes squared weights")
-        .Setting("--l1", &Options::set_l1, "Penalizes absolute weights")
-        .Setting("--sparsity-target", &Options::set_sparsity_target,
-                 "Mean activity of hidden units");
+        .FromTable(Option::Scope::kLearning);
   }
 
   // Those of training that has all the rows at once.
   Command& InStages() {
-    return Choice<v1::ModelKind>(
-               "--kind", "rbm|dbn|autoencoder|dbm|bm",
-               {{"rbm", v1::MODEL_KIND_RBM},
-                {"dbn", v1::MODEL_KIND_DBN},
-                {"autoencoder", v1::MODEL_KIND_AUTOENCODER},
-                {"dbm", v1::MODEL_KIND_DBM},
-                {"bm", v1::MODEL_KIND_BM}},
-               [&options = arguments_.training](v1::ModelKind kind) { options.set_kind(kind); },
-               "rbm by default", kTraining)
-        .Setting("--epochs", &Options::set_epochs, "Exactly this many passes, in each stage")
-        .Setting("--effort", &Options::set_effort, "Multiplies the default length")
-        .Setting("--valid-fraction", &Options::set_valid_fraction, "Share to hold out; 0 for none")
+    return FromTable(Option::Scope::kAllRows)
         .Text("--valid", "FILE", arguments_.valid_file, "Validation rows")
         .Text("--labels", "FILE", arguments_.labels_file, "One for each row, to learn to predict")
         .Text("--valid-labels", "FILE", arguments_.valid_labels_file,

@@ -1,8 +1,6 @@
 #include "client/cli/files.h"
 
-#include <regex>
-
-#include "core/model/row_encoder.h"
+#include "core/table/row_encoder.h"
 #include "proto/wire/matrix_writer.h"
 
 namespace rbm::cli {
@@ -22,17 +20,14 @@ Cell AsSpelled(const CellsView& cells, size_t row, size_t column) {
   return cell;
 }
 
+std::array<std::string, 4> InputsOf(const Arguments& arguments) {
+  return {arguments.file, arguments.valid_file, arguments.labels_file, arguments.valid_labels_file};
+}
+
 }  // namespace
 
-ReadOptions ReadOptionsFor(const Arguments& arguments, const Columns& columns, size_t units) {
-  ReadOptions options = arguments.read;
-  options.expected_columns = columns.list.empty() ? units : columns.list.size();
-  options.expected_names = columns.UsedNames();
-  for (const Column& column : columns.list)
-    options.known_categories.insert(column.categories.begin(), column.categories.end());
-  if (!options.zero_based) options.zero_based = columns.zero_based;
-  // The server will divide by the scale, and must not divide twice.
-  options.raw_image_bytes = columns.scale != 1;
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
+  ReadOptions options = ReadOptionsFor(arguments.read, pinned.columns, pinned.visible_units());
   options.verbatim = !arguments.keep.empty();
   return options;
 }
@@ -81,28 +76,15 @@ Client::ChunkSource InputFile::Chunks(size_t reply_width) {
   return [this, rows](v1::Matrix& chunk) { return Next(chunk, rows); };
 }
 
-Error InputFile::Located(const Error& error) const {
-  static const std::regex about_cell(
-      R"((?:in the validation rows: )?row (\d{1,10}), column (\d{1,10}))");
-  const std::string message = error.what();
-  std::smatch place;
-  if (error.kind() != ErrorKind::kInvalidArgument || message.starts_with(reader_.path()))
-    return error;
-  if (!std::regex_search(message, place, about_cell, std::regex_constants::match_continuous)) {
-    return message.find("the rows ") == message.npos
-               ? error
-               : Error(error.kind(), reader_.path() + ": " + message);
-  }
-  const size_t row = std::stoul(place[1]);
-  const size_t line = reader_.LineOf(row - 1);
-  return {error.kind(), fmt::format("{}: {} {}, column {}{}", reader_.path(),
-                                    line == 0 ? "row" : "line", line == 0 ? row : line,
-                                    std::stoul(place[2]) + shape().skipped, place.suffix().str())};
+bool ReadsOnlyPlainFiles(const Arguments& arguments) {
+  return std::ranges::all_of(InputsOf(arguments), [](const std::string& path) {
+    std::error_code absent;
+    return path.empty() || std::filesystem::is_regular_file(path, absent);
+  });
 }
 
 void RefuseToOverwriteInputs(const Arguments& arguments, const std::string& output) {
-  for (const std::string& input :
-       {arguments.file, arguments.valid_file, arguments.labels_file, arguments.valid_labels_file}) {
+  for (const std::string& input : InputsOf(arguments)) {
     std::error_code either_is_absent;
     if (std::filesystem::equivalent(output, input, either_is_absent))
       Reject("the output {} would replace the input {}; write to another file", output, input);

@@ -8,15 +8,12 @@
 
 #include "client/cli/session.h"
 #include "client/cli/terminal.h"
-#include "core/io/table_writer.h"
+#include "core/table/formats/table_writer.h"
 
 namespace rbm::cli {
 
 // For rows of a version's visible layer.
-ReadOptions ReadOptionsFor(const Arguments& arguments, const Columns& columns, size_t units);
-inline ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
-  return ReadOptionsFor(arguments, pinned.columns, pinned.visible_units());
-}
+ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned);
 OutputShape OutputShapeFor(const Pinned& pinned);
 
 // A file's rows, as chunks to send. Shows its progress.
@@ -43,7 +40,7 @@ class InputFile {
   Client::ChunkSource Chunks(size_t reply_width = 0);
 
   // The server knows rows. Where an error names one, this names the file and the line too.
-  Error Located(const Error& error) const;
+  Error Located(const Error& error) const { return reader_.Located(error); }
   template <typename Action>
   decltype(auto) WithLines(const Action& action) const {
     try {
@@ -85,6 +82,7 @@ void CallForEachChunk(const Client& client, Method method, Request& request, v1:
   });
 }
 
+bool ReadsOnlyPlainFiles(const Arguments& arguments);
 // Throws if `output` is, under any name, one of the files that the command reads.
 void RefuseToOverwriteInputs(const Arguments& arguments, const std::string& output);
 

@@ -3,7 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/files.h"
 #include "core/base/random.h"
-#include "core/model/row_encoder.h"
+#include "core/table/row_encoder.h"
 #include "proto/wire/matrix_reader.h"
 
 namespace rbm::cli {

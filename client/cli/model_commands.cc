@@ -1,7 +1,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
-#include "core/io/picture.h"
+#include "core/table/formats/picture.h"
 #include "proto/wire/limits.h"
 
 namespace rbm::cli {
@@ -112,7 +112,7 @@ Outcome Restore(const Session& session) {
   return About(model.name(), model.current().number(), "restored");
 }
 
-Outcome Delete(const Session& session) try {
+Outcome Delete(const Session& session) {
   const std::string& name = session.arguments.name;
   if (name.find('@') == std::string::npos) {
     v1::DeleteModelRequest request;
@@ -126,10 +126,6 @@ Outcome Delete(const Session& session) try {
     session.client.Call(&Models::DeleteVersion, request);
   }
   return {{{"deleted", name}}, "deleted " + name};
-} catch (const Error& error) {
-  // The server does not know how its callers spell the option.
-  if (!std::string_view(error.what()).ends_with("force the deletion")) throw;
-  Fail(error.kind(), "{} with --force", error.what());
 }
 
 Outcome Export(const Session& session) {
@@ -164,7 +160,7 @@ Outcome Filters(const Session& session) {
   const bool unit_for_column = pinned.width() == pinned.visible_units();
   OutputTable output(
       path, {UnitNames(pinned.columns), unit_for_column ? pinned.columns.image : ImageShape{}});
-  const Matrix weights = session.Download(pinned).model.Filters();
+  const Matrix weights = session.Download(pinned).model.machine->Filters();
   output.Write({(LowerExtension(path) == ".png" ? FilterPictures(weights, weights.rows()) : weights)
                     .view()});
   return output.Finish(pinned, "filters");

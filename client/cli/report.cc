@@ -6,7 +6,7 @@
 #include "client/cli/files.h"
 #include "client/cli/html.h"
 #include "core/base/random.h"
-#include "core/io/picture.h"
+#include "core/table/formats/picture.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
 
@@ -124,9 +124,9 @@ std::string ShowRows(const Pinned& pinned, const v1::Matrix& message,
 }
 
 // Returns the samples.
-v1::Matrix AddSamples(const Session& session, const Pinned& pinned, uint64_t seed,
+v1::Matrix AddSamples(const Session& session, const Pinned& pinned, bool has_samples, uint64_t seed,
                       std::string& body) {
-  if (pinned.kind() == v1::MODEL_KIND_AUTOENCODER) {
+  if (!has_samples) {
     Matrix codes(4 * kAcross, pinned.hidden_units());
     for (size_t r = 0; r < codes.rows(); ++r) {
       for (size_t c = 0; c < codes.cols(); ++c)
@@ -138,8 +138,9 @@ v1::Matrix AddSamples(const Session& session, const Pinned& pinned, uint64_t see
     v1::Matrix decoded = session.client.Call(&Client::Inference::Decode, decode).rows();
     body += HtmlSection(
         "Decoded codes",
-        fmt::format("An autoencoder has no samples. These are random codes, decoded, with seed {}.",
-                    seed),
+        fmt::format(
+            "This kind of model has no samples. These are random codes, decoded, with seed {}.",
+            seed),
         ShowRows(pinned, decoded, "Decoded codes"));
     return decoded;
   }
@@ -173,12 +174,14 @@ Outcome Report(const Session& session) {
     body += HtmlSection("Evaluation", std::filesystem::path(arguments.file).filename().native(),
                         HtmlFacts(FactsOfEvaluation(EvaluateFile(session, pinned))));
   }
-  const Matrix filters = FilterPictures(session.Download(pinned).model.Filters(), 4 * kAcross);
+  auto machine = session.Download(pinned).model.machine;
+  const bool has_samples = machine->density() != nullptr;
+  const Matrix filters = FilterPictures(std::exchange(machine, nullptr)->Filters(), 4 * kAcross);
   body += HtmlSection(
       "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
       painter.Paint(filters, 1, "Filters"));
 
-  const v1::Matrix samples = AddSamples(session, pinned, seed, body);
+  const v1::Matrix samples = AddSamples(session, pinned, has_samples, seed, body);
 
   v1::ReconstructRequest reconstruct;
   reconstruct.set_model(pinned.reference);

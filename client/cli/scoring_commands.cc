@@ -1,6 +1,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/evaluation.h"
 #include "client/cli/files.h"
+#include "core/kinds/kind.h"
 
 namespace rbm::cli {
 namespace {
@@ -63,11 +64,11 @@ Outcome Anomalies(const Session& session) {
   InputFile input(session, pinned);
   v1::ScoreRequest request;
   request.set_anomalies(true);
-  if (pinned.kind() != v1::MODEL_KIND_RBM && session.arguments.causes.value_or(0) != 0)
-    Reject("only an rbm can name causes, which need the exact chance of each cell");
+  const Kind& kind = KindNumbered(pinned.detail.version().kind());
+  if (!kind.has_conditionals && session.arguments.causes.value_or(0) != 0)
+    Reject("the kind {} cannot name causes, which need the exact chance of each cell", kind.name);
   request.set_causes(std::min<size_t>(
-      session.arguments.causes.value_or(pinned.kind() == v1::MODEL_KIND_RBM ? 3 : 0),
-      pinned.width()));
+      session.arguments.causes.value_or(kind.has_conditionals ? 3 : 0), pinned.width()));
   OutputShape shape{{"percentile"}};
   for (size_t cause = 1; cause <= request.causes(); ++cause) {
     shape.names.insert(shape.names.end(),

@@ -4,7 +4,7 @@
 
 #include "client/cli/arguments.h"
 #include "client/client.h"
-#include "core/io/model_file.h"
+#include "core/model/model_file.h"
 
 namespace rbm::cli {
 
@@ -32,7 +32,6 @@ struct Pinned {
                ? detail.version().hidden_units()
                : layers[layer - 1];
   }
-  v1::ModelKind kind() const { return detail.version().kind(); }
   // The columns that give units.
   size_t width() const { return columns.UsedCount(visible_units()); }
   // The start of an outcome.

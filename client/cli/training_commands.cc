@@ -108,7 +108,7 @@ std::string StartOnFiles(const Session& session, v1::JobSpec spec) {
     uploads.HandOver();
     return id;
   } catch (const Error& error) {
-    const bool of_valid = std::string_view(error.what()).starts_with("in the validation rows");
+    const bool of_valid = error.info().metadata.contains("validation");
     throw(valid && of_valid ? *valid : train).Located(error);
   }
 }

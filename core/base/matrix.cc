@@ -16,4 +16,12 @@ void* AllocateAligned(size_t bytes) {
   return memory;
 }
 
+std::string UnpaddedBytes(const Matrix& matrix) {
+  std::string bytes;
+  bytes.reserve(matrix.rows() * matrix.cols() * sizeof(float));
+  for (size_t r = 0; r < matrix.rows(); ++r)
+    bytes.append(reinterpret_cast<const char*>(matrix.row(r).data()), matrix.row(r).size_bytes());
+  return bytes;
+}
+
 }  // namespace rbm

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <new>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -82,7 +83,6 @@ class Matrix {
 
   bool operator==(const Matrix&) const = default;
 
- private:
   // Kernels walk down narrow panels of columns. With an odd number of cache lines a row, a panel
   // spreads over all cache sets instead of evicting itself from a few.
   static size_t StrideFor(size_t cols) {
@@ -90,10 +90,14 @@ class Matrix {
     return (lines < 8 ? lines : lines | 1) * kCacheLineFloats;
   }
 
+ private:
   size_t rows_ = 0;
   size_t cols_ = 0;
   size_t stride_ = 0;
   std::vector<float, CacheLineAllocator<float>> values_;
 };
+
+// Row after row, as files hold them.
+std::string UnpaddedBytes(const Matrix& matrix);
 
 }  // namespace rbm

@@ -22,7 +22,7 @@ enum class Purpose : uint64_t {
   kHoles = 13,
   kLayers = 14,
   kDropout = 15,
-  kTeam = 16,
+  kProcess = 16,
 };
 
 // Names a stream of random numbers by its path, such as seed, purpose, step and row. Draws thus

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 
 #include "core/base/bits.h"
 #include "core/base/matrix.h"
@@ -109,6 +110,13 @@ struct SparseView {
 
 // `absent` stands in the cells that are not listed.
 States Densify(const SparseView& sparse, float absent);
+
+// Rows that can be read in any order, a few at a time. What `read` returns is valid until its next
+// call.
+struct RowSource {
+  size_t rows;
+  std::function<RowsView(size_t first, size_t count)> read;
+};
 
 // How many rows of `width` floats to handle at a time: enough to keep threads busy, few enough
 // that scratch memory stays near 4 MB and a cancellation is seen soon.

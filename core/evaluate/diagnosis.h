@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 
 namespace rbm {
 

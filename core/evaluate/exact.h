@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 
 namespace rbm {
 

@@ -23,7 +23,8 @@ class Alternatives {
     gains.clear();
     const size_t unit = variable.first;
     if (variable.type == UnitType::kGaussian) return ListGrid(unit, row.At(0, unit), gains);
-    if (variable.type == UnitType::kBinary) {
+    if (!variable.discrete()) Reject("{} units cannot be visible", variable.math->name);
+    if (!variable.one_hot()) {
       gains = {0, Gain(field_, unit, 1 - 2 * row.At(0, unit))};
       return 0;
     }
@@ -116,7 +117,7 @@ Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& ex
 double SquaredError(const Layer& layer, RowsView rows, ConstMatrixView reconstruction) {
   double sum = 0;
   for (const Group& group : layer.AllGroups()) {
-    const double factor = group.type == UnitType::kCategorical ? 0.5 : 1;
+    const double factor = group.one_hot() ? 0.5 : 1;
     for (size_t r = 0; r < rows.rows(); ++r) {
       for (size_t u = group.first; u < group.first + group.size; ++u) {
         const double difference = reconstruction.row(r)[u] - rows.At(r, u);

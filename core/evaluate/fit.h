@@ -2,7 +2,7 @@
 
 // Measures of fit that need no log Z.
 
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 
 namespace rbm {
 

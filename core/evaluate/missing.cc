@@ -165,22 +165,16 @@ States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key,
   return drawn;
 }
 
-States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
-               size_t first_row, std::span<double> free_energies, const Execution& execution) {
-  const Layer& layer = path.rbm().visible;
-  const bool holes = HasHoles(rows);
-  States drawn = Binarize(layer, rows, key, first_row);
-  Matrix filled(holes ? rows.rows() : 0, rows.cols());
-  Marginalize(path, drawn.view(),
-              {.draws = holes ? filled.view() : MatrixView(),
-               .free_energies = free_energies,
-               .key = key,
-               .first_row = first_row},
-              execution);
-  if (!holes) return drawn;
-  States states = layer.MakeStates(rows.rows());
-  CopyRows(filled.view(), states.view());
-  return states;
+bool HasProbabilities(const Layer& layer, RowsView rows) {
+  if (rows.packed()) return false;
+  for (const Group& group : layer.AllGroups()) {
+    for (size_t r = 0; r < rows.rows() && group.type == UnitType::kBinary; ++r) {
+      const std::span<const float> values = rows.floats().row(r).subspan(group.first, group.size);
+      if (std::ranges::any_of(values, [](float value) { return value > 0 && value < 1; }))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace rbm

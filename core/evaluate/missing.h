@@ -35,10 +35,7 @@ void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& output
 // Draws the rows' probabilities as bits, keyed as for Marginals. Holes stay.
 States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key, size_t first_row);
 
-// A state of the visible layer for each row: probabilities are drawn as bits, and holes from the
-// model. The draws are keyed as for Marginals. `free_energies` is that of the bits and the holes.
-States Realize(const TemperedRbm& path, RowsView rows, std::optional<RandomKey> key,
-               size_t first_row, std::span<double> free_energies = {},
-               const Execution& execution = {});
+// Whether a binary unit has a value between 0 and 1.
+bool HasProbabilities(const Layer& layer, RowsView rows);
 
 }  // namespace rbm

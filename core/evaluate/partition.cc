@@ -30,15 +30,15 @@ LogPartition Combine(const AisRun& forward_run, const AisRun& reverse_run, size_
           .reliable = std::abs(forward.value - reverse.value) <= kUnreliableGap};
 }
 
-// `step_cost` is that of one chain.
-template <typename Path>
-LogPartition Refine(const Path& path, const States& start, size_t step_cost, Schedule schedule,
-                    RandomKey key, const Execution& execution, size_t most_steps) {
+}  // namespace
+
+LogPartition EstimatePartition(const TwoWayRun& run, size_t step_cost, RowsView rows, RandomKey key,
+                               Schedule schedule, size_t most_steps) {
+  const States start = SpreadRows(rows, kChains);
   const double step_work = static_cast<double>(kChains) * step_cost;
   size_t steps = std::clamp<size_t>(kFirstWork / step_work, kFewestSteps, kMostFirstSteps);
   for (double accepted = kFirstAcceptedWidth;; steps *= kGrowth, accepted *= 2) {
-    const auto [forward, reverse] =
-        TwoWayAis(path, start.view(), steps, schedule, key.With(steps), execution);
+    const auto [forward, reverse] = run(start.view(), steps, schedule, key.With(steps));
     const LogPartition estimate = Combine(forward, reverse, steps);
     const size_t next = steps * kGrowth;
     if (estimate.high - estimate.low <= std::min(accepted, kUnreliableGap) || next > most_steps ||
@@ -49,18 +49,12 @@ LogPartition Refine(const Path& path, const States& start, size_t step_cost, Sch
   }
 }
 
-}  // namespace
-
 LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution, size_t most_steps) {
-  return Refine(path, SpreadRows(rows, kChains), StepCost(path.rbm()),
-                ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved, key, execution,
-                most_steps);
-}
-
-LogPartition EstimatePartition(const Sites& sites, RowsView rows, RandomKey key,
-                               const Execution& execution) {
-  return Refine(sites, SpreadRows(rows, kChains), sites.SweepCost(), {}, key, execution, SIZE_MAX);
+  const auto run = [&](auto... arguments) { return TwoWayAis(path, arguments..., execution); };
+  return EstimatePartition(run, StepCost(path.rbm()), rows, key,
+                           ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved,
+                           most_steps);
 }
 
 }  // namespace rbm

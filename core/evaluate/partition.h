@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/evaluate/site_sums.h"
+#include "core/evaluate/ais.h"
 
 namespace rbm {
 
@@ -17,17 +17,24 @@ struct LogPartition {
   // Of the last AIS run, or 0 if the value is exact.
   size_t steps = 0;
   bool reliable = true;
+  // Keyed the annealing, and keys the draws of rows that are scored against it.
+  uint64_t seed = 0;
+  // How many different rows the annealing knew. 0 if that is not known.
+  size_t rows = 0;
+
+  bool exact() const { return steps == 0; }
 };
 
-inline LogPartition ExactPartition(double value) {
-  return {.value = value, .low = value, .high = value, .reverse = value};
-}
+// One run of AIS each way, as from TwoWayAis().
+using TwoWayRun = std::function<std::array<AisRun, 2>(RowsView start, size_t steps,
+                                                      const Schedule& schedule, RandomKey key)>;
 
 // Runs AIS both ways, longer and longer until the two agree or the work reaches a limit. The
-// reverse chains start at `rows`, which should be data that the model describes.
+// reverse chains start at `rows`, which should be data that the model describes. `step_cost` is
+// that of one chain.
+LogPartition EstimatePartition(const TwoWayRun& run, size_t step_cost, RowsView rows, RandomKey key,
+                               Schedule schedule = {}, size_t most_steps = SIZE_MAX);
 LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution = {}, size_t most_steps = 512'000);
-LogPartition EstimatePartition(const Sites& sites, RowsView rows, RandomKey key,
-                               const Execution& execution = {});
 
 }  // namespace rbm

@@ -1,53 +1,47 @@
 #include "core/model/model.h"
 
 namespace rbm {
+namespace {
 
-Stack Model::stack() const {
-  if (kind == ModelKind::kAutoencoder) return Lowest(StackOf(network), depth());
-  Stack all = StackOf(upper);
-  all.insert(all.begin(), &rbm);
-  return all;
-}
-
-size_t Model::depth() const {
-  if (kind == ModelKind::kBm) return bm.hidden.size() == 0 ? 0 : 1;
-  return kind == ModelKind::kAutoencoder ? network.size() / 2 : 1 + upper.size();
-}
-
-const Layer& Model::hidden(size_t layer) const {
-  if (depth() == 0) {
-    Fail(ErrorKind::kFailedPrecondition,
-         "this bm has no hidden units, and so no features; train it with --hidden N");
+std::optional<UnitType> UnitTypeOf(ColumnType type) {
+  switch (type) {
+    case ColumnType::kBinary:
+      return UnitType::kBinary;
+    case ColumnType::kGaussian:
+      return UnitType::kGaussian;
+    case ColumnType::kCategorical:
+      return UnitType::kCategorical;
+    case ColumnType::kId:
+    case ColumnType::kIgnored:
+      break;
   }
-  if (layer > depth()) Reject("the model's hidden layers are 1 to {}, not {}", depth(), layer);
-  if (kind == ModelKind::kRbm) return rbm.hidden;
-  return kind == ModelKind::kBm ? bm.hidden : LayerAt(stack(), layer == 0 ? depth() : layer);
+  return std::nullopt;
 }
 
-Levels Model::TypicalMeans() const {
-  Levels levels = hidden_means;
-  levels.insert(levels.begin(), base_means);
-  return levels;
-}
-
-Matrix Model::Filters() const {
-  if (kind != ModelKind::kBm) return stack()[0]->transposed;
-  return Matrix(bm.couplings.view().Columns(0, bm.visible.size()));
-}
-
-Stack Model::AllRbms() const {
-  Stack all = StackOf(upper);
-  if (kind != ModelKind::kBm) all.insert(all.begin(), &rbm);
-  for (const Rbm& layer : network) all.push_back(&layer);
-  return all;
-}
+}  // namespace
 
 size_t Model::Width() const {
-  if (kind == ModelKind::kRbm && labels.empty())
-    return std::max(rbm.visible.size(), rbm.hidden.size());
-  size_t units = visible().size() + bm.hidden.size();
-  for (const Rbm* part : AllRbms()) units += part->hidden.size();
+  if (labels().empty()) return machine->Width();
+  size_t units = machine->Machine::Width();
+  for (const Dense& layer : classifier.network) units += layer.output.size();
   return units;
+}
+
+std::vector<NamedTensor> Model::Tensors() const {
+  std::vector<NamedTensor> tensors = machine->Tensors();
+  AddNetwork(classifier.network, tensors);
+  return tensors;
+}
+
+Layer LayerOf(const Columns& columns, size_t units) {
+  CheckColumns(columns, units);
+  Layer layer;
+  if (columns.list.empty()) layer.Append(UnitType::kBinary, units);
+  for (const Column& column : columns.list) {
+    if (const std::optional<UnitType> type = UnitTypeOf(column.type))
+      layer.Append(*type, column.units());
+  }
+  return layer;
 }
 
 }  // namespace rbm

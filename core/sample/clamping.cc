@@ -112,4 +112,10 @@ States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMat
   return States(chains.visible());
 }
 
+void DrawHoles(const Rbm& rbm, std::span<const float> means, MatrixView rows, size_t steps,
+               RandomKey key, const Execution& execution) {
+  const Layer base = LayerWithMeans(rbm.visible, means);
+  CopyRows(DrawHoles(TemperedRbm(rbm, base), means, rows, steps, key, execution).view(), rows);
+}
+
 }  // namespace rbm

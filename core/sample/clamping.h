@@ -49,4 +49,8 @@ class ClampedChains {
 States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMatrixView rows,
                  size_t steps, RandomKey key, const Execution& execution);
 
+// The same in place, with tempering's base at those means.
+void DrawHoles(const Rbm& rbm, std::span<const float> means, MatrixView rows, size_t steps,
+               RandomKey key, const Execution& execution);
+
 }  // namespace rbm

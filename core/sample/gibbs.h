@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/random.h"
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 
 namespace rbm {
 
@@ -20,8 +20,9 @@ struct ChainStreams {
   }
 };
 
-// Roughly proportional to the time of one Gibbs step of one chain. Budgets count this and not
-// seconds, so that a result does not depend on the machine's speed.
+// The work of one Gibbs step of one chain, counted in additions of a weight. The lengths of runs
+// are budgeted in this and not in seconds, so that a result does not depend on the processor. It is
+// a convention: leave it alone when a kernel gets faster, unless runs are meant to get longer.
 inline size_t StepCost(const Layer& visible, const Layer& hidden) {
   constexpr size_t kCostOfCall = 2048;
   // One of the two products is dense if a layer's values are not bits.

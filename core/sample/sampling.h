@@ -1,14 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include "core/sample/single_site.h"
-#include "core/sample/undirected_part.h"
+#include "core/sample/tempered.h"
 
 namespace rbm {
 
-inline constexpr size_t kDefaultSampleSteps = 1000;
 inline constexpr size_t kMaxSampleSteps = 10'000'000;
 inline constexpr size_t kMaxTemperatures = 256;
 
@@ -16,39 +14,63 @@ inline constexpr size_t kMaxTemperatures = 256;
 // bit for bit, as from one call.
 inline constexpr size_t kSampleBlock = 256;
 
-// Draws samples from a borrowed model.
-class ModelSampler {
+struct SampleOptions {
+  RandomKey key{};
+  size_t steps = 1000;
+  // From 2 up, each chain is the cold end of a ladder of so many tempered chains.
+  size_t temperatures = 0;
+  // Divides the energy.
+  float temperature = 1;
+};
+
+// Draws samples of a model by running independent Markov chains. It borrows the model, and its
+// methods may be called from several threads.
+class ChainSampler {
  public:
-  // With `temperatures` from 2 up, each chain is the cold end of a ladder, whose spacing a short
-  // trial run settles here. `temperature` divides the energy of a bm.
-  ModelSampler(const Model& model, size_t steps, size_t temperatures, RandomKey key,
-               const Execution& execution = {}, float temperature = 1);
+  virtual ~ChainSampler() = default;
 
   // Runs the chains from number `first_chain` on, one for each row of `states`. If `start` has no
-  // rows, the first half of the steps cools them from the base. `means` may be empty.
+  // rows, the first half of the steps cools them from independent units. `means` may be empty.
   void Sample(size_t first_chain, RowsView start, StatesView states, MatrixView means) const;
 
-  // Of the trial run, hottest first.
-  const std::vector<float>& swap_rates() const { return swap_rates_; }
+  // Between the rungs of a ladder, hottest first. Empty without parallel tempering.
+  virtual std::vector<float> swap_rates() const { return {}; }
+
+ protected:
+  // Throws if an option is past its limits. `step_cost` is that of one chain.
+  ChainSampler(const SampleOptions& options, size_t step_cost, Execution execution);
+  virtual void SampleBlock(ChainStreams streams, RowsView start, StatesView states,
+                           MatrixView means) const = 0;
+
+  const SampleOptions& options() const { return options_; }
+  const Execution& execution() const { return execution_; }
 
  private:
-  void SampleBlock(ChainStreams streams, RowsView start, StatesView states, MatrixView means) const;
-
-  void RunBlockChains(ChainStreams streams, RowsView start, StatesView states,
-                      MatrixView means) const;
-  void RunSiteChains(ChainStreams streams, RowsView start, StatesView states,
-                     MatrixView means) const;
-
-  const Model& model_;
-  // One or the other.
-  std::optional<UndirectedPart> part_;
-  std::optional<Sites> sites_;
-  size_t steps_;
-  float temperature_;
-  RandomKey key_;
+  SampleOptions options_;
+  size_t step_cost_;
   Execution execution_;
-  std::vector<float> betas_;
-  std::vector<float> swap_rates_;
 };
+
+// The RBM in which a model's block Gibbs chains run, and whose Z is the model's. In a deep model
+// its visible layer is not that of the rows, and two functions lead there and back.
+struct UndirectedPart {
+  TemperedRbm path() const { return {*rbm, base}; }
+
+  std::shared_ptr<const Rbm> rbm;
+  Layer base;
+  // For whole rows, values of the RBM's visible layer that go with them.
+  std::function<States(RowsView, ChainStreams, const Execution&)> lift =
+      [](RowsView rows, ChainStreams, const Execution&) { return States(rows); };
+  // From states of that layer and their means to those of the rows. Both means may be empty. Null
+  // if the layer is that of the rows.
+  std::function<void(RowsView own_states, ConstMatrixView own_means, ChainStreams,
+                     StatesView states, MatrixView means, const Execution&)>
+      lower = nullptr;
+};
+
+// With parallel tempering, a short trial run here settles the spacing of the ladders.
+std::unique_ptr<ChainSampler> MakeBlockGibbsSampler(UndirectedPart part,
+                                                    const SampleOptions& options,
+                                                    const Execution& execution);
 
 }  // namespace rbm

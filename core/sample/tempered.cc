@@ -1,5 +1,7 @@
 #include "core/sample/tempered.h"
 
+#include <numeric>
+
 namespace rbm {
 
 double TemperedRbm::BaseLogPartition() const {
@@ -30,6 +32,19 @@ void TemperedRbm::DrawVisible(RowsView hidden, std::span<const float> betas, Out
   draw.betas = betas;
   draw.base = &base_;
   Infer(rbm_, Side::kVisible, hidden, draw, execution);
+}
+
+Layer BaseLayer(const Rbm& rbm, std::span<const float> means) {
+  if (!means.empty()) return LayerWithMeans(rbm.visible, means);
+  // Each unit's field when every hidden unit is half on, kept from freezing.
+  constexpr float kStrongest = 4;
+  Layer base = rbm.visible;
+  for (size_t i = 0; i < base.size(); ++i) {
+    const std::span<const float> weights = rbm.weights.row(i);
+    const float field = base.bias[i] + std::accumulate(weights.begin(), weights.end(), 0.0F) / 2;
+    base.bias[i] = std::clamp(field, -kStrongest, kStrongest);
+  }
+  return base;
 }
 
 void AnnealFromBase(const TemperedRbm& path, size_t steps, ChainStreams streams, StatesView visible,

@@ -38,6 +38,10 @@ class TemperedRbm {
   const Layer& base_;
 };
 
+// The independent units that tempering starts from: those with the visible `means`, or if these
+// are empty, a guess at them.
+Layer BaseLayer(const Rbm& rbm, std::span<const float> means);
+
 // Starts chains at the base and cools them to the RBM in `steps` steps. They then cover its modes
 // far better than chains that are dropped into it cold.
 void AnnealFromBase(const TemperedRbm& path, size_t steps, ChainStreams streams, StatesView visible,

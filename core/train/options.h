@@ -1,15 +1,33 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "core/model/model.h"
-#include "core/train/settings.h"
+#include "core/layers/units/unit_type.h"
 
 namespace rbm {
 
-// What a user asked for. Whatever is unset follows from the data.
+// Where the samples that stand for the model come from: contrastive divergence, persistent chains,
+// or parallel tempering. These numbers, and the optimizers', are those of the API.
+enum class Sampler { kCd = 1, kPcd = 2, kPt = 3 };
+
+enum class Optimizer {
+  // Centred gradients, each divided by its recent root mean square.
+  kRmsProp = 1,
+  // The plain gradient, with momentum.
+  kSgd = 2,
+};
+
+// What a user asked for. Whatever is unset follows from the data. docs/training.md describes them,
+// and core/model/option_table.cc has each one's name, range and help.
 struct TrainingOptions {
+  // A name from docs/kinds.md.
+  std::string kind{};
   std::optional<size_t> hidden_units{};
+  // Lowest first, instead of `hidden_units`.
+  std::vector<size_t> hidden_layers{};
   bool auto_hidden = false;
   std::optional<UnitType> hidden_type{};
   std::optional<size_t> epochs{};
@@ -27,21 +45,6 @@ struct TrainingOptions {
   std::optional<float> l1{};
   std::optional<float> sparsity_target{};
   uint64_t seed = 0;
-  std::optional<ModelKind> kind{};
-  // Lowest first, instead of `hidden_units`.
-  std::vector<size_t> hidden_layers{};
 };
-
-// Throws if an option is outside its limits, or at odds with another.
-void CheckOptions(const TrainingOptions& options);
-
-// Throws if the options ask for another hidden layer than that of the model whose training goes on.
-void CheckSameHidden(const TrainingOptions& options, const Layer& hidden);
-
-// The same for the kind and all layers of a model.
-void CheckSameLayers(const TrainingOptions& options, const Model& model);
-
-// Throws unless the model can learn from a stream of rows, as the options ask.
-void CheckOnline(const TrainingOptions& options, const Model& model);
 
 }  // namespace rbm

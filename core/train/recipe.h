@@ -1,12 +1,11 @@
 #pragma once
 
-// The defaults: how the settings follow from the size of the data.
+// The defaults: how the settings follow from the size of the data. tuning.h has the numbers.
 
-#include "core/train/options.h"
+#include "core/layers/dense.h"
+#include "core/train/settings.h"
 
 namespace rbm {
-
-inline constexpr size_t kFillingSteps = 8;
 
 // One training run, fully decided.
 struct Recipe {
@@ -16,6 +15,7 @@ struct Recipe {
   size_t updates = 0;
   // The learning rate falls linearly to this share of its first value.
   double last_rate_factor = 1;
+  // Whether the run ends once its scores keep falling.
   bool stops_early = false;
   // Of backpropagation.
   float input_dropout = 0;
@@ -31,19 +31,22 @@ size_t HeldOutRows(const TrainingOptions& options, size_t rows);
 // The number of near-equal batches that a pass over the rows is cut into.
 size_t BatchesInEpoch(const Settings& settings, size_t rows);
 
+// For an RBM.
 Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible, bool holes);
 
-// The sizes of a model's hidden layers, lowest first. Throws if it would be past the limits.
-std::vector<size_t> ChooseLayers(const TrainingOptions& options, size_t rows, const Layer& visible);
-
-// For all units of a DBM or a bm at once, which `visible` and `hidden_units` stand for as in an
-// RBM.
+// What sets a machine apart that is trained as one RBM, though it is none.
+struct JointDefaults {
+  size_t gibbs_steps;
+  // Multiplies that of the options.
+  float effort;
+  // Some of the visible units are inferred for each batch.
+  bool infers;
+};
 Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visible,
-                         size_t hidden_units, bool infers);
+                         size_t hidden_units, const JointDefaults& defaults);
 
 // For a network's reconstructions, or its labels.
-Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Stack& network,
-                        bool labels);
+Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, Network network, bool labels);
 
 // For rows that arrive as a stream.
 Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,
@@ -57,5 +60,8 @@ size_t TrainingBytes(const Settings& settings, const Layer& visible, const Layer
 
 // Options that ask for exactly these settings.
 TrainingOptions AsOptions(const Settings& settings, const Layer& hidden);
+
+// Every field as text, so that recipes can be compared across restarts and releases.
+std::string Describe(const Recipe& recipe);
 
 }  // namespace rbm

@@ -1,36 +1,34 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "core/train/options.h"
 
 namespace rbm {
 
-enum class Sampler { kCd = 1, kPcd = 2, kPt = 3 };
+// The Markov chains that supply a likelihood gradient's samples.
+struct ChainSettings {
+  Sampler sampler = Sampler::kPcd;
+  // Persistent chains, or ladders of them.
+  size_t count = 0;
+  size_t temperatures = 1;
+  size_t gibbs_steps = 1;
+  // Clamped Gibbs steps that fill in a batch's missing values, if it has any.
+  size_t filling_steps = 0;
 
-enum class Optimizer {
-  // Centred gradients, each divided by its recent root mean square.
-  kRmsProp = 1,
-  // The plain gradient, with momentum.
-  kSgd = 2,
+  // In a step with this many data rows.
+  size_t Samples(size_t data_rows) const { return sampler == Sampler::kCd ? data_rows : count; }
 };
 
 // Everything that decides what a training step does.
 struct Settings {
   size_t batch_size = 0;
-  Sampler sampler = Sampler::kPcd;
-  // 0 for backpropagation, which has no chains.
-  size_t gibbs_steps = 0;
-  // Clamped Gibbs steps that fill in a batch's missing values, if it has any.
-  size_t filling_steps = 0;
-  size_t chains = 0;
-  size_t temperatures = 0;
+  // Backpropagation has none.
+  std::optional<ChainSettings> chains{};
   Optimizer optimizer = Optimizer::kRmsProp;
   float learning_rate = 0;
   // The steps over which the rate rises from 0.
   size_t warm_up = 0;
-  // RMSprop takes steps in proportion to gradients below this, so rare columns do not amplify their
-  // noise.
-  float epsilon = 1e-3F;
+  // Added to RMSprop's root mean square.
+  float epsilon = 0;
   float momentum = 0;
   float weight_decay = 0;
   float l1 = 0;

@@ -9,18 +9,21 @@
 namespace rbm {
 
 // A point of a learning curve. Likelihoods are quick estimates, in mean nats a row.
-struct Checkpoint {
+struct CurvePoint {
   size_t updates = 0;
   double epochs = 0;
   double train_log_likelihood = 0;
   std::optional<double> valid_log_likelihood{};
-  // Differences between checkpoints that are smaller than this may be noise.
+  // Differences between points that are smaller than this may be noise.
   double uncertainty = 0;
   // How far the likelihood would rise if each mode of the model had the weight that it has in the
   // data. Chains that do not move between modes leave these weights wrong.
   double mode_error = 0;
   // In fine-tuning: the share of wrong labels, or the squared error of a reconstructed row.
   std::optional<double> valid_error{};
+
+  // What points and runs are compared by.
+  double score() const { return valid_log_likelihood.value_or(train_log_likelihood); }
 };
 
 // A run that was compared with others.
@@ -33,7 +36,7 @@ struct Trial {
 
 // Of one stage of training.
 struct TrainingSummary {
-  // Empty for an RBM that is trained by itself.
+  // May be empty if there is no other.
   std::string stage;
   // The likelihoods are those of the rows, and not of a layer's states or of labels.
   bool of_rows = true;
@@ -44,8 +47,8 @@ struct TrainingSummary {
   size_t updates = 0;
   bool binarized = false;
   std::vector<Trial> trials;
-  std::vector<Checkpoint> curve;
-  std::optional<Checkpoint> chosen;
+  std::vector<CurvePoint> curve;
+  std::optional<CurvePoint> chosen;
   std::vector<Diagnosis> diagnoses;
   std::vector<float> swap_rates;
   std::vector<TrainingSummary> earlier_stages;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/columns.h"
+#include "core/table/columns.h"
 #include "rbm/v1/columns.pb.h"
 
 namespace rbm::wire {

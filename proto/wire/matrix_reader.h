@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/row_encoder.h"
+#include "core/table/row_encoder.h"
 #include "rbm/v1/matrix.pb.h"
 
 namespace rbm::wire {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/cells.h"
+#include "core/table/cells.h"
 #include "rbm/v1/matrix.pb.h"
 
 namespace rbm::wire {

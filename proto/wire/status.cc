@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rbm/v1/errors.pb.h"
+
 namespace rbm::wire {
 namespace {
 
@@ -27,6 +29,9 @@ constexpr Status kStatuses[] = {
     {ErrorKind::kInternal, grpc::INTERNAL, "INTERNAL", 500},
 };
 
+constexpr const char* kErrorInfo = "type.googleapis.com/google.rpc.ErrorInfo";
+constexpr const char* kRetryInfo = "type.googleapis.com/google.rpc.RetryInfo";
+
 const Status& StatusOf(ErrorKind kind) {
   return *std::ranges::find(kStatuses, kind, &Status::kind);
 }
@@ -37,9 +42,39 @@ grpc::StatusCode CodeOf(ErrorKind kind) { return StatusOf(kind).code; }
 const char* NameOf(ErrorKind kind) { return StatusOf(kind).name; }
 int HttpStatusOf(ErrorKind kind) { return StatusOf(kind).http; }
 
-ErrorKind KindOf(grpc::StatusCode code) {
-  const auto* found = std::ranges::find(kStatuses, code, &Status::code);
-  return found != std::end(kStatuses) ? found->kind : ErrorKind::kInternal;
+grpc::Status ToStatus(const Error& error) {
+  v1::RpcStatus status;
+  status.set_code(CodeOf(error.kind()));
+  status.set_message(error.what());
+  const auto add = [&](const char* type, const google::protobuf::Message& detail) {
+    v1::RpcStatus::Detail& added = *status.add_details();
+    added.set_type_url(type);
+    added.set_value(detail.SerializeAsString());
+  };
+  v1::ErrorInfo info;
+  info.set_reason(error.info().reason.empty() ? NameOf(error.kind()) : error.info().reason);
+  info.set_domain("rbm");
+  info.mutable_metadata()->insert(error.info().metadata.begin(), error.info().metadata.end());
+  add(kErrorInfo, info);
+  v1::RetryInfo retry;
+  retry.mutable_retry_delay()->set_nanos(std::chrono::nanoseconds(kFirstPause).count());
+  if (error.kind() == ErrorKind::kBusy) add(kRetryInfo, retry);
+  return {CodeOf(error.kind()), error.what(), status.SerializeAsString()};
+}
+
+Error ToError(const grpc::Status& status) {
+  const auto* found = std::ranges::find(kStatuses, status.error_code(), &Status::code);
+  ErrorKind kind = found != std::end(kStatuses) ? found->kind : ErrorKind::kInternal;
+  v1::RpcStatus details;
+  v1::ErrorInfo info;
+  details.ParseFromString(status.error_details());
+  for (const v1::RpcStatus::Detail& detail : details.details()) {
+    if (detail.type_url() == kErrorInfo) info.ParseFromString(detail.value());
+    if (detail.type_url() == kRetryInfo) kind = ErrorKind::kBusy;
+  }
+  return {kind,
+          status.error_message(),
+          {info.reason(), {info.metadata().begin(), info.metadata().end()}}};
 }
 
 }  // namespace rbm::wire

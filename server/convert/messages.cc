@@ -3,78 +3,18 @@
 #include <google/protobuf/util/json_util.h>
 
 namespace rbm::server {
-namespace {
 
-// The options that are optional numbers under one name on both sides.
-// clang-format off
-#define RBM_NUMERIC_OPTIONS(X)                                                         \
-  X(hidden_units) X(epochs) X(effort) X(valid_fraction) X(batch_size) X(learning_rate) \
-  X(gibbs_steps) X(chains) X(temperatures) X(momentum) X(weight_decay) X(l1) X(sparsity_target)
-// clang-format on
-
-static_assert(static_cast<int>(Sampler::kCd) == v1::SAMPLER_CD &&
-              static_cast<int>(Sampler::kPcd) == v1::SAMPLER_PCD &&
-              static_cast<int>(Sampler::kPt) == v1::SAMPLER_PT);
-static_assert(static_cast<int>(Optimizer::kRmsProp) == v1::OPTIMIZER_RMSPROP &&
-              static_cast<int>(Optimizer::kSgd) == v1::OPTIMIZER_SGD);
-static_assert(static_cast<int>(UnitType::kGaussian) == v1::HIDDEN_TYPE_GAUSSIAN &&
-              static_cast<int>(UnitType::kRectified) == v1::HIDDEN_TYPE_RECTIFIED);
-static_assert(static_cast<int>(ModelKind::kDbn) == v1::MODEL_KIND_DBN &&
-              static_cast<int>(ModelKind::kAutoencoder) == v1::MODEL_KIND_AUTOENCODER &&
-              static_cast<int>(ModelKind::kDbm) == v1::MODEL_KIND_DBM &&
-              static_cast<int>(ModelKind::kBm) == v1::MODEL_KIND_BM);
 static_assert(static_cast<int>(Diagnosis::Kind::kPoorMixing) == v1::Diagnosis::KIND_POOR_MIXING);
 
-}  // namespace
-
-v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset) {
+v1::Checkpoint ToMessage(const CurvePoint& point, double offset) {
   v1::Checkpoint message;
-  message.set_updates(checkpoint.updates);
-  message.set_epochs(checkpoint.epochs);
-  if (checkpoint.valid_error) message.set_valid_error(*checkpoint.valid_error);
-  message.set_train_log_likelihood(checkpoint.train_log_likelihood + offset);
-  if (checkpoint.valid_log_likelihood) {
-    message.set_valid_log_likelihood(*checkpoint.valid_log_likelihood + offset);
+  message.set_updates(point.updates);
+  message.set_epochs(point.epochs);
+  if (point.valid_error) message.set_valid_error(*point.valid_error);
+  message.set_train_log_likelihood(point.train_log_likelihood + offset);
+  if (point.valid_log_likelihood) {
+    message.set_valid_log_likelihood(*point.valid_log_likelihood + offset);
   }
-  return message;
-}
-
-TrainingOptions FromMessage(const v1::TrainingOptions& message) {
-  if (!v1::Sampler_IsValid(message.sampler())) Reject("the sampler is not known");
-  if (!v1::Optimizer_IsValid(message.optimizer())) Reject("the optimizer is not known");
-  if (!v1::HiddenType_IsValid(message.hidden_type())) Reject("the hidden type is not known");
-  TrainingOptions options{.auto_hidden = message.auto_hidden(), .seed = message.seed()};
-  if (!v1::ModelKind_IsValid(message.kind())) Reject("the kind of model is not known");
-  if (message.kind() != v1::MODEL_KIND_UNSPECIFIED)
-    options.kind = static_cast<ModelKind>(message.kind());
-  options.hidden_layers.assign(message.hidden_layers().begin(), message.hidden_layers().end());
-#define RBM_READ(name) \
-  if (message.has_##name()) options.name = message.name();
-  RBM_NUMERIC_OPTIONS(RBM_READ)
-  if (message.sampler() != v1::SAMPLER_UNSPECIFIED) {
-    options.sampler = static_cast<Sampler>(message.sampler());
-  }
-  if (message.optimizer() != v1::OPTIMIZER_UNSPECIFIED) {
-    options.optimizer = static_cast<Optimizer>(message.optimizer());
-  }
-  if (message.hidden_type() != v1::HIDDEN_TYPE_UNSPECIFIED)
-    options.hidden_type = static_cast<UnitType>(message.hidden_type());
-  return options;
-}
-
-v1::TrainingOptions ToMessage(const TrainingOptions& options) {
-  v1::TrainingOptions message;
-#define RBM_WRITE(name) \
-  if (options.name) message.set_##name(*options.name);
-  RBM_NUMERIC_OPTIONS(RBM_WRITE)
-  message.set_auto_hidden(options.auto_hidden);
-  message.set_seed(options.seed);
-  if (options.kind) message.set_kind(static_cast<v1::ModelKind>(*options.kind));
-  for (const size_t units : options.hidden_layers) message.add_hidden_layers(units);
-  if (options.hidden_type)
-    message.set_hidden_type(static_cast<v1::HiddenType>(*options.hidden_type));
-  if (options.sampler) message.set_sampler(static_cast<v1::Sampler>(*options.sampler));
-  if (options.optimizer) message.set_optimizer(static_cast<v1::Optimizer>(*options.optimizer));
   return message;
 }
 
@@ -84,7 +24,7 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
     *message.add_earlier_stages() = ToMessage(earlier, offset);
   if (!summary.of_rows) offset = 0;
   message.set_stage(summary.stage);
-  *message.mutable_options() = ToMessage(summary.options);
+  *message.mutable_options() = wire::ToMessage(summary.options);
   message.set_train_rows(summary.train_rows);
   message.set_valid_rows(summary.valid_rows);
   message.set_updates(summary.updates);
@@ -96,8 +36,7 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
     added.set_sampler(static_cast<v1::Sampler>(trial.sampler));
     added.set_valid_log_likelihood(trial.valid_log_likelihood + offset);
   }
-  for (const Checkpoint& checkpoint : summary.curve)
-    *message.add_curve() = ToMessage(checkpoint, offset);
+  for (const CurvePoint& point : summary.curve) *message.add_curve() = ToMessage(point, offset);
   if (summary.chosen) *message.mutable_chosen() = ToMessage(*summary.chosen, offset);
   for (const Diagnosis& diagnosis : summary.diagnoses) {
     v1::Diagnosis& added = *message.add_diagnoses();
@@ -108,17 +47,25 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
   return message;
 }
 
-v1::LogPartition ToMessage(const LogPartition& partition, uint64_t seed) {
+v1::LogPartition ToMessage(const LogPartition& partition) {
   v1::LogPartition message;
   message.set_value(partition.value);
   message.set_low(partition.low);
   message.set_high(partition.high);
   message.set_reverse(partition.reverse);
-  message.set_method(partition.steps == 0 ? v1::METHOD_EXACT : v1::METHOD_AIS);
+  message.set_method(partition.exact() ? v1::METHOD_EXACT : v1::METHOD_AIS);
   message.set_steps(partition.steps);
   message.set_reliable(partition.reliable);
-  message.set_seed(seed);
+  message.set_seed(partition.seed);
+  message.set_rows(partition.rows);
   return message;
+}
+
+LogPartition FromMessage(const v1::LogPartition& message) {
+  const size_t steps =
+      message.method() == v1::METHOD_EXACT ? 0 : std::max<size_t>(message.steps(), 1);
+  return {message.value(), message.low(),      message.high(), message.reverse(),
+          steps,           message.reliable(), message.seed(), message.rows()};
 }
 
 std::string ToJson(const v1::TrainingSummary& summary) {

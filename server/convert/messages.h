@@ -4,18 +4,16 @@
 
 #include "core/evaluate/partition.h"
 #include "core/train/summary.h"
+#include "proto/wire/options.h"
 #include "rbm/v1/model.pb.h"
 
 namespace rbm::server {
 
-// Leaves out the options that shape the columns.
-TrainingOptions FromMessage(const v1::TrainingOptions& message);
-v1::TrainingOptions ToMessage(const TrainingOptions& options);
-
 // `offset` is added to every likelihood of the rows.
-v1::Checkpoint ToMessage(const Checkpoint& checkpoint, double offset = 0);
+v1::Checkpoint ToMessage(const CurvePoint& point, double offset = 0);
 v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset = 0);
-v1::LogPartition ToMessage(const LogPartition& partition, uint64_t seed);
+v1::LogPartition ToMessage(const LogPartition& partition);
+LogPartition FromMessage(const v1::LogPartition& message);
 
 // The form that a summary has in a model file.
 std::string ToJson(const v1::TrainingSummary& summary);

@@ -9,17 +9,15 @@ using google::protobuf::RepeatedField;
 
 // Every array of a state, with its field in the record. One list serves both directions.
 // clang-format off
-#define RBM_LEARNER_ARRAYS(X)                                                       \
-  X(visible_means, visible_means) X(hidden_means, hidden_means)                     \
-  X(weight_memory, weight_memory) X(visible_memory, visible_memory)                 \
-  X(hidden_memory, hidden_memory) X(precision_memory, precision_memory)             \
-  X(mean_weights, mean_weights) X(mean_visible_bias, mean_visible_bias)             \
-  X(mean_hidden_bias, mean_hidden_bias) X(mean_precision, mean_precision)           \
-  X(negative_phase.chains, chains) X(negative_phase.ladders.betas, betas)           \
-  X(negative_phase.ladders.visible, ladder_states)                                  \
-  X(negative_phase.ladders.occupants, occupants)                                    \
-  X(negative_phase.ladders.accepted, accepted)                                      \
-  X(negative_phase.ladders.attempted, attempted)
+#define RBM_OPTIMIZER_ARRAYS(X)                                                     \
+  X(input_means, visible_means) X(output_means, hidden_means)                       \
+  X(memory.weights, weight_memory) X(memory.input_bias, visible_memory)             \
+  X(memory.output_bias, hidden_memory) X(memory.input_precision, precision_memory)  \
+  X(mean.weights, mean_weights) X(mean.input_bias, mean_visible_bias)               \
+  X(mean.output_bias, mean_hidden_bias) X(mean.input_precision, mean_precision)
+#define RBM_CHAIN_ARRAYS(X)                                                         \
+  X(chains, chains) X(ladders.betas, betas) X(ladders.visible, ladder_states)       \
+  X(ladders.occupants, occupants) X(ladders.accepted, accepted) X(ladders.attempted, attempted)
 #define RBM_ONLINE_ARRAYS(X)                                                        \
   X(pending, pending) X(recent, recent) X(means.sums, sums) X(means.holes, holes)
 // clang-format on
@@ -77,37 +75,31 @@ Layer Load(const store::Layer& record) {
   return layer;
 }
 
-void Store(const Rbm& rbm, store::Parameters& record) {
-  Store(rbm.weights, *record.mutable_weights());
-  Store(rbm.visible, *record.mutable_visible());
-  Store(rbm.hidden, *record.mutable_hidden());
+void Store(const Parameters& values, store::Parameters& record) {
+  Store(values.weights, *record.mutable_weights());
+  Store(values.input_bias, *record.mutable_visible()->mutable_bias());
+  Store(values.input_precision, *record.mutable_visible()->mutable_precision());
+  Store(values.output_bias, *record.mutable_hidden()->mutable_bias());
 }
 
-Rbm Load(const store::Parameters& record) {
-  return {ToMatrix(ViewOf(record.weights())), Load(record.visible()), Load(record.hidden())};
+Parameters Load(const store::Parameters& record) {
+  const Layer input = Load(record.visible());
+  return {ToMatrix(ViewOf(record.weights())), input.bias, input.precision,
+          Load(record.hidden()).bias};
 }
 
-void Store(const LearnerState& state, store::Learner& record) {
-  record.set_steps(state.steps);
-  Store(state.rbm, *record.mutable_rbm());
-  RBM_LEARNER_ARRAYS(RBM_STORE)
-}
+void Store(const OptimizerState& state, store::Learner& record) { RBM_OPTIMIZER_ARRAYS(RBM_STORE) }
+void Store(const NegativePhase& state, store::Learner& record) { RBM_CHAIN_ARRAYS(RBM_STORE) }
+void Load(const store::Learner& record, OptimizerState& state) { RBM_OPTIMIZER_ARRAYS(RBM_LOAD) }
+void Load(const store::Learner& record, NegativePhase& state) { RBM_CHAIN_ARRAYS(RBM_LOAD) }
 
-LearnerState Load(const store::Learner& record) {
-  LearnerState state;
-  state.steps = record.steps();
-  state.rbm = Load(record.rbm());
-  RBM_LEARNER_ARRAYS(RBM_LOAD)
-  return state;
-}
-
-void Store(const Checkpoint& point, store::Run::Point& record) {
+void Store(const CurvePoint& point, store::Run::Point& record) {
   *record.mutable_scores() = ToMessage(point);
   record.set_uncertainty(point.uncertainty);
   record.set_mode_error(point.mode_error);
 }
 
-Checkpoint Load(const store::Run::Point& record) {
+CurvePoint Load(const store::Run::Point& record) {
   const v1::Checkpoint& scores = record.scores();
   return {scores.updates(),
           scores.epochs(),
@@ -122,14 +114,15 @@ Checkpoint Load(const store::Run::Point& record) {
 void Store(const RunState& run, store::Run& record) {
   const TrainingSummary& summary = run.summary;
   record.set_updates(summary.updates);
-  for (const Checkpoint& point : summary.curve) Store(point, *record.add_curve());
+  for (const CurvePoint& point : summary.curve) Store(point, *record.add_curve());
   if (summary.chosen) Store(*summary.chosen, *record.mutable_chosen());
-  for (const Rbm& rbm : run.result) Store(rbm, *record.add_result());
+  for (const Parameters& values : run.result) Store(values, *record.add_result());
   *record.mutable_diagnoses() = ToMessage(summary).diagnoses();
   Store(summary.swap_rates, *record.mutable_swap_rates());
   record.set_monitoring_seconds(run.monitoring_seconds);
   record.mutable_schedule()->Add(run.schedule.difficulty().begin(),
                                  run.schedule.difficulty().end());
+  record.set_plan(run.plan);
   record.set_ended(run.ended);
 }
 
@@ -139,7 +132,7 @@ RunState Load(const store::Run& record) {
   summary.updates = record.updates();
   for (const store::Run::Point& point : record.curve()) summary.curve.push_back(Load(point));
   if (record.has_chosen()) summary.chosen = Load(record.chosen());
-  for (const store::Parameters& rbm : record.result()) run.result.push_back(Load(rbm));
+  for (const store::Parameters& values : record.result()) run.result.push_back(Load(values));
   for (const v1::Diagnosis& diagnosis : record.diagnoses())
     summary.diagnoses.push_back(
         {static_cast<Diagnosis::Kind>(diagnosis.kind()), diagnosis.message()});
@@ -149,6 +142,7 @@ RunState Load(const store::Run& record) {
   std::copy_n(record.schedule().begin(),
               std::min<size_t>(record.schedule_size(), difficulty.size()), difficulty.begin());
   run.schedule = Schedule(difficulty);
+  run.plan = record.plan();
   run.ended = record.ended();
   return run;
 }
@@ -157,37 +151,57 @@ RunState Load(const store::Run& record) {
 
 store::Trainer ToRecord(const OnlineState& state) {
   store::Trainer record;
-  *record.mutable_options() = ToMessage(state.options);
+  *record.mutable_options() = wire::ToMessage(state.options);
   record.set_rows_seen(state.rows_seen);
   record.set_counted_rows(state.means.rows);
   record.set_mature(state.mature);
   record.set_untrained(state.untrained);
-  Store(state.learner, *record.mutable_learner());
+  store::Learner& learner = *record.mutable_learner();
+  learner.set_steps(state.steps);
+  Store(state.rbm.layers.weights, *learner.mutable_rbm()->mutable_weights());
+  Store(state.rbm.layers.visible, *learner.mutable_rbm()->mutable_visible());
+  Store(state.rbm.layers.hidden, *learner.mutable_rbm()->mutable_hidden());
+  Store(state.rbm.state, learner);
+  Store(state.chains, learner);
   RBM_ONLINE_ARRAYS(RBM_STORE)
   return record;
 }
 
 OnlineState FromRecord(const store::Trainer& record) {
-  OnlineState state;
-  state.options = FromMessage(record.options());
+  const store::Learner& learner = record.learner();
+  const store::Parameters& rbm = learner.rbm();
+  OnlineState state{wire::FromMessage(record.options()),
+                    {{ToMatrix(ViewOf(rbm.weights())), Load(rbm.visible()), Load(rbm.hidden())},
+                     OptimizerState()}};
+  Load(learner, state.rbm.state);
+  Load(learner, state.chains);
+  state.steps = learner.steps();
   state.rows_seen = record.rows_seen();
   state.means.rows = record.counted_rows();
   state.mature = record.mature();
   state.untrained = record.untrained();
-  state.learner = Load(record.learner());
   RBM_ONLINE_ARRAYS(RBM_LOAD)
   return state;
 }
 
 void Store(const TrainingProgress& progress, store::JobCheckpoint& record) {
   for (const RunState& run : *progress.runs) Store(run, *record.add_runs());
-  for (const Learner& learner : *progress.learners) Store(learner.state(), *record.add_learners());
+  for (const ParameterBlock& block : progress.objective->Blocks()) {
+    store::Learner& learner = *record.add_learners();
+    Store(block.Current(), *learner.mutable_rbm());
+    Store(block.state, learner);
+  }
+  Store(progress.objective->chains, *record.mutable_learners(0));
 }
 
-Resumption FromRecord(const store::JobCheckpoint& record) {
-  Resumption earlier;
+Checkpoint FromRecord(const store::JobCheckpoint& record) {
+  Checkpoint earlier;
   for (const store::Run& run : record.runs()) earlier.runs.push_back(Load(run));
-  for (const store::Learner& learner : record.learners()) earlier.learners.push_back(Load(learner));
+  for (const store::Learner& learner : record.learners()) {
+    earlier.parameters.push_back(Load(learner.rbm()));
+    Load(learner, earlier.optimizer.emplace_back());
+  }
+  if (!record.learners().empty()) Load(record.learners(0), earlier.chains);
   return earlier;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/train/online.h"
-#include "core/train/trainer.h"
+#include "core/train/loop/online.h"
+#include "core/train/loop/stages.h"
 #include "store/records.pb.h"
 
 namespace rbm::server {
@@ -11,6 +11,6 @@ store::Trainer ToRecord(const OnlineState& state);
 OnlineState FromRecord(const store::Trainer& record);
 
 void Store(const TrainingProgress& progress, store::JobCheckpoint& record);
-Resumption FromRecord(const store::JobCheckpoint& record);
+Checkpoint FromRecord(const store::JobCheckpoint& record);
 
 }  // namespace rbm::server

@@ -5,19 +5,11 @@
 #include "server/store/record_file.h"
 
 namespace rbm::server {
-namespace {
-
-// Raise it with any change to the defaults or the monitoring that moves a run's updates or scores.
-constexpr uint32_t kMethod = 1;
-
-}  // namespace
 
 std::optional<store::JobCheckpoint> Checkpointer::Read() try {
   if (!std::filesystem::exists(path_)) return std::nullopt;
   store::JobCheckpoint checkpoint;
   ReadRecord(path_, checkpoint);
-  if (checkpoint.method() != kMethod)
-    Reject("{} is from a release that trains differently", path_.string());
   if (checkpoint.parent() != parent_)
     Reject("{} went on from a version that is no longer current", path_.string());
   earlier_seconds_ = checkpoint.seconds();
@@ -30,10 +22,16 @@ std::optional<store::JobCheckpoint> Checkpointer::Read() try {
   return std::nullopt;
 }
 
+void Checkpointer::NoteStale() {
+  earlier_seconds_ = 0;
+  Log(Level::kWarning,
+      fmt::format("a job starts over: {} is of another recipe or shape", path_.string()),
+      {{"job", path_.stem().string()}});
+}
+
 bool Checkpointer::Write(const std::function<void(store::JobCheckpoint&)>& fill) {
   const Clock::time_point began = Clock::now();
   store::JobCheckpoint checkpoint;
-  checkpoint.set_method(kMethod);
   checkpoint.set_parent(parent_);
   checkpoint.set_seconds(seconds());
   fill(checkpoint);

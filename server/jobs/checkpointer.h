@@ -19,6 +19,9 @@ class Checkpointer {
   // Empty if the job must start from its beginning.
   std::optional<store::JobCheckpoint> Read();
 
+  // What was read has turned out not to fit the job.
+  void NoteStale();
+
   bool IsDue() const { return Clock::now() - written_ >= pause_; }
   // Returns whether it is on disk.
   bool Write(const std::function<void(store::JobCheckpoint&)>& fill);

@@ -1,7 +1,7 @@
 #include "server/jobs/job_table.h"
 
 #include "core/base/error.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
 #include "server/store/names.h"
@@ -116,7 +116,7 @@ void JobTable::ForgetOldest() {
 const JobTable::Entry& JobTable::EntryOf(const std::string& id) const {
   const auto found = sequences_.find(id);
   if (found == sequences_.end()) {
-    Fail(ErrorKind::kNotFound, "there is no job {}; `rbm jobs` shows those that exist", Quote(id));
+    FailWith({"NO_SUCH_JOB"}, ErrorKind::kNotFound, "there is no job {}", Quote(id));
   }
   return by_sequence_.at(found->second);
 }

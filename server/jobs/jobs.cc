@@ -27,9 +27,9 @@ std::array<std::string, 4> DatasetsOf(const v1::JobSpec& spec) {
 }
 
 // A server may stop between publishing a job's version and recording that.
-int64_t VersionMadeBy(const std::string& job, const Registry::Editor& editor) {
-  if (!editor.exists()) return 0;
-  const store::Manifest manifest = editor.Manifest();
+int64_t VersionMadeBy(const std::string& job, const ModelWriter& writer) {
+  if (!writer.exists()) return 0;
+  const store::Manifest manifest = writer.Manifest();
   for (const v1::Version& version : manifest.versions()) {
     if (version.job() == job) return version.number();
   }
@@ -44,8 +44,8 @@ void RequireSameDatasets(const store::JobRecord& record, const Datasets& dataset
   }
 }
 
-size_t BytesToReserve(const DatasetTraining& training, const Registry::Editor& editor) {
-  return training.all_bytes() - (training.parent() != 0 ? editor.PreloadedBytes() : 0);
+size_t BytesToReserve(const DatasetTraining& training, const ModelWriter& writer) {
+  return training.all_bytes() - (training.parent() != 0 ? writer.PreloadedBytes() : 0);
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
   constexpr size_t kLargestSpec = 1 << 20;
   if (spec.ByteSizeLong() > kLargestSpec)
     Reject("a job's options take at most 1 MiB; use * for many columns");
-  const Registry::Editor editor(registry_, spec.name(), execution);
+  const ModelWriter writer(registry_, spec.name(), execution);
   const auto repeats = [&](const store::JobRecord& record) {
     return !request_id.empty() && record.request_id() == request_id;
   };
@@ -107,13 +107,14 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
     if (earlier[0].fingerprint() != fingerprint) RejectReusedId(request_id);
     return earlier[0].job();
   }
-  RequireIdle(editor);
+  RequireIdle(writer);
   if (table_.Count(v1::Job::STATE_QUEUED) + table_.Count(v1::Job::STATE_RUNNING) >= max_jobs_) {
     Fail(ErrorKind::kResourceExhausted,
-         "{} jobs have not ended yet; wait for one, or raise --max-jobs", max_jobs_);
+         "{} jobs have not ended yet; wait for one, or have the server's max_jobs raised",
+         max_jobs_);
   }
   // An online run has its own seed, which a fresh one would replace.
-  if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !editor.exists())) {
+  if (!spec.options().has_seed() && (spec.mode() != v1::JobSpec::MODE_ONLINE || !writer.exists())) {
     spec.mutable_options()->set_seed(FreshSeed());
   }
   store::JobRecord record;
@@ -121,9 +122,9 @@ v1::Job Jobs::Start(v1::JobSpec spec, const std::string& request_id, uint64_t fi
     if (!dataset.empty())
       (*record.mutable_dataset_fingerprints())[dataset] = datasets_.Fingerprint(dataset);
   }
-  const DatasetTraining training(spec, editor, datasets_, memory_, execution);
-  memory_.RequireRoomEver(BytesToReserve(training, editor), "the job");
-  training.CheckRows(execution);
+  const DatasetTraining training(spec, writer, datasets_, memory_, execution);
+  memory_.RequireRoomEver(BytesToReserve(training, writer), "the job");
+  training.CheckRows();
 
   // Every job's end needs this lock, so the rows were read without it, and may have gone since.
   const std::shared_lock datasets_stay(dataset_use_);
@@ -176,14 +177,14 @@ v1::Job Jobs::Cancel(const std::string& id, const Execution& execution) {
   }
 }
 
-void Jobs::RequireIdle(const Registry::Editor& editor) const {
+void Jobs::RequireIdle(const ModelWriter& writer) const {
   const auto active = table_.Find([&](const store::JobRecord& record) {
-    return !HasEnded(record.job()) && record.job().spec().name() == editor.name();
+    return !HasEnded(record.job()) && record.job().spec().name() == writer.name();
   });
   if (active.empty()) return;
-  Fail(ErrorKind::kFailedPrecondition,
-       "the model {0} is being trained; wait for {1}, or run `rbm cancel {1}`", editor.name(),
-       active[0].job().id());
+  FailWith({"JOB_HOLDS_IT", {{"job", active[0].job().id()}}}, ErrorKind::kFailedPrecondition,
+           "the model {} is being trained; wait for {}, or cancel it", writer.name(),
+           active[0].job().id());
 }
 
 std::string Jobs::UserOf(const std::string& dataset, const std::string& except_job) const {
@@ -199,8 +200,8 @@ void Jobs::DeleteDataset(const std::string& name) {
   CheckName("dataset", name);
   const std::lock_guard lock(dataset_use_);
   if (const std::string user = UserOf(name); !user.empty()) {
-    Fail(ErrorKind::kFailedPrecondition,
-         "the dataset {0} is in use; wait for {1}, or run `rbm cancel {1}`", name, user);
+    FailWith({"JOB_HOLDS_IT", {{"job", user}}}, ErrorKind::kFailedPrecondition,
+             "the dataset {} is in use; wait for {}, or cancel it", name, user);
   }
   datasets_.Delete(name);
 }
@@ -275,10 +276,10 @@ std::unique_ptr<DatasetTraining> Jobs::Prepare(const v1::JobSpec& spec, Budget::
     memory_.RequireRoomEver(needed, "the job");
     if (Clock::now() < next_try || !memory_.HasRoom(needed)) continue;
     try {
-      const Registry::Editor editor(registry_, spec.name(), execution);
+      const ModelWriter writer(registry_, spec.name(), execution);
       auto training =
-          std::make_unique<DatasetTraining>(spec, editor, datasets_, memory_, execution);
-      needed = BytesToReserve(*training, editor);
+          std::make_unique<DatasetTraining>(spec, writer, datasets_, memory_, execution);
+      needed = BytesToReserve(*training, writer);
       if (memory.TryToAdd(training->more_bytes())) return training;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kBusy) throw;
@@ -296,8 +297,8 @@ int64_t Jobs::TrainAndPublish(Work& work) {
   Budget::Share memory(memory_);
 
   {
-    const Registry::Editor editor(registry_, job.spec().name());
-    if (const int64_t version = VersionMadeBy(job.id(), editor)) return version;
+    const ModelWriter writer(registry_, job.spec().name());
+    if (const int64_t version = VersionMadeBy(job.id(), writer)) return version;
     if (work.record.attempts() == kMostAttempts) {
       Fail(
           ErrorKind::kResourceExhausted,
@@ -332,12 +333,13 @@ int64_t Jobs::TrainAndPublish(Work& work) {
     if (saves && stopping) Fail(ErrorKind::kCancelled, "the server is stopping");
   };
 
-  NewVersion version = training->Run(checkpointer.Read(), observe, execution);
+  NewVersion version =
+      training->Run(checkpointer.Read(), observe, [&] { checkpointer.NoteStale(); });
   job.set_seconds(checkpointer.seconds());
   version.origin.set_job(job.id());
-  Registry::Editor editor(registry_, job.spec().name());
+  ModelWriter writer(registry_, job.spec().name());
   if (work.cancelled) execution.ThrowIfCancelled();
-  return editor.Publish(std::move(version));
+  return writer.Publish(std::move(version));
 }
 
 // The end is on disk before the datasets and the checkpoint go, so that no restart takes the job up

@@ -9,7 +9,7 @@
 #include "server/ops/priority.h"
 #include "server/options.h"
 #include "server/store/datasets.h"
-#include "server/store/registry.h"
+#include "server/store/model_writer.h"
 
 namespace rbm::server {
 
@@ -44,8 +44,8 @@ class Jobs {
   // Returns once the job has ended.
   v1::Job Cancel(const std::string& id, const Execution& execution);
 
-  // Throws if a job is to train the editor's model. None can start while the editor lives.
-  void RequireIdle(const Registry::Editor& editor) const;
+  // Throws if a job is to train the writer's model. None can start while the writer lives.
+  void RequireIdle(const ModelWriter& writer) const;
   // Throws if a job needs the dataset.
   void DeleteDataset(const std::string& name);
 

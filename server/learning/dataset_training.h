@@ -2,10 +2,8 @@
 
 #include <functional>
 
-#include "core/train/trainer.h"
+#include "core/model/training_tables.h"
 #include "server/learning/online_update.h"
-#include "server/learning/scratch_rows.h"
-#include "server/learning/training_tables.h"
 #include "server/store/datasets.h"
 
 namespace rbm::server {
@@ -18,9 +16,9 @@ class DatasetTraining {
   // `save` is null once the work is done.
   using Observer = std::function<void(const TrainingProgress&, const Save& save)>;
 
-  // Settles the columns, and throws if the specification cannot work. Needs the editor only until
-  // it returns.
-  DatasetTraining(const v1::JobSpec& spec, const Registry::Editor& editor, Datasets& datasets,
+  // Settles the columns, and throws if the specification cannot work. Needs the writer only until
+  // it returns, and borrows the execution.
+  DatasetTraining(const v1::JobSpec& spec, const ModelWriter& writer, Datasets& datasets,
                   Budget& memory, const Execution& execution);
 
   // The memory that Run() needs besides what this holds already, and both together.
@@ -32,11 +30,11 @@ class DatasetTraining {
   int64_t parent() const { return start_ ? start_->number : 0; }
 
   // Throws at the first cell that the model cannot take.
-  void CheckRows(const Execution& execution) const;
+  void CheckRows() const;
 
-  // Once only.
+  // Once only. `on_stale` is called if the checkpoint turns out not to fit.
   NewVersion Run(std::optional<store::JobCheckpoint> checkpoint, const Observer& observer,
-                 const Execution& execution);
+                 const std::function<void()>& on_stale);
 
   // Turns the trainer's likelihoods into those of the data's own units, once the run has begun.
   double likelihood_offset() const { return likelihood_offset_; }
@@ -44,12 +42,13 @@ class DatasetTraining {
  private:
   // Empty if the name is.
   std::optional<Table> Open(const std::string& name);
-  NewVersion RunOnline(OnlineUpdate update, RowSet rows,
-                       const std::optional<store::JobCheckpoint>& checkpoint,
-                       const Observer& observer, const Execution& execution) const;
+  NewVersion RunOnline(RowSet rows, const std::optional<store::JobCheckpoint>& checkpoint,
+                       const Observer& observer, const std::function<void()>& on_stale);
 
   Datasets& datasets_;
-  v1::TrainingOptions options_;
+  const Execution& execution_;
+  TrainingOptions options_;
+  std::vector<std::unique_ptr<OpenDataset>> opened_;
   std::optional<TrainingTables> tables_;
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;

@@ -19,7 +19,7 @@ TrainingOptions Merged(v1::TrainingOptions options, const v1::TrainingOptions& g
     options.clear_momentum();
   }
   options.MergeFrom(given);
-  return FromMessage(options);
+  return wire::FromMessage(options);
 }
 
 // A new run keeps the seed and the regularization that the version was trained with.
@@ -33,105 +33,60 @@ v1::TrainingOptions InheritedBy(const Snapshot& snapshot) {
   return options;
 }
 
-// Grows the share to `bytes`. An update that can never fit beside the version that it goes on from,
-// which takes `beside`, must not be told to try again.
-void Reserve(Budget::Share& memory, size_t bytes, size_t beside) {
-  memory.budget().RequireRoomEver(bytes + beside, "the update");
-  memory.Add(bytes - memory.bytes(), "the update");
-}
-
-size_t BytesBeside(const Registry::Editor& editor, const Snapshot& current) {
-  return current.memory.bytes() - editor.PreloadedBytes();
-}
-
-// The chains are counted once their number is known, which is before they are made.
-OnlineTrainer WithChains(OnlineTrainer trainer, Budget::Share& memory, size_t beside = 0) {
-  const Rbm& rbm = trainer.rbm();
-  Reserve(memory, TrainingBytes(trainer.settings(), rbm.visible, rbm.hidden), beside);
-  return trainer;
-}
-
-OnlineTrainer Resume(const Registry::Editor& editor, const Snapshot& current,
-                     const v1::TrainingOptions& given, Budget::Share& memory) {
-  CheckOnline(FromMessage(given), current.model);
-  CheckSameColumns(given, current.model.columns);
-  Reserve(memory, TrainingBytes({}, current.model.rbm.visible, current.model.rbm.hidden),
-          BytesBeside(editor, current));
-  if (const std::optional<store::Trainer> record = editor.Trainer()) {
-    return {FromRecord(*record), Merged(record->options(), given)};
-  }
-  const store::Manifest manifest = editor.Manifest();
-  const bool untrained =
-      FindVersion(manifest, current.number)->source() == v1::Version::SOURCE_CREATED;
-  const TrainingOptions options = Merged(InheritedBy(current), given);
-  return {StartOnline(current.model, untrained, options), options};
-}
-
-OnlineTrainer Begin(const Layer& visible, const v1::TrainingOptions& given, Budget::Share& memory) {
-  TrainingOptions options = FromMessage(given);
-  if (!given.has_seed()) options.seed = FreshSeed();
-  CheckOnline(options, {});
-  CheckOptions(options);
-  const Layer hidden = ChooseHiddenLayer(options, 0, visible);
-  memory.Add(TrainingBytes({}, visible, hidden), "the update");
-  const Rbm untrained = UntrainedRbm(visible, hidden, options.seed);
-  return {StartOnline({untrained}, true, options), options};
-}
-
 }  // namespace
 
-OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given,
+OnlineUpdate::OnlineUpdate(const ModelWriter& writer, const v1::TrainingOptions& given,
                            Budget& memory)
-    : OnlineUpdate(editor, *editor.Current(), given, memory) {}
-
-OnlineUpdate::OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
-                           const v1::TrainingOptions& given, Budget& memory)
-    : columns_(current.model.columns),
-      visible_(current.model.visible()),
-      parent_(current.number),
-      inherited_quantiles_(current.model.energy_quantiles),
-      memory_(memory),
-      trainer_(WithChains(Resume(editor, current, given, memory_), memory_,
-                          BytesBeside(editor, current))) {}
+    : parent_(writer.Current()),
+      start_(parent_->model),
+      parent_bytes_(parent_->memory.bytes() - writer.PreloadedBytes()),
+      memory_(memory) {
+  CheckOnline(wire::FromMessage(given), &start_);
+  CheckSameColumns(wire::ColumnOptionsOf(given), start_.columns);
+  Reserve({}, start_.visible(), start_.hidden());
+  if (const std::optional<store::Trainer> record = writer.Trainer()) {
+    const TrainingOptions options = Merged(record->options(), given);
+    CheckOnline(options, &start_);
+    trainer_.emplace(FromRecord(*record), options);
+  } else {
+    const bool untrained =
+        FindVersion(writer.Manifest(), parent_->number)->source() == v1::Version::SOURCE_CREATED;
+    trainer_.emplace(StartOnline(start_, untrained, Merged(InheritedBy(*parent_), given)));
+  }
+  // The chains are counted once their number is known, which is before they are made.
+  Reserve(trainer_->settings(), start_.visible(), start_.hidden());
+}
 
 OnlineUpdate::OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given,
                            Budget& memory)
-    : columns_(std::move(columns)),
-      visible_(visible),
-      memory_(memory),
-      trainer_(WithChains(Begin(visible, given, memory_), memory_)) {}
-
-NewVersion OnlineUpdate::Finish(const Execution& execution) && {
-  NewVersion version{{trainer_.Current(execution), ToJson(ToMessage(trainer_.Summary()))}, {}};
-  version.file.model.columns = std::move(columns_);
-  // Too few rows to rank against have also hardly moved the model.
-  std::vector<float>& quantiles = version.file.model.energy_quantiles;
-  if (quantiles.empty()) quantiles = std::move(inherited_quantiles_);
-  version.origin.set_source(v1::Version::SOURCE_ONLINE);
-  version.origin.set_parent(parent_);
-  version.trainer = ToRecord(std::move(trainer_).TakeState());
-  return version;
+    : memory_(memory) {
+  TrainingOptions options = wire::FromMessage(given);
+  if (!given.has_seed()) options.seed = FreshSeed();
+  CheckOnline(options, nullptr);
+  const Layer hidden = ChooseHiddenLayer(options, 0, visible);
+  Reserve(ChooseOnlineSettings(options, visible, hidden), visible, hidden);
+  start_ = UntrainedModel(std::move(columns), visible, hidden, options.seed);
+  trainer_.emplace(StartOnline(start_, true, options));
 }
 
-// A command may repeat the options that made the model, as long as they still describe it.
-void CheckSameColumns(const v1::TrainingOptions& options, const Columns& columns) {
-  if (options.has_scale() && options.scale() != columns.scale) {
-    Reject("the model has the scale {}; only training from scratch can change that", columns.scale);
-  }
-  bool same = columns.absent_is_missing || !options.absent_is_missing();
-  for (const std::string& marker : options.missing_markers())
-    same &= std::ranges::count(columns.missing_markers, marker) != 0;
-  for (const v1::ColumnChoice& choice : options.column_types()) {
-    const auto type = static_cast<ColumnType>(choice.type());
-    bool found = columns.list.empty() && type == ColumnType::kBinary;
-    for (size_t c = 0; c < columns.list.size(); ++c) {
-      const std::string& which = choice.column();
-      found |= columns.list[c].type == type &&
-               (which == "*" || which == columns.list[c].name || which == std::to_string(c + 1));
-    }
-    same &= found;
-  }
-  if (!same) Reject("the model's columns are settled; only training from scratch can change them");
+// An update that can never fit beside the version that it goes on from must not be told to try
+// again.
+void OnlineUpdate::Reserve(const Settings& settings, const Layer& visible, const Layer& hidden) {
+  const size_t bytes = TrainingBytes(settings, visible, hidden);
+  memory_.budget().RequireRoomEver(bytes + parent_bytes_, "the update");
+  memory_.Add(bytes - memory_.bytes(), "the update");
+}
+
+NewVersion OnlineUpdate::Finish(const Execution& execution) && {
+  NewVersion version{
+      {UpdatedModel(start_, *trainer_, execution), ToJson(ToMessage(trainer_->Summary()))}, {}};
+  version.origin.set_source(v1::Version::SOURCE_ONLINE);
+  version.origin.set_parent(parent_ ? parent_->number : 0);
+  version.trainer = ToRecord(trainer_->state());
+  // The version's files are written next, and need the room.
+  trainer_.reset();
+  parent_.reset();
+  return version;
 }
 
 }  // namespace rbm::server

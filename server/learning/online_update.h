@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/train/online.h"
-#include "server/store/registry.h"
+#include "core/model/online_update.h"
+#include "server/store/model_writer.h"
 
 namespace rbm::server {
 
@@ -9,32 +9,29 @@ namespace rbm::server {
 // its share of `memory` while it lives.
 class OnlineUpdate {
  public:
-  // Goes on from the editor's current version, and from its stored trainer if it has one.
-  OnlineUpdate(const Registry::Editor& editor, const v1::TrainingOptions& given, Budget& memory);
+  // Goes on from the writer's current version, and from its stored trainer if it has one.
+  OnlineUpdate(const ModelWriter& writer, const v1::TrainingOptions& given, Budget& memory);
   // For a model that does not exist yet.
   OnlineUpdate(Columns columns, const Layer& visible, const v1::TrainingOptions& given,
                Budget& memory);
 
-  const Columns& columns() const { return columns_; }
-  const Layer& visible() const { return visible_; }
-  OnlineTrainer& trainer() { return trainer_; }
+  const Model& start() const { return start_; }
+  OnlineTrainer& trainer() { return *trainer_; }
   size_t bytes() const { return memory_.bytes(); }
 
   NewVersion Finish(const Execution& execution) &&;
 
  private:
-  OnlineUpdate(const Registry::Editor& editor, const Snapshot& current,
-               const v1::TrainingOptions& given, Budget& memory);
+  // Grows the share to what training with these settings takes.
+  void Reserve(const Settings& settings, const Layer& visible, const Layer& hidden);
 
-  Columns columns_;
-  Layer visible_;
-  int64_t parent_ = 0;
-  std::vector<float> inherited_quantiles_;
+  // Null for a new model.
+  std::shared_ptr<const Snapshot> parent_;
+  Model start_;
+  // What the parent takes of the memory that the update could otherwise have.
+  size_t parent_bytes_ = 0;
   Budget::Share memory_;
-  OnlineTrainer trainer_;
+  std::optional<OnlineTrainer> trainer_;
 };
-
-// Throws if the options would change columns that are inherited.
-void CheckSameColumns(const v1::TrainingOptions& options, const Columns& columns);
 
 }  // namespace rbm::server

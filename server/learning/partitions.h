@@ -1,55 +1,45 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-
-#include "core/evaluate/likelihood.h"
-#include "server/store/registry.h"
+#include "core/model/log_partition.h"
+#include "server/store/model_writer.h"
 
 namespace rbm::server {
 
-// The rows of a call, as far as they bear on log Z.
-struct Evidence {
-  // More than this many different rows tell annealing nothing new.
-  static constexpr size_t kEnoughRows = 128;
-
-  size_t different_rows = 0;
-  // What they prove.
-  LogPartitionBound bound;
-  // Whole states for AIS to start from.
-  std::function<States()> starts;
-};
-
-// Works out the log Z of versions, and keeps it with them so that scores do not move. An estimate
-// is only as good as the rows that it was made from, so each later call's rows are held against it,
-// and it gives way to a better one. Thread-safe: calls that need the same estimate make it once.
+// Works out the log Z of versions, and keeps it with them so that scores do not move, until a
+// better estimate takes its place. Thread-safe: calls that need the same estimate make it once.
 class Partitions {
  public:
+  struct Query {
+    RowSource rows;
+    v1::Method method;
+    std::optional<uint64_t> seed;
+    // From an earlier reply. It serves until the rows refute it.
+    std::optional<LogPartition> given;
+    std::function<void(size_t)> reserve_memory;
+    const Execution& execution;
+  };
+
   explicit Partitions(Registry& registry) : registry_(registry) {}
 
-  // What the version keeps, unless `seed` is set or `method` asks for another kind. An exact sum
-  // needs no evidence.
-  v1::LogPartition Get(const Snapshot& snapshot, const std::function<Evidence()>& evidence,
-                       v1::Method method, std::optional<uint64_t> seed, const Execution& execution);
+  // What the version keeps, unless the query has a seed or asks for another method.
+  LogPartition Get(const Snapshot& snapshot, const Query& query);
 
  private:
   struct Known {
-    v1::LogPartition partition;
+    std::optional<LogPartition> partition;
     // What the manifest said when this was noted. If that changes, the manifest counts.
     std::string stored;
     // The modes that no rows show have been looked for since the server started.
     bool probed = false;
   };
 
-  v1::LogPartition Sum(const Snapshot& snapshot, std::optional<uint64_t> seed,
-                       const Execution& execution);
-  v1::LogPartition Estimate(const Snapshot& snapshot, const Evidence& evidence,
-                            const Execution& execution);
+  LogPartition Sum(const Snapshot& snapshot, const Query& query);
+  LogPartition Estimate(const Snapshot& snapshot, const Evidence& evidence, const Query& query);
   uint64_t SeedFor(const Snapshot& snapshot) const;
 
   Known Find(const Snapshot& snapshot);
   // Returns `partition`.
-  v1::LogPartition Keep(const Snapshot& snapshot, const v1::LogPartition& partition);
+  LogPartition Keep(const Snapshot& snapshot, const LogPartition& partition);
   bool Store(const Snapshot& snapshot, const v1::LogPartition& partition);
 
   Registry& registry_;

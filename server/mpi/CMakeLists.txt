@@ -4,7 +4,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-rbm_program(rbm-train-mpi SOURCES command_line.cc main.cc ranks.cc shares.cc
+rbm_program(rbm-train-mpi SOURCES command_line.cc main.cc ranks.cc
   PRIVATE rbm_cli rbm_server MPI::MPI_C)
 target_compile_definitions(rbm-train-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 # The .deb leaves it out, and so needs no MPI.

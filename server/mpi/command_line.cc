@@ -1,7 +1,7 @@
 #include "server/mpi/command_line.h"
 
 #include "client/cli/command_options.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 
 namespace rbm::mpi {
 

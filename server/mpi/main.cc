@@ -1,17 +1,19 @@
-// rbm-train-mpi: the server's training, shared among the ranks of mpirun.
+// rbm-train-mpi: the core's training, shared among the ranks of mpirun.
 
 #include <csignal>
 
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
-#include "core/base/machine.h"
-#include "core/io/checksum.h"
+#include "client/cli/remedies.h"
+#include "client/cli/training_files.h"
+#include "core/base/checksum.h"
+#include "core/base/system_limits.h"
+#include "core/model/training_tables.h"
 #include "server/convert/messages.h"
 #include "server/convert/trainer_record.h"
 #include "server/jobs/checkpointer.h"
 #include "server/mpi/command_line.h"
 #include "server/mpi/ranks.h"
-#include "server/mpi/shares.h"
 #include "server/ops/log.h"
 #include "server/store/record_file.h"
 
@@ -37,6 +39,33 @@ store::JobCheckpoint SharedCheckpoint(const CommandLine& line, server::Checkpoin
   ranks.Broadcast(bytes);
   checkpoint.ParseFromString(bytes);
   return checkpoint;
+}
+
+// Every rank reads the whole files, so that all settle on the same columns.
+TrainingTables::Sources OpenFiles(const cli::Arguments& arguments, const Model* start,
+                                  std::deque<Cells>& labels) {
+  const auto open = [&](const std::string& path, const ReadOptions& options) {
+    Table table = TableInFile(path, options);
+    table.head.unseen_is_missing = arguments.unseen_as_missing;
+    if (arguments.image.width != 0) table.traits.image = arguments.image;
+    return table;
+  };
+  const auto open_labels = [&](const std::string& path, size_t rows) -> std::optional<Table> {
+    if (path.empty()) return std::nullopt;
+    return TableOf(labels.emplace_back(cli::ReadLabels(arguments, path, rows)).view());
+  };
+  const ReadOptions options =
+      start != nullptr ? ReadOptionsFor(arguments.read, start->columns, start->visible().size())
+                       : cli::TrainingReadOptions(arguments);
+  TrainingTables::Sources sources{open(arguments.file, options)};
+  if (!arguments.valid_file.empty()) {
+    const TableShape shape = TableReader(arguments.file, options).shape();
+    sources.valid = open(arguments.valid_file, cli::ValidationReadOptions(options, shape));
+  }
+  sources.labels = open_labels(arguments.labels_file, sources.train.rows);
+  sources.valid_labels =
+      open_labels(arguments.valid_labels_file, sources.valid ? sources.valid->rows : 0);
+  return sources;
 }
 
 void Print(const CommandLine& line, const v1::TrainingSummary& summary, const Columns& columns,
@@ -79,9 +108,13 @@ void Run(const CommandLine& line, const Ranks& ranks) {
     start = WithContext(line.start_file, [&] { return ParseModel(file.bytes()).model; });
     fingerprint = Checksum(file.bytes(), fingerprint);
   }
-  Shares shares(arguments, start ? &*start : nullptr, ranks);
+  const Model* from = start ? &*start : nullptr;
+  std::deque<Cells> labels;
+  const TrainingTables tables(OpenFiles(arguments, from, labels),
+                              wire::ColumnOptionsOf(arguments.training), from);
+  EncodedTables shares(tables, fs::temp_directory_path(), ReserveNothing, ranks);
   const std::vector<size_t> checksum{(fingerprint ^ shares.checksum()) >> 12};
-  if (ranks.Total(ranks.Agreed(checksum) == checksum ? 0 : 1) != 0)
+  if (ranks.Any(ranks.OfFirst(checksum) != checksum))
     Reject("the ranks have read different files; each needs the same {} {}", arguments.file,
            line.start_file);
 
@@ -91,10 +124,11 @@ void Run(const CommandLine& line, const Ranks& ranks) {
   v1::TrainingOptions options = arguments.training;
   if (!options.has_seed()) options.set_seed(earlier.seed());
   fingerprint = Checksum(options.SerializeAsString(), fingerprint ^ shares.checksum());
-  if (!earlier.runs().empty() && earlier.fingerprint() != fingerprint) {
+  const auto refuse_checkpoint = [&] {
     Reject("{} is from other rows, options or another number of ranks; repeat those, or delete it",
            line.checkpoint_file);
-  }
+  };
+  if (!earlier.runs().empty() && earlier.fingerprint() != fingerprint) refuse_checkpoint();
 
   cli::ProgressBar bar("training");
   const auto observe = [&](const TrainingProgress& progress) {
@@ -107,13 +141,11 @@ void Run(const CommandLine& line, const Ranks& ranks) {
       record.set_seed(options.seed());
     });
   };
-  TrainedModel trained = Train(
-      {shares.train(), shares.valid(), start ? &*start : nullptr, server::FromMessage(options),
-       shares.tables().labels(), server::FromRecord(earlier), &ranks},
-      observe, Execution(&pool));
+  const TrainedModel trained =
+      shares.Train(wire::FromMessage(options),
+                   {observe, server::FromRecord(earlier), refuse_checkpoint}, Execution(&pool));
   if (!first) return;
   const double seconds = checkpointer.seconds();
-  trained.model.columns = shares.tables().columns();
   const v1::TrainingSummary summary =
       server::ToMessage(trained.summary, shares.likelihood_offset());
   cli::OutputFile output(arguments.output);
@@ -133,8 +165,8 @@ int main(int argc, char** argv) {
   try {
     if (const auto line = rbm::mpi::ParseCommandLine(argc, argv, ranks.rank() == 0))
       rbm::mpi::Run(*line, ranks);
-  } catch (const std::exception& error) {
-    ranks.Abort(rbm::cli::OneLine(error.what()));
+  } catch (const std::exception&) {
+    ranks.Abort(rbm::cli::WithRemedy(rbm::CurrentError()));
   }
   ranks.Finish();
 }

@@ -4,6 +4,9 @@
 
 #include <thread>
 
+#include "core/base/error.h"
+#include "core/base/rows.h"
+
 namespace rbm::mpi {
 namespace {
 

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "core/train/team.h"
+#include "core/train/data/communicator.h"
 
 namespace rbm::mpi {
 
 // The processes that mpirun has started. There is one of these in each, on the main thread.
-class Ranks final : public Team {
+class Ranks final : public Communicator {
  public:
   Ranks();
 

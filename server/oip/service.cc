@@ -19,7 +19,7 @@ constexpr const char* kProbabilities = "probabilities";
 
 std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name,
                                     const std::string& version) {
-  return call.host().registry.Pin(Reference(version.empty() ? name : name + "@" + version));
+  return call.host().registry.cache.Pin(Reference(version.empty() ? name : name + "@" + version));
 }
 
 struct Tensor {
@@ -37,12 +37,13 @@ Tensor CellsOf(const Model& model, const char* name) {
 // In the order of a reply to a request that names none.
 std::vector<Tensor> OutputsOf(const Model& model) {
   std::vector<Tensor> outputs;
-  if (model.depth() != 0) outputs.push_back({kFeatures, "FP32", model.hidden().size()});
+  if (!model.machine->hidden_layers().empty())
+    outputs.push_back({kFeatures, "FP32", model.hidden().size()});
   outputs.push_back(CellsOf(model, kReconstruction));
-  if (model.kind != ModelKind::kAutoencoder) outputs.push_back({kFreeEnergy, "FP64", 0});
-  if (!model.labels.empty()) {
+  if (model.machine->density() != nullptr) outputs.push_back({kFreeEnergy, "FP64", 0});
+  if (!model.labels().empty()) {
     outputs.push_back({kLabel, "BYTES", 1});
-    outputs.push_back({kProbabilities, "FP32", model.labels.size()});
+    outputs.push_back({kProbabilities, "FP32", model.labels().size()});
   }
   return outputs;
 }
@@ -122,7 +123,7 @@ void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
   const Model& model = snapshot->model;
   response.set_name(snapshot->name);
   response.set_platform("rbm");
-  const auto manifest = call.host().registry.Manifest(snapshot->name);
+  const auto manifest = call.host().registry.catalogue.Manifest(snapshot->name);
   for (const v1::Version& version : manifest->versions())
     response.add_versions(std::to_string(version.number()));
   const auto describe = [](const Tensor& tensor, auto& message) {

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/element_type.h"
 #include "core/base/error.h"
+#include "core/base/file.h"
 #include "core/base/rows.h"
-#include "core/io/element_type.h"
-#include "core/io/file.h"
 
 namespace rbm::server {
 namespace {

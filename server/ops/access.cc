@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "proto/wire/secrets.h"
 #include "server/ops/log.h"
 
@@ -88,9 +88,8 @@ void Access::Require(Role role, std::string_view authorization) const {
   if (role == Role::kAnyone || !needs_token()) return;
   constexpr std::string_view kScheme = "bearer ";
   if (absl::AsciiStrToLower(std::string(authorization.substr(0, kScheme.size()))) != kScheme) {
-    Fail(ErrorKind::kUnauthenticated,
-         "the server needs a token; pass --token-file or set RBM_TOKEN, or send `authorization: "
-         "Bearer TOKEN`");
+    FailWith({"NEEDS_TOKEN"}, ErrorKind::kUnauthenticated,
+             "the server needs a token, as `authorization: Bearer TOKEN`");
   }
   const auto digest = DigestOf(authorization.substr(kScheme.size()));
   Role granted = Role::kAnyone;

@@ -12,7 +12,7 @@ void Budget::RequireRoomEver(size_t bytes, std::string_view what) const {
   if (bytes <= room) return;
   Fail(ErrorKind::kResourceExhausted,
        "{} needs {:.1f} MiB of {}, and the server has {:.1f} MiB for all such things{}; make it "
-       "smaller, or raise {}",
+       "smaller, or have its setting {} raised",
        what, bytes / 0x1p20, resource_, room / 0x1p20,
        room < limit_ ? " beside its preloaded models" : "", option_);
 }
@@ -40,7 +40,8 @@ void Budget::Share::Add(size_t bytes, std::string_view what) {
   budget_->RequireRoomEver(bytes_ + bytes, what);
   if (TryToAdd(bytes)) return;
   Fail(ErrorKind::kBusy,
-       "the server has too little {} left for {}; try again when less is in use, or raise {}",
+       "the server has too little {} left for {}; try again when less is in use, or have its "
+       "setting {} raised",
        budget_->resource_, what, budget_->option_);
 }
 

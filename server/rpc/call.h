@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "core/io/checksum.h"
+#include "core/base/checksum.h"
 #include "server/host.h"
 #include "server/ops/access.h"
 #include "server/rpc/places.h"

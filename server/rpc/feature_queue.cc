@@ -13,7 +13,10 @@ constexpr size_t kMostCallsInBatch = 64;
 constexpr size_t kQuickWork = size_t{1} << 19;
 constexpr size_t kWorkWorthSharing = size_t{1} << 25;
 
-size_t WorkOf(size_t rows, const Rbm& rbm) { return rows * rbm.visible.size() * rbm.hidden.size(); }
+size_t WorkOf(size_t rows, const Model& model) {
+  return model.machine->is_one_product() ? rows * model.visible().size() * model.hidden().size()
+                                         : SIZE_MAX;
+}
 
 struct Member {
   explicit Member(QueuedCall& queued) : call(queued) {}
@@ -37,13 +40,13 @@ struct Member {
     response.set_version(snapshot->number);
     query = QueryOf(request, request.first_row(), response);
     const Model& model = snapshot->model;
-    if (model.kind != ModelKind::kRbm || query.layer > 1 || query.seed ||
+    if (!model.machine->is_one_product() || query.layer > 1 || query.seed ||
         request.rows().has_sparse() || request.rows().rows() > kMostRowsToMerge)
       return false;
     input.emplace(request.rows(), model, query.first_row);
     visible = input->Read(0, input->rows());
     if (HasHoles(visible)) return false;
-    PrepareFor(call, model, visible.rows(), model.rbm.hidden.size(),
+    PrepareFor(call, model, visible.rows(), model.hidden().size(),
                query.encoding == v1::ENCODING_TEXT);
     return true;
   }
@@ -57,17 +60,18 @@ struct Member {
 };
 
 Matrix JointFeatures(const std::vector<Member*>& group) {
-  const Rbm& rbm = group[0]->snapshot->model.rbm;
+  const Model& model = group[0]->snapshot->model;
   size_t rows = 0;
   for (const Member* member : group) rows += member->visible.rows();
-  States visible(rows, rbm.visible.size(), group[0]->visible.packed());
+  States visible(rows, model.visible().size(), group[0]->visible.packed());
   for (size_t first = 0; const Member* member : group) {
     CopyRows(member->visible, visible.view().Slice(first, member->visible.rows()));
     first += member->visible.rows();
   }
-  Matrix means(rows, rbm.hidden.size());
-  Infer(rbm, Side::kHidden, visible.view(), {.means = means.view()},
-        Execution(WorkOf(rows, rbm) >= kWorkWorthSharing ? &group[0]->call.host().pool : nullptr));
+  Matrix means(rows, model.hidden().size());
+  model.machine->Features(
+      1, visible.view(), {.means = means.view()},
+      Execution(WorkOf(rows, model) >= kWorkWorthSharing ? &group[0]->call.host().pool : nullptr));
   return means;
 }
 
@@ -96,7 +100,8 @@ void AnswerAlone(QueuedCall& call) {
   member.Run([&] {
     RequireCaller(call);
     const v1::ComputeFeaturesRequest& request = call.request();
-    Answer(call, *call.host().registry.Pin(Reference(request.model())), request, member.response);
+    Answer(call, *call.host().registry.cache.Pin(Reference(request.model())), request,
+           member.response);
     return true;
   });
 }
@@ -107,8 +112,8 @@ bool AnswerIfQuick(QueuedCall& call) {
   Member member(call);
   std::optional<bool> quick;
   member.Run([&] {
-    auto snapshot = call.host().registry.PinIfLoaded(Reference(call.request().model()));
-    quick = snapshot && WorkOf(call.request().rows().rows(), snapshot->model.rbm) <= kQuickWork &&
+    auto snapshot = call.host().registry.cache.PinIfLoaded(Reference(call.request().model()));
+    quick = snapshot && WorkOf(call.request().rows().rows(), snapshot->model) <= kQuickWork &&
             member.Begin(std::move(snapshot));
     return false;
   });
@@ -128,7 +133,7 @@ void AnswerTogether(std::span<const std::shared_ptr<QueuedCall>> calls, SoloQueu
     Member& member = members.emplace_back(*call);
     member.Run([&] {
       RequireCaller(*call);
-      auto snapshot = call->host().registry.PinIfLoaded(Reference(call->request().model()));
+      auto snapshot = call->host().registry.cache.PinIfLoaded(Reference(call->request().model()));
       if (snapshot && member.Begin(std::move(snapshot))) {
         groups[{member.snapshot.get(), member.visible.packed()}].push_back(&member);
       } else {

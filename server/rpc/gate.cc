@@ -16,8 +16,8 @@ constexpr auto kPatienceWithReaders = std::chrono::seconds(10);
 
 Gate::Gate(const Options& options, Host& host) : host_(host), access_(options) {
   while (lanes_.size() < static_cast<size_t>(Lane::kFeatureQueue))
-    lanes_.emplace_back(options.max_calls, "--max-calls");
-  lanes_.emplace_back(options.max_queue, "--max-queue");
+    lanes_.emplace_back(options.max_calls, "max_calls");
+  lanes_.emplace_back(options.max_queue, "max_queue");
   for (const auto methods :
        {ModelMethods, TrainingMethods, InferenceMethods, OpenInferenceMethods}) {
     for (const Method& method : methods(*this))
@@ -38,11 +38,11 @@ void Gate::AddGauges() {
   metrics_.AddGauge("rbm_queue_length", "Feature calls that wait or are being computed.",
                     [this] { return PlacesOf(Lane::kFeatureQueue).Open(); });
   metrics_.AddGauge("rbm_models", "Models on disk.",
-                    [this] { return host_.registry.Count().models; });
+                    [this] { return host_.registry.catalogue.CountModels(); });
   metrics_.AddGauge("rbm_damaged_models", "Models with a file that could not be read.",
-                    [this] { return host_.registry.Count().damaged; });
+                    [this] { return host_.registry.catalogue.CountModels(true); });
   metrics_.AddGauge("rbm_loaded_versions", "Versions in memory.",
-                    [this] { return host_.registry.Count().loaded; });
+                    [this] { return host_.registry.cache.CountLoaded(); });
   metrics_.AddGauge("rbm_memory_budget_bytes", "Memory for models, calls and jobs.",
                     [this] { return host_.memory.limit(); });
   metrics_.AddGauge("rbm_memory_reserved_bytes", "The part of it that is taken.",
@@ -52,9 +52,9 @@ void Gate::AddGauges() {
   if (host_.registry.read_only()) {
     metrics_.AddGauge("rbm_volume_available",
                       "Whether a replica has lately read the data directory.",
-                      [this] { return host_.registry.IsUpToDate() ? 1 : 0; });
+                      [this] { return host_.registry.follower->IsUpToDate() ? 1 : 0; });
     metrics_.AddGauge("rbm_volume_age_seconds", "Since a replica last read the data directory.",
-                      [this] { return host_.registry.SinceLastLook().count(); });
+                      [this] { return host_.registry.follower->SinceLastLook().count(); });
     return;
   }
   for (const auto& [state, name] : {std::pair{v1::Job::STATE_QUEUED, "queued"},

@@ -1,24 +1,11 @@
 #include "server/rpc/inference.h"
 
-#include <cmath>
-
-#include "core/evaluate/queries.h"
-#include "core/sample/sampling.h"
+#include "core/model/queries.h"
 #include "proto/wire/limits.h"
 #include "server/rpc/request_rows.h"
 
 namespace rbm::server {
 namespace {
-
-// The rows with their holes drawn from the model. `filled` keeps them if there are any.
-RowsView WithoutHoles(const Model& model, RowsView rows, uint64_t seed, size_t first_row,
-                      Matrix& filled, const Execution& execution) {
-  if (!HasHoles(rows)) return rows;
-  filled = Matrix(rows.rows(), rows.cols());
-  Complete(model, rows, {.draws = filled.view(), .key = RandomKey(seed), .first_row = first_row},
-           execution);
-  return filled.view();
-}
 
 // Row `first + r` of the rows repeated end to end.
 Matrix Cycle(RequestRows& rows, size_t first, size_t count, size_t units) {
@@ -26,22 +13,6 @@ Matrix Cycle(RequestRows& rows, size_t first, size_t count, size_t units) {
   for (size_t r = 0; r < count; ++r)
     CopyRows(rows.Read((first + r) % rows.rows(), 1), cycled.view().Slice(r, 1));
   return cycled;
-}
-
-// Decode reads hidden rows as if they were a table.
-Columns ColumnsOfHidden(const Layer& hidden) {
-  return {
-      std::vector<Column>(hidden.binary() ? 0 : hidden.size(), {.type = ColumnType::kGaussian})};
-}
-
-void RequireWhole(RowsView hidden, size_t first_row) {
-  if (!HasHoles(hidden)) return;
-  for (size_t r = 0; r < hidden.rows(); ++r) {
-    for (size_t c = 0; c < hidden.cols(); ++c) {
-      if (std::isnan(hidden.At(r, c)))
-        Reject("{}: a hidden value cannot be missing", CellName(first_row + r, c, {}));
-    }
-  }
 }
 
 }  // namespace
@@ -54,13 +25,6 @@ void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells,
   call.CountRows(rows);
 }
 
-void ReserveJoined(Call& call, const Model& model) {
-  if (model.kind != ModelKind::kDbm) return;
-  call.Reserve(2 * sizeof(float) * JoinedLayer(model.stack(), Side::kVisible).size() *
-                   JoinedLayer(model.stack(), Side::kHidden).size(),
-               "the joined layers");
-}
-
 void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
                        v1::Encoding asked) {
   PrepareFor(call, model, rows,
@@ -70,9 +34,7 @@ void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Ma
 }
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request) {
-  if (query.seed && model.kind == ModelKind::kAutoencoder)
-    Fail(ErrorKind::kFailedPrecondition,
-         "an autoencoder's units are not random, so its features cannot be sampled");
+  if (query.seed) model.machine->RequireDensity("sampled features");
   const Content content = !model.hidden(query.layer).binary() ? Content::kNumbers
                           : query.seed                        ? Content::kBits
                                                               : Content::kProbabilities;
@@ -85,28 +47,23 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
   const Execution& execution = call.execution();
   RequestRows input(rows, model, query.first_row);
   PrepareFor(call, model, input.rows(), hidden.size(), query.encoding == v1::ENCODING_TEXT);
-  if (query.seed) ReserveJoined(call, model);
+  if (query.seed) ReserveChains(call, model);
   wire::MatrixWriter out(features, input.rows(), hidden.size(),
                          FeatureEncoding(model, query, input.encoding()));
 
-  // `infer` fills the outputs that it is given.
-  const auto answer = [&](size_t count, size_t first_row, const auto& infer) {
+  // `infer` fills the rows that it is given.
+  const auto answer = [&](size_t count, const auto& infer) {
     States states = hidden.MakeStates(query.seed ? count : 0);
-    const Outputs outputs = query.seed ? ChainStreams{RandomKey(*query.seed), first_row}.Draw(
-                                             Side::kHidden, 0, states.view())
-                                       : Outputs{.means = out.Reserve(count)};
-    infer(outputs);
-    out.Append(query.seed ? RowsView(outputs.states) : RowsView(outputs.means));
+    const StatesView result = query.seed ? states.view() : StatesView(out.Reserve(count));
+    infer(result);
+    out.Append(result);
   };
   const auto answer_dense = [&](RowsView visible, size_t first_row) {
-    answer(visible.rows(), first_row, [&](const Outputs& outputs) {
-      Matrix filled;
-      if (query.seed)
-        visible = WithoutHoles(model, visible, *query.seed, first_row, filled, execution);
-      InferHidden(model, query.layer, visible, outputs, execution);
+    answer(visible.rows(), [&](StatesView result) {
+      rbm::ComputeFeatures(model, query.layer, visible, query.key(), first_row, result, execution);
     });
   };
-  if (input.encoding() != v1::ENCODING_SPARSE || model.kind != ModelKind::kRbm)
+  if (input.encoding() != v1::ENCODING_SPARSE || !model.machine->is_one_product())
     return input.ForEachBlock(model.Width(), execution, answer_dense);
 
   ForEachBlock(input.rows(), RowsPerBlock(hidden.size()), [&](size_t top, size_t count) {
@@ -115,8 +72,10 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
     const SparseView sparse =
         encoder.EncodeSparse(input.ReadCells(top, count), query.first_row + top);
     if (!sparse.empty()) {
-      return answer(count, query.first_row + top, [&](const Outputs& outputs) {
-        InferFromSparse(model.rbm, sparse, encoder.background(), outputs, execution);
+      return answer(count, [&](StatesView result) {
+        model.machine->SparseFeatures(sparse, encoder.background(),
+                                      FeatureOutputs(query.key(), query.first_row + top, result),
+                                      execution);
       });
     }
     ForEachBlock(count, RowsPerBlock(model.visible().size()), [&](size_t first, size_t part) {
@@ -142,7 +101,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& 
                    input.encoding(), false);
   input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t) {
     const MatrixView means = out.Reserve(visible.rows());
-    Reconstruct(model, visible, means, execution);
+    model.machine->Reconstruct(visible, means, execution);
     out.Append(means);
   });
 }
@@ -158,9 +117,8 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& reque
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
                    input.encoding(), false);
   input.ForEachBlock(model.Width(), execution, [&](RowsView hidden, size_t first_row) {
-    RequireWhole(hidden, first_row);
     const MatrixView means = out.Reserve(hidden.rows());
-    Decode(model, request.layer(), hidden, means, execution);
+    Decode(model, request.layer(), hidden, first_row, means, execution);
     out.Append(means);
   });
 }
@@ -178,26 +136,27 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
   const size_t rungs = std::min<size_t>(request.temperatures(), kMaxTemperatures);
   call.Reserve(rungs * ScratchBytes(std::max<size_t>(chains, 16), model.Width()) / 2,
                "the ladders");
-  ReserveJoined(call, model);
+  ReserveChains(call, model);
   VisibleReply out(model, *response.mutable_rows(), chains, request.encoding(),
                    start ? start->encoding() : v1::ENCODING_UNSPECIFIED, !request.probabilities());
   if (start) start->ForEachBlock(0, execution, [](RowsView, size_t) {});
 
   response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  const ModelSampler sampler(model, request.has_steps() ? request.steps() : kDefaultSampleSteps,
-                             request.temperatures(), RandomKey(response.seed()), execution,
-                             request.has_temperature() ? request.temperature() : 1);
-  response.mutable_swap_rates()->Add(sampler.swap_rates().begin(), sampler.swap_rates().end());
+  SampleOptions options{.key = RandomKey(response.seed()), .temperatures = request.temperatures()};
+  if (request.has_steps()) options.steps = request.steps();
+  if (request.has_temperature()) options.temperature = request.temperature();
+  const auto sampler = model.machine->RequireDensity("samples").MakeSampler(options, execution);
+  for (const float rate : sampler->swap_rates()) response.add_swap_rates(rate);
   ForEachBlock(
       chains, RoundUp(RowsPerBlock(model.Width()), kSampleBlock), [&](size_t first, size_t count) {
         const size_t first_chain = request.first_row() + first;
         const Matrix given = start ? Cycle(*start, first, count, units) : Matrix();
         Matrix filled;
         const RowsView from =
-            WithoutHoles(model, given.view(), response.seed(), first_chain, filled, execution);
+            WithDraws(model, given.view(), options.key, first_chain, filled, execution);
         States states = model.visible().MakeStates(count);
         const MatrixView means = request.probabilities() ? out.Reserve(count) : MatrixView();
-        sampler.Sample(first_chain, from, states.view(), means);
+        sampler->Sample(first_chain, from, states.view(), means);
         out.Append(request.probabilities() ? RowsView(means) : RowsView(states.view()));
       });
 }
@@ -208,34 +167,21 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& reque
   const Execution& execution = call.execution();
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
-  ReserveJoined(call, model);
+  ReserveChains(call, model);
   const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
   wire::MatrixWriter out(*response.mutable_rows(), input.rows(), input.cols(),
                          ReplyEncoding(request.encoding(), input.encoding(),
                                        text ? Content::kLabels : Content::kNumbers));
   *response.mutable_rows()->mutable_column_names() = request.rows().column_names();
   if (request.sampled()) response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-
-  const std::vector<Group> variables = model.visible().Variables();
-
+  const auto key = request.sampled() ? std::optional(RandomKey(response.seed())) : std::nullopt;
   input.ForEachBlock(0, execution, [&](RowsView visible, size_t first_row) {
-    Matrix filled(visible.rows(), visible.cols());
-    const Marginals outputs = request.sampled() ? Marginals{.draws = filled.view(),
-                                                            .key = RandomKey(response.seed()),
-                                                            .first_row = first_row}
-                                                : Marginals{.expectations = filled.view()};
-    Complete(model, visible, outputs, execution);
-    const Cells decoded = DecodeRows(model.columns, filled.view());
-    const Matrix known = ToMatrix(visible);
-    Cells cells(input.ReadCells(first_row - request.first_row(), known.rows()),
+    // Reading the cells again may overwrite the rows.
+    const States rows(visible);
+    Cells cells(input.ReadCells(first_row - request.first_row(), rows.rows()),
                 model.columns.absent());
-    for (size_t r = 0; r < known.rows(); ++r) {
-      for (size_t v = 0; v < variables.size(); ++v) {
-        if (!std::isnan(known(r, variables[v].first))) continue;
-        cells.Set(r, input.encoder().SourceOf(v), decoded.view().At(r, v));
-        response.set_filled_cells(response.filled_cells() + 1);
-      }
-    }
+    response.set_filled_cells(response.filled_cells() + Impute(model, input.encoder(), rows.view(),
+                                                               key, first_row, cells, execution));
     out.AppendCells(cells.view());
   });
 }
@@ -244,12 +190,12 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::PredictRequest& requ
             v1::PredictResponse& response) {
   const Model& model = snapshot.model;
   RequireLabels(model);
-  const size_t labels = model.labels.size();
+  const size_t labels = model.labels().size();
   RequestRows input(request.rows(), model, request.first_row());
-  const size_t longest = std::ranges::max(model.labels, {}, &std::string::size).size();
+  const size_t longest = std::ranges::max(model.labels(), {}, &std::string::size).size();
   PrepareFor(call, model, input.rows(), 8 + longest / 4 + (request.probabilities() ? labels : 0),
              request.encoding() == v1::ENCODING_TEXT);
-  ReserveJoined(call, model);
+  ReserveChains(call, model);
   wire::MatrixWriter chosen(*response.mutable_labels(), input.rows(), 1, v1::ENCODING_TEXT);
   std::optional<wire::MatrixWriter> all;
   if (request.probabilities()) {
@@ -257,14 +203,8 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::PredictRequest& requ
                 ReplyEncoding(request.encoding(), input.encoding(), Content::kProbabilities));
   }
   input.ForEachBlock(model.Width(), call.execution(), [&](RowsView visible, size_t) {
-    Matrix chances(visible.rows(), labels);
-    Classify(model, visible, chances.view(), call.execution());
-    Cells cells(visible.rows(), 1);
-    for (size_t r = 0; r < visible.rows(); ++r)
-      cells.Set(
-          r, 0,
-          {{}, model.labels[std::ranges::max_element(chances.row(r)) - chances.row(r).begin()]});
-    chosen.AppendCells(cells.view());
+    const Matrix chances = Classify(model, visible, call.execution());
+    chosen.AppendCells(MostProbableLabels(model, chances).view());
     if (all) all->Append(chances.view());
   });
 }

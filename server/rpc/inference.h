@@ -14,6 +14,10 @@ struct FeatureQuery {
   std::optional<uint64_t> seed;
   size_t first_row;
   size_t layer = 0;
+
+  std::optional<RandomKey> key() const {
+    return seed ? std::optional(RandomKey(*seed)) : std::nullopt;
+  }
 };
 
 // Also reports the seed.
@@ -31,8 +35,10 @@ void PrepareFor(Call& call, const Model& model, size_t rows, size_t reply_cells,
 void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Matrix& given,
                        v1::Encoding asked);
 
-// For the copy of a DBM that its chains run in.
-void ReserveJoined(Call& call, const Model& model);
+// For calls that may run the model's chains.
+inline void ReserveChains(Call& call, const Model& model) {
+  call.Reserve(model.machine->ChainBytes(), "the model's chains");
+}
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request);
 

@@ -6,7 +6,7 @@ namespace {
 
 template <typename Request, typename Response>
 std::shared_ptr<const Snapshot> Pin(Call& call, const Request& request, Response& response) {
-  auto snapshot = call.host().registry.Pin(Reference(request.model()));
+  auto snapshot = call.host().registry.cache.Pin(Reference(request.model()));
   response.set_version(snapshot->number);
   return snapshot;
 }

@@ -1,4 +1,4 @@
-#include "core/train/learner.h"
+#include "core/model/online_update.h"
 #include "core/train/recipe.h"
 #include "proto/wire/columns.h"
 #include "proto/wire/limits.h"
@@ -31,31 +31,31 @@ NewVersion UntrainedVersion(Call& call, const v1::CreateModelRequest& request, u
   options.set_seed(seed);
   options.set_hidden_type(request.hidden_type());
   if (request.has_hidden_units()) options.set_hidden_units(request.hidden_units());
-  const Layer hidden = ChooseHiddenLayer(FromMessage(options), 0, visible);
+  const Layer hidden = ChooseHiddenLayer(wire::FromMessage(options), 0, visible);
   call.Reserve(TrainingBytes({}, visible, hidden) / 3, "the model");
-  NewVersion version{{{UntrainedRbm(visible, hidden, seed), columns}, ToJson(summary)}, {}};
+  NewVersion version{{UntrainedModel(columns, visible, hidden, seed), ToJson(summary)}, {}};
   version.origin.set_source(v1::Version::SOURCE_CREATED);
   return version;
 }
 
 void CreateModel(Call& call, const v1::CreateModelRequest& request,
                  v1::CreateModelResponse& response) {
-  Registry::Editor editor(call.host().registry, request.name(), call.execution());
+  ModelWriter writer(call.host().registry, request.name(), call.execution());
   store::Receipt receipt = ReceiptFor(request);
-  if (const auto earlier = editor.Earlier(receipt)) {
+  if (const auto earlier = writer.Earlier(receipt)) {
     receipt = *earlier;
-  } else if (editor.exists()) {
+  } else if (writer.exists()) {
     Fail(ErrorKind::kAlreadyExists, "there is a model {} already; delete it or pick another name",
-         editor.name());
+         writer.name());
   } else {
-    call.host().jobs->RequireIdle(editor);
+    call.host().jobs->RequireIdle(writer);
     receipt.set_seed(request.has_seed() ? request.seed() : FreshSeed());
     NewVersion version = UntrainedVersion(call, request, receipt.seed());
     version.receipt = receipt;
-    editor.Publish(std::move(version));
+    writer.Publish(std::move(version));
   }
   response.set_seed(receipt.seed());
-  *response.mutable_model() = Describe(editor.name(), editor.Manifest());
+  *response.mutable_model() = Describe(writer.name(), writer.Manifest());
 }
 
 void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelResponse& response) {
@@ -63,40 +63,41 @@ void GetModel(Call& call, const v1::GetModelRequest& request, v1::GetModelRespon
   std::shared_ptr<const Snapshot> snapshot;
   std::optional<v1::Version> version;
   while (!version) {
-    snapshot = call.host().registry.Pin(reference);
-    version = call.host().registry.VersionOf(*snapshot);
+    snapshot = call.host().registry.cache.Pin(reference);
+    version = call.host().registry.cache.VersionOf(*snapshot);
   }
   // This is how a client learns the number that it names in all its further calls.
-  call.host().registry.ExpectMoreReads(snapshot);
+  call.host().registry.cache.ExpectMoreReads(snapshot->name, snapshot->number, snapshot);
   *response.mutable_model() =
-      Describe(reference.name, *call.host().registry.Manifest(reference.name));
+      Describe(reference.name, *call.host().registry.catalogue.Manifest(reference.name));
   v1::VersionDetail& detail = *response.mutable_detail();
   *detail.mutable_version() = *version;
   *detail.mutable_columns() = wire::ToMessage(snapshot->model.columns);
   *detail.mutable_training() = SummaryFromJson(snapshot->training);
-  detail.mutable_labels()->Add(snapshot->model.labels.begin(), snapshot->model.labels.end());
+  detail.mutable_labels()->Add(snapshot->model.labels().begin(), snapshot->model.labels().end());
 }
 
 void ListModels(Call& call, const v1::ListModelsRequest& request,
                 v1::ListModelsResponse& response) {
   const Page page(request);
-  std::vector<v1::Model> models = call.host().registry.List(page.after(), page.items_to_fetch());
+  std::vector<v1::Model> models =
+      call.host().registry.catalogue.List(page.after(), page.items_to_fetch());
   response.set_next_page_token(page.Finish(models, &v1::Model::name));
   response.mutable_models()->Add(models.begin(), models.end());
 }
 
 void DeleteModel(Call& call, const v1::DeleteModelRequest& request,
                  v1::DeleteModelResponse& /*response*/) {
-  Registry::Editor editor(call.host().registry, request.name(), call.execution());
-  call.host().jobs->RequireIdle(editor);
-  editor.DeleteModel(request.force());
+  ModelWriter writer(call.host().registry, request.name(), call.execution());
+  call.host().jobs->RequireIdle(writer);
+  writer.DeleteModel(request.force());
 }
 
 void ListVersions(Call& call, const v1::ListVersionsRequest& request,
                   v1::ListVersionsResponse& response) {
   const Page page(request);
   const uint64_t after = page.after_number(0);
-  const auto manifest = call.host().registry.Manifest(request.name());
+  const auto manifest = call.host().registry.catalogue.Manifest(request.name());
   std::vector<v1::Version> versions;
   for (const v1::Version& version : manifest->versions()) {
     if (versions.size() == page.items_to_fetch()) break;
@@ -110,8 +111,8 @@ void TagVersion(Call& call, const v1::TagVersionRequest& request,
                 v1::TagVersionResponse& response) {
   const Reference reference(request.model());
   CheckName("tag", request.tag());
-  Registry::Editor editor(call.host().registry, reference.name, call.execution());
-  store::Manifest manifest = editor.Manifest();
+  ModelWriter writer(call.host().registry, reference.name, call.execution());
+  store::Manifest manifest = writer.Manifest();
   v1::Version& version = Resolve(
       manifest, request.remove() ? Reference(reference.name + "@" + request.tag()) : reference);
   RemoveTag(manifest, request.tag());
@@ -119,25 +120,25 @@ void TagVersion(Call& call, const v1::TagVersionRequest& request,
   if (version.tags_size() == kMostTags) Reject("a version has at most {} tags", kMostTags);
   if (!request.remove()) version.add_tags(request.tag());
   *response.mutable_version() = version;
-  editor.Commit(std::move(manifest));
+  writer.Commit(std::move(manifest));
 }
 
 void RestoreVersion(Call& call, const v1::RestoreVersionRequest& request,
                     v1::RestoreVersionResponse& response) {
   const Reference reference = PinnedReference(request.model());
-  Registry::Editor editor(call.host().registry, reference.name, call.execution());
-  store::Manifest manifest = editor.Manifest();
+  ModelWriter writer(call.host().registry, reference.name, call.execution());
+  store::Manifest manifest = writer.Manifest();
   // Loading it first keeps a damaged file from becoming current.
-  manifest.set_current(call.host().registry.Pin(reference)->number);
+  manifest.set_current(call.host().registry.cache.Pin(reference)->number);
   *response.mutable_model() = Describe(reference.name, manifest);
-  editor.Commit(std::move(manifest));
+  writer.Commit(std::move(manifest));
 }
 
 void DeleteVersion(Call& call, const v1::DeleteVersionRequest& request,
                    v1::DeleteVersionResponse& /*response*/) {
   const Reference reference = PinnedReference(request.model());
-  Registry::Editor editor(call.host().registry, reference.name, call.execution());
-  editor.DeleteVersion(reference, request.force());
+  ModelWriter writer(call.host().registry, reference.name, call.execution());
+  writer.DeleteVersion(reference, request.force());
 }
 
 void ExportModel(Call& call) {
@@ -145,7 +146,7 @@ void ExportModel(Call& call) {
   call.ReadFirst(request);
   if (!v1::ExportModelRequest::Format_IsValid(request.format())) Reject("the format is not known");
   const Reference reference(request.model());
-  const auto snapshot = call.host().registry.Pin(reference);
+  const auto snapshot = call.host().registry.cache.Pin(reference);
   call.Reserve(MemoryToExport(*snapshot), "the file");
   const std::string file =
       request.format() == v1::ExportModelRequest::FORMAT_ONNX
@@ -175,10 +176,10 @@ void ImportModel(Call& call) {
   memory.Add(MemoryToParseModel(whole.data()), "the model");
   NewVersion version{ParseModel(whole.data()), {}, ReceiptFor(whole)};
   version.origin.set_source(v1::Version::SOURCE_IMPORT);
-  Registry::Editor editor(call.host().registry, whole.name(), call.execution());
-  const auto earlier = editor.Earlier(version.receipt);
+  ModelWriter writer(call.host().registry, whole.name(), call.execution());
+  const auto earlier = writer.Earlier(version.receipt);
   v1::ImportModelResponse response;
-  response.set_version(earlier ? earlier->version() : editor.Publish(std::move(version)));
+  response.set_version(earlier ? earlier->version() : writer.Publish(std::move(version)));
   call.Write(response, true);
 }
 

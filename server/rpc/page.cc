@@ -2,8 +2,8 @@
 
 #include <charconv>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/io/checksum.h"
 
 namespace rbm::server {
 namespace {

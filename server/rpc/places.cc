@@ -59,8 +59,7 @@ bool Places::ShedReading() {
       interrupts.push_back(reading[i]->Evict());
   }
   EndAll(interrupts,
-         "the server has too little memory left to read the request; try again shortly, or raise "
-         "--memory");
+         "the server has too little memory left to read the request; try again shortly");
   return !interrupts.empty();
 }
 
@@ -72,8 +71,9 @@ void Places::Place::Take(Places& lane) {
     if (lane.working_.size() >= lane.places_ ||
         (crowded && Clock::now() - lane.waiting_.front()->waits_since_ < kLeastIdleness)) {
       Fail(ErrorKind::kBusy,
-           "the server is busy with {} such calls; try again shortly, or raise {}", lane.places_,
-           lane.option_);
+           "the server is busy with {} such calls; try again shortly, or have the server's {} "
+           "raised",
+           lane.places_, lane.option_);
     }
     if (crowded) make_room = lane.waiting_.front()->Evict();
     lane_ = &lane;
@@ -93,8 +93,9 @@ void Places::Place::NameModel(std::string_view model) {
   if (lane_->working_.size() > share &&
       static_cast<size_t>(std::ranges::count_if(lane_->working_, same_model)) >= share) {
     Fail(ErrorKind::kBusy,
-         "the server is busy with {} such calls for {}; try again shortly, or raise {}", share,
-         Quote(model), lane_->option_);
+         "the server is busy with {} such calls for {}; try again shortly, or have the server's {} "
+         "raised",
+         share, Quote(model), lane_->option_);
   }
   model_ = model;
 }

@@ -37,6 +37,11 @@ class RequestRows {
     return encoder_.Encode(ReadCells(first, count), first_row_ + first, execution);
   }
 
+  // Borrows this.
+  RowSource AsSource() {
+    return {rows(), [this](size_t first, size_t count) { return Read(first, count); }};
+  }
+
   // Calls `visit(rows, number of the first in the whole table)`. The blocks leave room for results
   // of `other_width`.
   template <typename Visit>

@@ -10,22 +10,22 @@ namespace {
 void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
                 v1::TrainBatchResponse& response) {
   const store::Receipt receipt = ReceiptFor(request);
-  Registry::Editor editor(call.host().registry, request.name(), call.execution());
-  if (const auto earlier = editor.Earlier(receipt)) {
+  ModelWriter writer(call.host().registry, request.name(), call.execution());
+  if (const auto earlier = writer.Earlier(receipt)) {
     response.set_version(earlier->version());
     response.set_repeated(true);
     return;
   }
-  call.host().jobs->RequireIdle(editor);
-  OnlineUpdate update(editor, request.options(), call.host().memory);
-  call.Reserve(ScratchBytes(request.rows().rows(), update.visible().size()), "the rows");
+  call.host().jobs->RequireIdle(writer);
+  OnlineUpdate update(writer, request.options(), call.host().memory);
+  call.Reserve(ScratchBytes(request.rows().rows(), update.start().visible().size()), "the rows");
   call.CountRows(request.rows().rows());
-  RequestRows(request.rows(), update.columns(), update.visible().size())
+  RequestRows(request.rows(), update.start())
       .ForEachBlock(0, call.execution(),
                     [&](RowsView rows, size_t) { update.trainer().Add(rows, call.execution()); });
   NewVersion version = std::move(update).Finish(call.execution());
   version.receipt = receipt;
-  response.set_version(editor.Publish(std::move(version)));
+  response.set_version(writer.Publish(std::move(version)));
 }
 
 void UploadDataset(Call& call) {

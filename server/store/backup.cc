@@ -5,9 +5,9 @@
 
 #include <map>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/io/checksum.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "server/store/layout.h"
 #include "server/store/manifest.h"
 #include "server/store/model_folder.h"

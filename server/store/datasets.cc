@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/io/checksum.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
 #include "server/ops/log.h"
@@ -39,8 +39,8 @@ void OpenDataset::Verify() const {
   }
 }
 
-TableScan OpenDataset::Scanner(const Execution& execution) const {
-  return [this, &execution](const auto& visit) {
+Table OpenDataset::AsTable(const Execution& execution) const {
+  const auto scan = [this, &execution](const auto& visit) {
     v1::Matrix block;
     size_t first_row = 0;
     for (std::string_view rest = file_.bytes(); !rest.empty(); first_row += block.rows()) {
@@ -54,10 +54,16 @@ TableScan OpenDataset::Scanner(const Execution& execution) const {
       visit(wire::MatrixReader(block).Read(0, block.rows()), first_row);
     }
   };
+  const v1::TableTraits& traits = dataset_.traits();
+  return {
+      head_,
+      dataset_.rows(),
+      scan,
+      {{traits.image().height(), traits.image().width()}, traits.zero_based(), traits.aligned()}};
 }
 
 Datasets::Datasets(fs::path folder, size_t most_bytes)
-    : folder_(std::move(folder)), disk_(most_bytes, "disk", "--max-dataset-disk") {
+    : folder_(std::move(folder)), disk_(most_bytes, "disk", "max_dataset_disk") {
   MakeFolder(folder_);
   SyncFolder(folder_);
   const std::vector<fs::path> files(fs::directory_iterator(folder_), {});
@@ -93,8 +99,7 @@ v1::Dataset Datasets::Find(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   const auto found = records_.find(name);
   if (found == records_.end()) {
-    Fail(ErrorKind::kNotFound, "there is no dataset {}; `rbm datasets` shows those that exist",
-         name);
+    FailWith({"NO_SUCH_DATASET"}, ErrorKind::kNotFound, "there is no dataset {}", name);
   }
   return found->second;
 }
@@ -224,7 +229,8 @@ void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& executio
 void Datasets::Upload::CheckFinite(const CellsView& cells) const {
   const auto check = [this](size_t r, size_t c, float value) {
     if (std::isinf(value))
-      Reject("{}: {} is not a finite number", CellName(rows_ + r, c, head_.names), value);
+      RejectCell("BAD_CELL", rows_ + r, c, head_.names,
+                 fmt::format("{} is not a finite number", value));
   };
   cells.sparse.ForEach(check);
   const ConstMatrixView floats = cells.numbers.floats();

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "core/base/execution.h"
-#include "core/io/file.h"
-#include "core/model/column_inference.h"
+#include "core/base/file.h"
+#include "core/table/column_inference.h"
 #include "server/ops/budget.h"
 #include "server/store/layout.h"
 #include "server/store/name_locks.h"
@@ -22,12 +22,8 @@ class OpenDataset {
   // Throws kDataLoss unless the file has its checksum.
   void Verify() const;
 
-  size_t rows() const { return dataset_.rows(); }
-  const TableHead& head() const { return head_; }
-  const v1::TableTraits& traits() const { return dataset_.traits(); }
-
   // Borrows the dataset and the execution.
-  TableScan Scanner(const Execution& execution) const;
+  Table AsTable(const Execution& execution) const;
 
  private:
   MappedFile file_;

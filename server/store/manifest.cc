@@ -48,11 +48,11 @@ const v1::Version& Resolve(const store::Manifest& manifest, const Reference& ref
          reference.name, reference.number, kKeptOnlineVersions);
   }
   if (reference.tag.empty()) {
-    Fail(ErrorKind::kNotFound, "the model {} has no version {}; `rbm versions {}` lists them",
-         reference.name, reference.number, reference.name);
+    FailWith({"NO_SUCH_VERSION", {{"model", reference.name}}}, ErrorKind::kNotFound,
+             "the model {} has no version {}", reference.name, reference.number);
   }
-  Fail(ErrorKind::kNotFound, "the model {} has no tag {}; `rbm versions {}` lists them",
-       reference.name, reference.tag, reference.name);
+  FailWith({"NO_SUCH_VERSION", {{"model", reference.name}}}, ErrorKind::kNotFound,
+           "the model {} has no tag {}", reference.name, reference.tag);
 }
 
 v1::Version& Resolve(store::Manifest& manifest, const Reference& reference) {
@@ -127,9 +127,9 @@ void EraseVersion(store::Manifest& manifest, int64_t number) {
 
 void RequireUntagged(const std::string& name, const v1::Version& version) {
   if (version.tags().empty()) return;
-  Fail(ErrorKind::kFailedPrecondition,
-       "{}@{} has the tag {}; move or remove that first, or force the deletion", name,
-       version.number(), version.tags(0));
+  FailWith({"NEEDS_FORCE"}, ErrorKind::kFailedPrecondition,
+           "{}@{} has the tag {}; move or remove that first, or force the deletion", name,
+           version.number(), version.tags(0));
 }
 
 void RemoveTag(store::Manifest& manifest, const std::string& tag) {

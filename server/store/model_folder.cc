@@ -2,8 +2,8 @@
 
 #include <charconv>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/io/checksum.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
 #include "server/store/manifest.h"

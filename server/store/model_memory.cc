@@ -3,14 +3,16 @@
 namespace rbm::server {
 
 size_t MemoryToHold(const ModelFile& file) {
-  // Each row is a unit, which has a few numbers of its own.
-  const auto of_matrix = [](const Matrix& matrix) {
-    return matrix.rows() * (matrix.stride() * sizeof(float) + 32);
-  };
-  size_t bytes = file.training.size() + of_matrix(file.model.bm.couplings);
-  for (const Rbm* rbm : file.model.AllRbms())
-    bytes += of_matrix(rbm->weights) + of_matrix(rbm->transposed);
-  for (const std::string& label : file.model.labels) bytes += label.size();
+  size_t bytes = file.training.size();
+  for (const NamedTensor& tensor : file.model.Tensors()) {
+    if (tensor.matrix == nullptr) continue;
+    // Weights are held both ways, in padded rows. Each row is a unit, with a few numbers of its
+    // own.
+    const auto [rows, cols] = std::pair(tensor.matrix->rows(), tensor.matrix->cols());
+    bytes += sizeof(float) * (rows * Matrix::StrideFor(cols) + cols * Matrix::StrideFor(rows)) +
+             32 * (rows + cols);
+  }
+  for (const std::string& label : file.model.labels()) bytes += label.size();
   for (const Column& column : file.model.columns.list) {
     bytes += sizeof(Column) + column.name.size();
     for (const std::string& label : column.categories) bytes += label.size();
@@ -31,9 +33,10 @@ size_t MemoryToDescribe(const Columns& columns) {
 
 // The weights are copied once without their padding, and once into the file.
 size_t MemoryToExport(const ModelFile& file) {
-  size_t weights = file.model.bm.couplings.rows() * file.model.bm.couplings.cols();
-  for (const Rbm* rbm : file.model.AllRbms()) weights += rbm->weights.rows() * rbm->weights.cols();
-  return 2 * sizeof(float) * weights + 128 * file.model.base_means.size() +
+  size_t weights = 0;
+  for (const NamedTensor& tensor : file.model.Tensors())
+    weights += tensor.matrix == nullptr ? 0 : tensor.matrix->rows() * tensor.matrix->cols();
+  return 2 * sizeof(float) * weights + 128 * file.model.machine->base_means().size() +
          6 * file.training.size() + MemoryToDescribe(file.model.columns);
 }
 

@@ -2,7 +2,7 @@
 
 // What a version takes of the memory budget.
 
-#include "core/io/model_file.h"
+#include "core/model/model_file.h"
 
 namespace rbm::server {
 

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstring>
 
+#include "core/base/checksum.h"
 #include "core/base/error.h"
-#include "core/io/checksum.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "server/ops/log.h"
 #include "server/store/names.h"
 

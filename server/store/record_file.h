@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "core/io/file.h"
+#include "core/base/file.h"
 
 namespace rbm::server {
 

@@ -1,7 +1,7 @@
 #include "server/store/set_aside.h"
 
 #include "core/base/error.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 #include "server/ops/log.h"
 #include "server/store/layout.h"
 #include "server/store/names.h"

@@ -37,7 +37,7 @@ grpc::Status StatusOf(const std::optional<Error>& error, const Deadline& deadlin
   if (!error) return grpc::Status::OK;
   // This may arrive before the caller's own timer fires, so it says what that would.
   if (deadline.HasPassed()) return {grpc::DEADLINE_EXCEEDED, "Deadline Exceeded"};
-  return {wire::CodeOf(error->kind()), error->what()};
+  return wire::ToStatus(*error);
 }
 
 // For the count of errors. Its caller has been told the reason.
@@ -240,7 +240,7 @@ class FeatureCalls::Reactor final : public QueuedCall, public ByteReactor {
 FeatureCalls::FeatureCalls(const Options& options, Gate& gate)
     : gate_(gate),
       windows_may_grow_(WindowsMayGrow(options)),
-      waiting_bytes_(MemoryForTransport(options) / 4, "memory", "--memory"),
+      waiting_bytes_(MemoryForTransport(options) / 4, "memory", "memory"),
       refusals_(MemoryForTransport(options) / 2),
       other_calls_(2 * options.threads + 2, gate.metrics()),
       small_calls_(options.threads, gate.metrics(), other_calls_) {
@@ -265,8 +265,7 @@ void FeatureCalls::RequireProspects() const {
   };
   const Places& lane = gate_.PlacesOf(Lane::kFeatureQueue);
   if (too_many(lane.Open()) && too_many(lane.Lively(kPatience)))
-    Fail(ErrorKind::kBusy,
-         "the server is busy with large requests; try again shortly, or raise --memory");
+    Fail(ErrorKind::kBusy, "the server is busy with large requests; try again shortly");
 }
 
 bool FeatureCalls::RequestsArriveUnasked() const {

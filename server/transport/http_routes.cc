@@ -44,6 +44,7 @@ HttpReply Refusal() {
     const Error error = CurrentError();
     HttpReply reply{wire::HttpStatusOf(error.kind()), ErrorJson(error.what())};
     if (error.kind() == ErrorKind::kUnauthenticated) reply.headers["WWW-Authenticate"] = "Bearer";
+    if (error.kind() == ErrorKind::kBusy) reply.headers["Retry-After"] = "1";
     return reply;
   }
 }

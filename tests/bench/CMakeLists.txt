@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-rbm_program(rbm-kernel-bench SOURCES kernel_bench.cc PRIVATE rbm_model benchmark::benchmark)
+rbm_program(rbm-kernel-bench SOURCES kernel_bench.cc PRIVATE rbm_core benchmark::benchmark)
 
 # Each level gets its own Eigen namespace and is always optimized, outside LTO. Otherwise the
 # linker would keep one level's copy of each shared inline function for all of them.
@@ -23,9 +23,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   rbm_add_eigen_level(Avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()
 
-rbm_program(rbm-speed-bench SOURCES speed_bench.cc PRIVATE rbm_io rbm_train)
+rbm_program(rbm-speed-bench SOURCES speed_bench.cc PRIVATE rbm_core)
 
 if(RBM_BUILD_SERVICE)
-  rbm_program(rbm-online-bench SOURCES online_bench.cc PRIVATE rbm_client rbm_io)
-  rbm_program(rbm-load-bench SOURCES load_bench.cc PRIVATE rbm_client rbm_io absl::synchronization)
+  rbm_program(rbm-online-bench SOURCES online_bench.cc PRIVATE rbm_client)
+  rbm_program(rbm-load-bench SOURCES load_bench.cc PRIVATE rbm_client absl::synchronization)
 endif()

@@ -5,7 +5,7 @@
 
 #include "core/kernels/instruction_set.h"
 #include "core/kernels/packing.h"
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 #include "tests/bench/eigen_product.h"
 
 namespace rbm {

@@ -7,7 +7,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "client/load.h"
-#include "core/io/file.h"
+#include "core/base/file.h"
 
 namespace rbm {
 namespace {

@@ -2,7 +2,7 @@
 // Usage: rbm-online-bench HOST:PORT NAME FILE ROWS_A_CALL PASSES
 
 #include "client/client.h"
-#include "core/io/table_reader.h"
+#include "core/table/formats/table_reader.h"
 #include "proto/wire/matrix_writer.h"
 
 int main(int argc, char** argv) try {

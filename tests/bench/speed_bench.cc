@@ -5,13 +5,15 @@
 
 #include <chrono>
 
-#include "core/io/model_file.h"
-#include "core/io/table_reader.h"
-#include "core/io/table_writer.h"
 #include "core/kernels/instruction_set.h"
-#include "core/model/row_encoder.h"
+#include "core/kinds/rbm/rbm_machine.h"
+#include "core/model/model_file.h"
 #include "core/sample/gibbs.h"
-#include "core/train/learner.h"
+#include "core/table/formats/table_reader.h"
+#include "core/table/formats/table_writer.h"
+#include "core/table/row_encoder.h"
+#include "core/train/optimizer/likelihood_gradient.h"
+#include "core/train/optimizer/optimizer.h"
 #include "core/train/recipe.h"
 
 namespace rbm {
@@ -25,7 +27,8 @@ struct Bench {
   size_t batch;
   double seconds;
   Execution execution;
-  RowEncoder encoder{model.columns, model.rbm.visible.size(), {rows.cols()}};
+  const Rbm& rbm = dynamic_cast<const RbmMachine&>(*model.machine).rbm();
+  RowEncoder encoder{model.columns, rbm.visible.size(), {rows.cols()}};
 
   // `run(first, cells)` does `units` of work for each row. `result()` is taken after one pass.
   template <typename Run, typename Result>
@@ -45,16 +48,15 @@ struct Bench {
   }
 
   Matrix Features() {
-    Matrix all(rows.rows(), model.rbm.hidden.size());
+    Matrix all(rows.rows(), rbm.hidden.size());
     std::vector<float> reply(batch * all.cols());
     const MatrixView means{reply.data(), batch, all.cols(), all.cols()};
     bool timing = false;
     const auto run = [&](size_t first, const CellsView& cells) {
       if (const SparseView sparse = encoder.EncodeSparse(cells, 0); !sparse.empty()) {
-        InferFromSparse(model.rbm, sparse, {}, {.means = means}, execution);
+        InferFromSparse(rbm, sparse, {}, {.means = means}, execution);
       } else {
-        Infer(model.rbm, Side::kHidden, encoder.Encode(cells, 0, execution), {.means = means},
-              execution);
+        Infer(rbm, Side::kHidden, encoder.Encode(cells, 0, execution), {.means = means}, execution);
       }
       if (!timing) CopyRows(means, all.view().Slice(first, batch));
     };
@@ -65,37 +67,40 @@ struct Bench {
   }
 
   Matrix Gibbs() {
-    States chains = model.rbm.visible.MakeStates(batch);
+    States chains = rbm.visible.MakeStates(batch);
     const auto run = [&](size_t first, const CellsView& cells) {
-      RunGibbs(model.rbm, encoder.Encode(cells, 0, execution), kGibbsSteps, {RandomKey(first)},
+      RunGibbs(rbm, encoder.Encode(cells, 0, execution), kGibbsSteps, {RandomKey(first)},
                chains.view(), {}, execution);
     };
     return Time(kGibbsSteps, run, [&] { return ToMatrix(chains.view()); });
   }
 
   Matrix Train() {
-    const TrainingOptions options{.hidden_units = model.rbm.hidden.size(),
+    const TrainingOptions options{.hidden_units = rbm.hidden.size(),
                                   .batch_size = batch,
                                   .learning_rate = 0.01F,
                                   .gibbs_steps = 1,
                                   .optimizer = Optimizer::kSgd,
                                   .momentum = 0.0F,
                                   .weight_decay = 0.0F};
-    Learner learner(ChooseRecipe(options, rows.rows(), model.rbm.visible, false).settings,
-                    {model.rbm, NeutralMeans(model.rbm.visible)});
-    return Time(
-        1,
-        [&](size_t, const CellsView& cells) {
-          learner.Step(encoder.Encode(cells, 0, execution), 1, execution);
-        },
-        [&] { return learner.Result().weights; });
+    const Settings settings = ChooseRecipe(options, rows.rows(), rbm.visible, false).settings;
+    Trainable<Rbm> trained(rbm, NeutralMeans(rbm.visible));
+    LikelihoodGradient gradient(BaseLayer(rbm, trained.state.input_means));
+    NegativePhase chains;
+    size_t step = 0;
+    const auto run = [&](size_t, const CellsView& cells) {
+      gradient.Compute(settings, step, encoder.Encode(cells, 0, execution), {}, trained, chains,
+                       execution);
+      ApplyGradients(settings, step++, 1, std::array{trained.block()}, execution);
+    };
+    return Time(1, run, [&] { return trained.layers.weights; });
   }
 };
 
 void Main(const std::vector<std::string>& words) {
   if (words.size() != 9) Reject("the usage is at the top of tests/bench/speed_bench.cc");
   const Model model = ParseModel(MappedFile(std::filesystem::path(words[2])).bytes()).model;
-  TableReader reader(words[3], {.zero_based = true, .expected_columns = model.rbm.visible.size()});
+  TableReader reader(words[3], {.zero_based = true, .expected_columns = model.visible().size()});
   ThreadPool pool(std::stoul(words[6]));
   UseInstructionSet(words[7] == "best" ? CurrentInstructionSet() : words[7]);
   Bench bench{model, reader.Read(10'000), std::stoul(words[5]), std::stod(words[8]),

@@ -17,7 +17,7 @@ std::string Npy(const char* type, const char* shape, std::string_view data, bool
 class ArrayFiles : public testing::Test {
  protected:
   Matrix Read(std::string_view bytes, const ReadOptions& options = {}) const {
-    return ReadTable(folder.Write("table", bytes), options);
+    return ReadNumbers(folder.Write("table", bytes), options);
   }
   const Folder folder;
 };
@@ -49,7 +49,7 @@ TEST_F(ArrayFiles, OneDimensionIsARowOnlyAtTheExpectedWidth) {
 
 TEST_F(ArrayFiles, IdxImagesAreScaledButLabelsAreNot) {
   const std::string images = "\0\0\x08\3\0\0\0\1\0\0\0\1\0\0\0\2\xff\x33"s;
-  EXPECT_EQ(ReadTable(folder.WriteGzipped("images.gz", images)), MatrixOf({{1, 0.2F}}));
+  EXPECT_EQ(ReadNumbers(folder.WriteGzipped("images.gz", images)), MatrixOf({{1, 0.2F}}));
   EXPECT_EQ(Read(images, {.raw_image_bytes = true}), MatrixOf({{255, 51}}));
   EXPECT_EQ(Read("\0\0\x08\1\0\0\0\2\7\3"s), MatrixOf({{7}, {3}}));
 }
@@ -63,8 +63,8 @@ TEST_F(ArrayFiles, BadArraysAreRefusedWithTheReason) {
   EXPECT_REJECTED("no rows", Read(Npy("|u1", "(0, 2)", "")));
   EXPECT_REJECTED("past the limit", Read(Npy("|u1", "(1, 4294967296, 4294967296)", "")));
   EXPECT_REJECTED("zip archive", Read("PK\3\4 and so on"));
-  EXPECT_REJECTED("No such file", ReadTable(folder.Path("absent")));
-  EXPECT_REJECTED("Is a directory", ReadTable(folder.Path()));
+  EXPECT_REJECTED("No such file", ReadNumbers(folder.Path("absent")));
+  EXPECT_REJECTED("Is a directory", ReadNumbers(folder.Path()));
 }
 
 TEST_F(ArrayFiles, AGzippedFileThatIsCutShortIsNeverAShorterTable) {
@@ -103,8 +103,8 @@ TEST_F(ArrayFiles, RandomArraysSurviveAnyTypeOrderAndLayout) {
 
 TEST_F(ArrayFiles, WrittenTablesReadBackExactly) {
   const Matrix rows = RandomFloats(30, 5);
-  EXPECT_EQ(ReadTable(WriteTable(folder.Path("rows.npy"), rows)), rows);
-  EXPECT_EQ(ReadTable(WriteTable(folder.Path("rows.CSV"), rows)), rows);
+  EXPECT_EQ(ReadNumbers(WriteTable(folder.Path("rows.npy"), rows)), rows);
+  EXPECT_EQ(ReadNumbers(WriteTable(folder.Path("rows.CSV"), rows)), rows);
   EXPECT_TRUE(
       folder.Read("rows.npy")
           .starts_with(

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <thread>
 
-#include "core/base/machine.h"
+#include "core/base/system_limits.h"
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
 #include "tests/support/reference.h"

@@ -1,4 +1,5 @@
-#include "core/model/column_inference.h"
+#include "core/model/model.h"
+#include "core/table/column_inference.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
 #include "tests/support/tables.h"
@@ -8,17 +9,17 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-Columns InferFrom(const Words& names, const CellsView& cells, const ColumnRules& rules = {},
+Columns InferFrom(const Words& names, const CellsView& cells, const ColumnOptions& rules = {},
                   size_t block = 2) {
   const auto scan = [&](const auto& visit) {
     ForEachBlock(cells.rows(), block,
                  [&](size_t first, size_t count) { visit(cells.Slice(first, count), first); });
   };
-  return InferColumns({cells.cols(), names}, scan, rules);
+  return InferColumns({{cells.cols(), names}, cells.rows(), scan}, rules);
 }
 
 // Beside a binary column, so that there is always something to learn.
-Column ColumnOf(const std::string& name, const Words& cells, const ColumnRules& rules = {}) {
+Column ColumnOf(const std::string& name, const Words& cells, const ColumnOptions& rules = {}) {
   TextTable table;
   for (const std::string& cell : cells) table.push_back({cell, "1"});
   return InferFrom({name, "other"}, CellsOf(table).view(), rules).list[0];
@@ -70,7 +71,7 @@ TEST(ColumnInference, KeepsStatisticsAccurateFarFromZero) {
 TEST(ColumnInference, RarelyRatedItemsShareTheScaleOfTheOthers) {
   const Columns columns =
       InferFrom({}, CellsOf({{"5", "1", ""}, {"2", "", ""}, {"4", "", ""}}).view(),
-                {.base = {.absent_is_missing = true}});
+                {.absent_is_missing = true});
   EXPECT_EQ(columns.list[1].type, ColumnType::kGaussian);
   EXPECT_EQ(columns.list[1].mean, 2.5);
   EXPECT_GT(columns.list[1].deviation, 1);
@@ -85,7 +86,7 @@ TEST(ColumnInference, OptionsOverrideIt) {
       ColumnOf("x", codes, {.types = {{"1", ColumnType::kIgnored}, {"*", ColumnType::kGaussian}}})
           .type,
       ColumnType::kIgnored);
-  EXPECT_EQ(ColumnOf("x", codes, {.base = {.scale = 10}}).type, ColumnType::kBinary);
+  EXPECT_EQ(ColumnOf("x", codes, {.scale = 10}).type, ColumnType::kBinary);
   EXPECT_REJECTED("no column \"y\"", ColumnOf("x", codes, {.types = {{"y", ColumnType::kId}}}));
 }
 
@@ -114,7 +115,7 @@ TEST(ColumnInference, IsTheSameForAnyBlocksAndEncoding) {
   EXPECT_EQ(InferFrom({}, {table.view()}, {}, 7), whole);
   const CellsView sparse{.sparse = {3, offsets, indices, values}};
   EXPECT_EQ(InferFrom({}, sparse), whole);
-  EXPECT_GT(InferFrom({}, sparse, {.base = {.absent_is_missing = true}}).list[1].mean, 39);
+  EXPECT_GT(InferFrom({}, sparse, {.absent_is_missing = true}).list[1].mean, 39);
 
   // Sparse rows also give the same features, without becoming dense.
   const Rbm rbm = RandomRbm(LayerOf(whole, 3), UniformLayer(UnitType::kBinary, 5), 1);

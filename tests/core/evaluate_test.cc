@@ -2,9 +2,10 @@
 #include "core/evaluate/exact.h"
 #include "core/evaluate/fit.h"
 #include "core/evaluate/partition.h"
-#include "core/evaluate/queries.h"
+#include "core/model/queries.h"
 #include "core/sample/sampling.h"
 #include "tests/support/expect.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -22,12 +23,12 @@ TEST(Ais, ShortRunsErrInOppositeDirectionsButForwardWeightsAreUnbiased) {
 }
 
 TEST(Ais, TheIntervalCoversTheExactValue) {
-  const Model model{RandomRbm(40, 12, 0.8)};
-  const Layer base = BaseLayer(model);
-  const double exact = ExactLogPartition(model.rbm);
+  const Rbm rbm = RandomRbm(40, 12, 0.8);
+  const Layer base = BaseLayer(rbm, {});
+  const double exact = ExactLogPartition(rbm);
   for (uint64_t seed = 0; seed < 2; ++seed) {
     const LogPartition estimate =
-        EstimatePartition({model.rbm, base}, RandomBits(10, 40, 0.5).view(), RandomKey(seed));
+        EstimatePartition({rbm, base}, RandomBits(10, 40, 0.5).view(), RandomKey(seed));
     EXPECT_NEAR(estimate.value, exact, 0.1);
     EXPECT_LT(estimate.low, exact);
     EXPECT_GT(estimate.high, exact);
@@ -50,10 +51,10 @@ TEST(Ais, AnnealsLongerAndThenAdmitsThatItCannotTell) {
 }
 
 TEST(Fit, ReconstructionErrorOfAModelThatAlwaysSaysOneHalf) {
-  const Model model{RandomRbm(6, 3, 0)};
+  const Model model = ModelOf(RandomRbm(6, 3, 0));
   const BitMatrix rows = RandomBits(70, 6, 0.3);
   Matrix reconstruction(70, 6);
-  Reconstruct(model, rows.view(), reconstruction.view());
+  model.machine->Reconstruct(rows.view(), reconstruction.view(), {});
   EXPECT_NEAR(SquaredError(model.visible(), rows.view(), reconstruction.view()), 70 * 6 * 0.25,
               1e-4);
 }

@@ -9,7 +9,7 @@ namespace {
 class LineFiles : public testing::Test {
  protected:
   Matrix Read(std::string_view text, const ReadOptions& options = {}) const {
-    return ReadTable(folder.Write("table", text), options);
+    return ReadNumbers(folder.Write("table", text), options);
   }
   TextTable Text(std::string_view text) const { return ReadText(folder.Write("table", text)); }
 
@@ -30,7 +30,7 @@ TEST_F(LineFiles, LibsvmIsReadAtTheModelsWidth) {
   EXPECT_EQ(Read("1 2:1\n", {.zero_based = true, .expected_columns = 4}), MatrixOf({{0, 0, 1, 0}}));
   EXPECT_REJECTED("line 2: the index 5 is past the model's 4",
                   Read("1 2:1\n1 5:1\n", {.expected_columns = 4}));
-  EXPECT_REJECTED("--zero-based", Read("1 0:1\n", {.expected_columns = 4}));
+  EXPECT_REJECTED("start at 0", Read("1 0:1\n", {.expected_columns = 4}));
   EXPECT_REJECTED("line 2: \"3:\" is not index:value", Read("1 2:1\n1 3:"));
   EXPECT_REJECTED("index 2 twice", Read("1 2:1 2:3\n"));
   EXPECT_REJECTED("past the limit", Read("1 99999999999:1\n"));

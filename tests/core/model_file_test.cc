@@ -1,9 +1,10 @@
-#include "core/io/model_file.h"
+#include "core/model/model_file.h"
 
-#include "core/io/checksum.h"
-#include "core/io/file.h"
-#include "core/io/safetensors.h"
+#include "core/base/checksum.h"
+#include "core/base/file.h"
+#include "core/base/safetensors.h"
 #include "tests/support/expect.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -31,21 +32,24 @@ TEST(ModelFile, KeepsEverything) {
                       {1, 3},
                       true,
                       true};
-  const Model models[] = {
-      {RandomRbm(LayerOf(mixed, 0), UniformLayer(UnitType::kBinary, 131), 1),
-       mixed,
-       {-3, 1e-6F, 0.5F, 0.999999F},
-       {-2, 5}},
-      {RandomRbm(UniformLayer(UnitType::kBinary, 3), UniformLayer(UnitType::kRectified, 2), 1)}};
+  Model models[] = {ModelOf(RandomRbm(LayerOf(mixed, 0), UniformLayer(UnitType::kBinary, 131), 1),
+                            mixed, {-3, 1e-6F, 0.5F, 0.999999F}),
+                    ModelOf(RandomRbm(UniformLayer(UnitType::kBinary, 3),
+                                      UniformLayer(UnitType::kRectified, 2), 1))};
+  models[0].energy_quantiles = {-2, 5};
   for (const Model& model : models) {
     const ModelFile read = ParseModel(SerializeModel(model, R"({"updates":3})"));
-    EXPECT_TRUE(read.model == model);
+    EXPECT_TRUE(RbmOf(read.model) == RbmOf(model));
+    EXPECT_TRUE(read.model.columns == model.columns);
+    EXPECT_EQ(read.model.machine->base_means(), model.machine->base_means());
+    EXPECT_EQ(read.model.energy_quantiles, model.energy_quantiles);
     EXPECT_EQ(read.training, R"({"updates":3})");
   }
 }
 
 TEST(ModelFile, TakesJustTheThreeTensors) {
-  EXPECT_TRUE(ParseModel(Foreign()).model == Model{Rbm(MatrixOf({{0.5F}, {-1}}), {{2, 3}}, {{4}})});
+  EXPECT_TRUE(ParseModel(Foreign()).model ==
+              ModelOf(Rbm(MatrixOf({{0.5F}, {-1}}), {{2, 3}}, {{4}})));
 }
 
 TEST(ModelFile, SaysWhatIsWrongWithAFile) {
@@ -75,7 +79,7 @@ TEST(ModelFile, TakesOnlyWholeNumbersAsSizes) {
 }
 
 TEST(ModelFile, ADamagedFileIsRefusedOrStillTheSameModel) {
-  const Model model{RandomRbm(3, 2, 1), {.scale = 2}, {0.1F, 0.2F, 0.3F}};
+  const Model model = ModelOf(RandomRbm(3, 2, 1), {.scale = 2}, {0.1F, 0.2F, 0.3F});
   const std::string file = SerializeModel(model, "{}");
   for (size_t at = 0; at < file.size(); ++at) {
     EXPECT_REJECTED("", ParseModel(std::string_view(file).substr(0, at)));

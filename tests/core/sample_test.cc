@@ -1,6 +1,7 @@
 #include "core/sample/parallel_tempering.h"
 #include "core/sample/sampling.h"
 #include "tests/support/expect.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -16,8 +17,8 @@ Model TwoModes() {
   for (size_t i = 0; i < kUnits; ++i) std::ranges::fill(weights.row(i), 1.5F);
   Layer visible{std::vector<float>(kUnits, -6)};
   visible.bias[0] += std::log(3.0F);
-  return {
-      {weights, visible, {std::vector<float>(kUnits, -6)}}, {}, std::vector<float>(kUnits, 0.5F)};
+  return ModelOf({weights, visible, {std::vector<float>(kUnits, -6)}}, {},
+                 std::vector<float>(kUnits, 0.5F));
 }
 
 TEST(Gibbs, ReachesTheExactDistributionFromOneState) {
@@ -40,11 +41,11 @@ TEST(Gibbs, KeepsTheExactDistribution) {
 }
 
 TEST(Sampler, GivesTheExactDistributionWithAndWithoutTempering) {
-  const Model model{RandomRbm(5, 4, 1)};
+  const Model model = ModelOf(RandomRbm(5, 4, 1));
   for (const size_t temperatures : {0, 3}) {
     BitMatrix states(kChains, 5);
-    ModelSampler(model, 60, temperatures, RandomKey(1)).Sample(0, {}, states.view(), {});
-    EXPECT_LT(Joint(model.rbm).Misfit(states.view()), kFits) << temperatures;
+    SamplerOf(model, 60, temperatures, RandomKey(1))->Sample(0, {}, states.view(), {});
+    EXPECT_LT(Joint(RbmOf(model)).Misfit(states.view()), kFits) << temperatures;
   }
 }
 
@@ -52,32 +53,32 @@ TEST(Sampler, TemperingCrossesABarrierThatGibbsStepsDoNot) {
   const Model model = TwoModes();
   const BitMatrix start(2000, 8);
   BitMatrix states(2000, 8);
-  ModelSampler(model, 200, 0, RandomKey(1)).Sample(0, start.view(), states.view(), {});
-  EXPECT_GT(Joint(model.rbm).Misfit(states.view()), 100);
-  ModelSampler(model, 200, 6, RandomKey(1)).Sample(0, start.view(), states.view(), {});
-  EXPECT_LT(Joint(model.rbm).Misfit(states.view()), kFits);
+  SamplerOf(model, 200, 0, RandomKey(1))->Sample(0, start.view(), states.view(), {});
+  EXPECT_GT(Joint(RbmOf(model)).Misfit(states.view()), 100);
+  SamplerOf(model, 200, 6, RandomKey(1))->Sample(0, start.view(), states.view(), {});
+  EXPECT_LT(Joint(RbmOf(model)).Misfit(states.view()), kFits);
 }
 
 TEST(Sampler, GivesTheSameChainsHoweverARunIsCut) {
-  const Model model{RandomRbm(40, 30, 0.5)};
+  const Model model = ModelOf(RandomRbm(40, 30, 0.5));
   for (const size_t temperatures : {0, 3}) {
-    const ModelSampler sampler(model, 10, temperatures, RandomKey(1));
+    const auto sampler = SamplerOf(model, 10, temperatures, RandomKey(1));
     BitMatrix whole(300, 40);
     BitMatrix parts(300, 40);
-    sampler.Sample(0, {}, whole.view(), {});
-    sampler.Sample(0, {}, parts.view().Slice(0, kSampleBlock), {});
-    sampler.Sample(kSampleBlock, {}, parts.view().Slice(kSampleBlock, 300 - kSampleBlock), {});
+    sampler->Sample(0, {}, whole.view(), {});
+    sampler->Sample(0, {}, parts.view().Slice(0, kSampleBlock), {});
+    sampler->Sample(kSampleBlock, {}, parts.view().Slice(kSampleBlock, 300 - kSampleBlock), {});
     EXPECT_EQ(whole, parts);
   }
 }
 
 TEST(Ladders, AdaptUntilAllNeighboursSwapAboutEqually) {
-  const Model model{RandomRbm(30, 30, 1.5)};
-  const Layer base = BaseLayer(model);
+  const Rbm rbm = RandomRbm(30, 30, 1.5);
+  const Layer base = BaseLayer(rbm, {});
   Ladders ladders(BitMatrix(32, 30).view(), 10);
   const auto run = [&, step = size_t{0}](bool adapt) mutable {
     for (int i = 1; i <= 600; ++i) {
-      ladders.Step({model.rbm, base}, step++, {RandomKey(1)});
+      ladders.Step({rbm, base}, step++, {RandomKey(1)});
       if (adapt && i % 50 == 0 && i < 500) ladders.Adapt();
     }
     const auto [lowest, highest] = std::ranges::minmax(ladders.SwapRates());

@@ -15,7 +15,7 @@ using Names = std::vector<std::string>;
 class TextFiles : public testing::Test {
  protected:
   Matrix Read(std::string_view text, const ReadOptions& options = {}) const {
-    return ReadTable(folder.Write("table.csv", text), options);
+    return ReadNumbers(folder.Write("table.csv", text), options);
   }
   Names LastNames() const { return TableReader(folder.Path("table.csv")).shape().names; }
 
@@ -75,12 +75,12 @@ TEST_F(TextFiles, OneRowOrOneColumn) {
 }
 
 TEST_F(TextFiles, AnAmbiguityNamesTheOptionThatSettlesIt) {
-  EXPECT_REJECTED("--decimal", Read("1,250;1\n"));
+  EXPECT_REJECTED("decimal mark", Read("1,250;1\n"));
   EXPECT_EQ(Read("1,250;1\n", {.decimal_mark = ','}), MatrixOf({{1.25F, 1}}));
   EXPECT_EQ(Read("1,250;0.5\n"), MatrixOf({{1250, 0.5F}}));
   EXPECT_EQ(Read("1.250;0,5\n"), MatrixOf({{1250, 0.5F}}));
   EXPECT_EQ(Read("1 250,5;1\u202f000\u202f000\n"), MatrixOf({{1250.5F, 1e6F}}));
-  EXPECT_REJECTED("--no-header", Read("0,1,2\n3,4,5\n"));
+  EXPECT_REJECTED("whether there is a header", Read("0,1,2\n3,4,5\n"));
   EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = false}).rows(), 2U);
   EXPECT_EQ(Read("0,1,2\n3,4,5\n", {.header = true}).rows(), 1U);
 }
@@ -90,7 +90,7 @@ TEST_F(TextFiles, ADecimalMarkThatShowsLateIsNotGuessedEarly) {
   for (int row = 0; row < 100'000; ++row) whole_numbers += "1;0\n";
   EXPECT_EQ(Read(whole_numbers + "0,5;1,250\n")(100'000, 1), 1.25F);
   EXPECT_REJECTED("line 100001: \"1,250\" may have", Read(whole_numbers + "0;1,250\n"));
-  EXPECT_REJECTED("--decimal", Read("1.250;1\n"));
+  EXPECT_REJECTED("decimal mark", Read("1.250;1\n"));
   EXPECT_EQ(Read("1.250,1\n"), MatrixOf({{1.25F, 1}}));
 }
 
@@ -103,7 +103,7 @@ TEST_F(TextFiles, OtherEncodingsMustBeNamed) {
       "\xff\xfe"
       "1\0,\0"
       "0\0"s;
-  EXPECT_REJECTED("--encoding", Read(wide));
+  EXPECT_REJECTED("name its encoding", Read(wide));
   EXPECT_EQ(Read(wide, {.encoding = "UTF-16"}), MatrixOf({{1, 0}}));
 }
 
@@ -122,7 +122,7 @@ TEST_F(TextFiles, ATypoInTheFirstRowDoesNotMakeItAHeader) {
 
 TEST_F(TextFiles, NamesAreWrittenAsTextAndReadBackAsTheyWere) {
   const Names names{"=cmd()", "a,\"b\"", "'-x"};
-  EXPECT_EQ(ReadTable(WriteTable(folder.Path("table.csv"), clean, {names})), clean);
+  EXPECT_EQ(ReadNumbers(WriteTable(folder.Path("table.csv"), clean, {names})), clean);
   EXPECT_TRUE(folder.Read("table.csv").starts_with("'=cmd(),"));
   EXPECT_EQ(LastNames(), names);
 }
@@ -177,7 +177,7 @@ TEST_F(TextFiles, AHeaderOfYearsIsNoRow) {
   std::string text = "region,2020,2021\n";
   for (int row = 0; row < 12; ++row) text += fmt::format("north,{},{}\n", row % 3, row % 5);
   const std::string path = folder.Write("table.csv", text);
-  EXPECT_REJECTED("--header", ReadText(path));
+  EXPECT_REJECTED("whether there is a header", ReadText(path));
   EXPECT_EQ(TableReader(path, {.expected_names = {"region", "2020", "2021"}}).Read(100).rows(),
             12U);
 }

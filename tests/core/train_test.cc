@@ -1,10 +1,11 @@
 #include <numeric>
 
 #include "core/evaluate/exact.h"
-#include "core/train/gradient.h"
-#include "core/train/monitor.h"
-#include "core/train/trainer.h"
+#include "core/model/training.h"
+#include "core/train/loop/monitor.h"
+#include "core/train/optimizer/gradient.h"
 #include "tests/support/expect.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -13,9 +14,7 @@ namespace {
 TrainedModel TrainOn(RowsView rows, const TrainingOptions& options,
                      const Execution& execution = {}) {
   const Layer layer = UniformLayer(UnitType::kBinary, rows.cols());
-  return Train(
-      {.train = RowSet(rows, layer), .options = options}, [](const TrainingProgress&) {},
-      execution);
+  return Train({.train = RowSet(rows, layer), .options = options}, {}, execution);
 }
 
 bool Has(const std::vector<Diagnosis>& diagnoses, Diagnosis::Kind kind) {
@@ -81,10 +80,11 @@ TEST_P(Methods, ComeCloseToTheModelThatMadeTheData) {
                                              .gibbs_steps = 3,
                                              .optimizer = std::get<1>(GetParam())});
   const double best = teacher.MeanLogLikelihood(unseen.view());
-  const Rbm independent(Matrix(8, 1),
-                        LayerWithMeans(trained.model.rbm.visible, trained.model.base_means), {{0}});
+  const Rbm independent(
+      Matrix(8, 1),
+      LayerWithMeans(RbmOf(trained.model).visible, trained.model.machine->base_means()), {{0}});
   ASSERT_LT(Joint(independent).MeanLogLikelihood(unseen.view()), best - 0.25);
-  EXPECT_GT(Joint(trained.model.rbm).MeanLogLikelihood(unseen.view()), best - 0.06);
+  EXPECT_GT(Joint(RbmOf(trained.model)).MeanLogLikelihood(unseen.view()), best - 0.06);
   EXPECT_EQ(trained.summary.swap_rates.size(), std::get<0>(GetParam()) == Sampler::kPt ? 9U : 0U);
 }
 
@@ -97,10 +97,10 @@ TEST_P(Methods, GiveTheSameBitsOnAnyNumberOfThreads) {
                             .sampler = std::get<0>(GetParam()),
                             .gibbs_steps = 2,
                             .optimizer = std::get<1>(GetParam())};
-    const Rbm alone = TrainOn(rows.view(), options).model.rbm;
-    EXPECT_TRUE(alone == TrainOn(rows.view(), options, Execution(&pool)).model.rbm);
+    const Rbm alone = RbmOf(TrainOn(rows.view(), options).model);
+    EXPECT_TRUE(alone == RbmOf(TrainOn(rows.view(), options, Execution(&pool)).model));
     options.seed = 1;
-    EXPECT_FALSE(alone == TrainOn(rows.view(), options, Execution(&pool)).model.rbm);
+    EXPECT_FALSE(alone == RbmOf(TrainOn(rows.view(), options, Execution(&pool)).model));
   }
 }
 
@@ -108,7 +108,7 @@ TEST(Training, DrawsProbabilitiesAfreshAtEachVisit) {
   // One fixed binarization of this single row would give rates of 0 and 1.
   const TrainedModel trained =
       TrainOn(MatrixOf({{0.3F, 0.8F}}).view(), {.hidden_units = 1, .epochs = 8000});
-  const std::vector<double> chances = Joint(trained.model.rbm).marginal(Side::kVisible);
+  const std::vector<double> chances = Joint(RbmOf(trained.model)).marginal(Side::kVisible);
   EXPECT_NEAR(chances[1] + chances[3], 0.3, 0.06);
   EXPECT_NEAR(chances[2] + chances[3], 0.8, 0.06);
   EXPECT_TRUE(trained.summary.binarized);
@@ -126,8 +126,8 @@ TEST(Training, TheCurveIsCloseToTheExactLikelihood) {
   const BitMatrix rows = NoisyPatterns(600, 60);
   const TrainedModel trained =
       TrainOn(rows.view(), {.hidden_units = 20, .epochs = 150, .valid_fraction = 0});
-  const double exact = -Mean(FreeEnergy(trained.model.rbm, Side::kVisible, rows.view())).value -
-                       ExactLogPartition(trained.model.rbm);
+  const double exact = -Mean(FreeEnergy(RbmOf(trained.model), Side::kVisible, rows.view())).value -
+                       ExactLogPartition(RbmOf(trained.model));
   EXPECT_NEAR(trained.summary.chosen->train_log_likelihood, exact, 0.7);
 }
 
@@ -144,7 +144,7 @@ TEST(Training, StopsWhenItOverfitsKeepsTheBestCheckpointAndSaysSo) {
 
 TEST(Training, WideSparseRowsGiveFeaturesThatDifferAndDoNotSaturate) {
   const BitMatrix rows = RandomBits(200, 8000, 0.005);
-  const Rbm rbm = TrainOn(rows.view(), {.hidden_units = 64, .effort = 0.05F}).model.rbm;
+  const Rbm rbm = RbmOf(TrainOn(rows.view(), {.hidden_units = 64, .effort = 0.05F}).model);
   Matrix features(2, 64);
   Infer(rbm, Side::kHidden, rows.view().Slice(0, 2), {.means = features.view()});
   EXPECT_GT(LargestDifference(features.view().Slice(0, 1), features.view().Slice(1, 1)), 0.02);
@@ -179,8 +179,9 @@ TEST(Training, AutoPicksEnoughHiddenUnitsAndNoMore) {
     const TrainingOptions options{
         .auto_hidden = true, .epochs = 200, .learning_rate = 0.03F, .gibbs_steps = 2};
     const Layer layer = UniformLayer(UnitType::kBinary, rows.cols());
-    return Train({.train = RowSet(rows.view(), layer), .options = options}, never_falls)
-        .model.rbm.hidden.size();
+    return RbmOf(Train({.train = RowSet(rows.view(), layer), .options = options}, {never_falls})
+                     .model)
+        .hidden.size();
   };
   EXPECT_EQ(choose(2), 8U);
   EXPECT_GE(choose(12), 16U);
@@ -191,7 +192,7 @@ TEST(Training, PenaltiesDoWhatTheyPromise) {
   const TrainingOptions plain{
       .hidden_units = 12, .epochs = 300, .valid_fraction = 0, .gibbs_steps = 1, .weight_decay = 0};
   const auto share_below = [&](float size, const TrainingOptions& options) {
-    const Matrix weights = TrainOn(rows.view(), options).model.rbm.weights;
+    const Matrix weights = RbmOf(TrainOn(rows.view(), options).model).weights;
     double count = 0;
     for (size_t i = 0; i < 30; ++i)
       count += std::ranges::count_if(weights.row(i), [&](float w) { return std::abs(w) < size; });
@@ -213,7 +214,8 @@ TEST(Training, ASparsityTargetSetsTheMeanActivity) {
                                   .valid_fraction = 0,
                                   .gibbs_steps = 1,
                                   .sparsity_target = target};
-    EXPECT_NEAR(MeanActivity(TrainOn(rows.view(), options).model.rbm, rows.view()), target, 0.03);
+    EXPECT_NEAR(MeanActivity(RbmOf(TrainOn(rows.view(), options).model), rows.view()), target,
+                0.03);
   }
 }
 
@@ -244,7 +246,7 @@ TEST(Training, TurnsToTemperingWhereClustersTrapPlainChains) {
   for (size_t r = 0; r < 150; ++r) std::ranges::fill(rows.row(r), 1.0F);
   const double best = 0.3 * std::log(0.3) + 0.7 * std::log(0.7);
   const auto shortfall = [&](const TrainedModel& trained) {
-    const Rbm& rbm = trained.model.rbm;
+    const Rbm rbm = RbmOf(trained.model);
     return best + Mean(FreeEnergy(rbm, Side::kVisible, rows.view())).value + ExactLogPartition(rbm);
   };
   const TrainedModel plain = TrainOn(rows.view(), {.hidden_units = 8, .sampler = Sampler::kPcd});

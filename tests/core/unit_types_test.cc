@@ -1,15 +1,17 @@
 // One suite for every allowed pairing of unit types.
 
-#include "core/evaluate/anomaly.h"
 #include "core/evaluate/exact.h"
 #include "core/evaluate/fit.h"
 #include "core/evaluate/missing.h"
 #include "core/evaluate/partition.h"
+#include "core/model/queries.h"
+#include "core/model/scores.h"
+#include "core/model/training.h"
 #include "core/sample/clamping.h"
 #include "core/sample/sampling.h"
-#include "core/train/gradient.h"
-#include "core/train/trainer.h"
+#include "core/train/optimizer/gradient.h"
 #include "tests/support/expect.h"
+#include "tests/support/models.h"
 #include "tests/support/quadrature.h"
 #include "tests/support/reference.h"
 
@@ -38,7 +40,7 @@ class Pairing : public testing::TestWithParam<std::string> {
 
   States Draw(size_t count, uint64_t seed, size_t temperatures = 0) const {
     States states = rbm.visible.MakeStates(count);
-    ModelSampler(model, 40, temperatures, RandomKey(seed)).Sample(0, {}, states.view(), {});
+    SamplerOf(model, 40, temperatures, RandomKey(seed))->Sample(0, {}, states.view(), {});
     return states;
   }
 
@@ -69,9 +71,9 @@ class Pairing : public testing::TestWithParam<std::string> {
     }
   }
 
-  const Model model{MakeRbm()};
-  const Rbm& rbm = model.rbm;
-  const Layer base = BaseLayer(model);
+  const Model model = ModelOf(MakeRbm());
+  const Rbm rbm = RbmOf(model);
+  const Layer base = BaseLayer(RbmOf(model), {});
   const TemperedRbm path{rbm, base};
   const std::vector<Group> variables = rbm.visible.Variables();
 };
@@ -139,7 +141,7 @@ TEST_P(Pairing, ClampedChainsAndConditionalDrawsFollowTheConditional) {
   EXPECT_NEAR(LogMeanExp(chains.Anneal(30)).value, truth.log_sum(), 0.03);
   for (int step = 0; step < 30; ++step) chains.Step();
   ExpectMoments(chains.visible(), truth);
-  ExpectMoments(Realize(path, SpreadRows(row.view(), 1000).view(), RandomKey(2), 0).view(), truth);
+  ExpectMoments(Realize(model, SpreadRows(row.view(), 1000).view(), RandomKey(2)).view(), truth);
 }
 
 TEST_P(Pairing, EachVariablesConditionalIsExact) {
@@ -190,9 +192,8 @@ TEST_P(Pairing, TrainingOnRowsWithHolesComesCloseToTheirSource) {
                                 .valid_fraction = 0,
                                 .learning_rate = 0.02F,
                                 .gibbs_steps = 3};
-  const Rbm learned = Train({.train = RowSet(rows.view(), rbm.visible), .options = options},
-                            [](const TrainingProgress&) {})
-                          .model.rbm;
+  const Rbm learned =
+      RbmOf(Train({.train = RowSet(rows.view(), rbm.visible), .options = options}).model);
   const States unseen = Draw(10'000, 2);
   const auto likelihood = [&](const Rbm& of) {
     return -Mean(FreeEnergy(of, Side::kVisible, unseen.view())).value - ExactLogPartition(of);
@@ -230,23 +231,22 @@ TEST(UnitTypes, TheVarianceIsLearnedAndStaysPositive) {
     rows(r, 1) = r % 2 == 0 ? 1 : -1;
     rows(r, 0) = static_cast<float>(rows(r, 1) + 0.25 * RandomKey(r).Normal());
   }
-  const Rbm rbm = Train({.train = RowSet(rows.view(), layer),
-                         .options = {.hidden_units = 1,
-                                     .epochs = 600,
-                                     .valid_fraction = 0,
-                                     .gibbs_steps = 5,
-                                     .weight_decay = 0}},
-                        [](const TrainingProgress&) {})
-                      .model.rbm;
+  const Rbm rbm = RbmOf(Train({.train = RowSet(rows.view(), layer),
+                               .options = {.hidden_units = 1,
+                                           .epochs = 600,
+                                           .valid_fraction = 0,
+                                           .gibbs_steps = 5,
+                                           .weight_decay = 0}})
+                            .model);
   EXPECT_NEAR(1 / std::sqrt(rbm.visible.precision[0]), 0.25, 0.05);
   EXPECT_GT(rbm.visible.precision[1], 20);
   EXPECT_LE(rbm.visible.precision[1], 401);
 }
 
 TEST(Anomalies, OfTheModelsOwnRowsAreSpreadEvenly) {
-  Model model{RandomRbm(LayerSpelled("cgbg"), LayerSpelled("bbb"), 1)};
-  States rows = model.rbm.visible.MakeStates(4000);
-  ModelSampler(model, 40, 0, RandomKey(1)).Sample(0, {}, rows.view(), {});
+  Model model = ModelOf(RandomRbm(LayerSpelled("cgbg"), LayerSpelled("bbb"), 1));
+  States rows = RbmOf(model).visible.MakeStates(4000);
+  SamplerOf(model, 40, 0, RandomKey(1))->Sample(0, {}, rows.view(), {});
   model.energy_quantiles = EnergyQuantiles(model, rows.view().Slice(0, 2000));
   rows.view().floats().row(2000)[5] = 30;
   const std::vector<Anomaly> found = FindAnomalies(model, rows.view().Slice(2000, 2000), 2);

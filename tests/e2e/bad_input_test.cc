@@ -6,7 +6,7 @@ namespace {
 using BadInput = Service;
 
 TEST_F(BadInput, EveryCallThatTakesRowsNamesTheFaultAndChangesNothing) {
-  Import("m", {RandomRbm(2, 2, 1)});
+  Import("m", ModelOf(RandomRbm(2, 2, 1)));
   const std::string before = ExportFile("m");
   const std::pair<const char*, const char*> faults[] = {
       {"rows: 1 columns: 3 values: [0, 1, 0]", "3 columns, but the model takes 2"},
@@ -96,7 +96,7 @@ TEST_F(BadInput, BadAndUnknownNames) {
 }
 
 TEST_F(BadInput, SizesPastALimitAreRefusedBeforeAnyWork) {
-  Import("wide", {RandomRbm(1, 10'000, 1)});
+  Import("wide", ModelOf(RandomRbm(1, 10'000, 1)));
   auto request = Parse<v1::ComputeFeaturesRequest>("model: 'wide'");
   *request.mutable_rows() = wire::Pack(Matrix(1'000'000, 1).view());
   EXPECT_FAILS(kResourceExhausted, "too large for one message",

@@ -18,10 +18,11 @@ TEST_F(Cli, TakesAndGivesFilesFarLargerThanOneMessage) {
   EXPECT_GT(fs::file_size(folder.Path("out.npy")), 2U * wire::kMaxMessageBytes);
   Rbm({"features", "fashion", folder.Path("out.npy"), "-o", folder.Path("features.csv")});
 
-  const Matrix reconstructions = ReadTable(folder.Path("out.npy"));
+  const Matrix reconstructions = ReadNumbers(folder.Path("out.npy"));
   Matrix expected(60'000, 16);
-  Infer(Export("fashion").rbm, Side::kHidden, reconstructions.view(), {.means = expected.view()});
-  EXPECT_LT(LargestDifference(ReadTable(folder.Path("features.csv")).view(), expected.view()),
+  Infer(RbmOf(Export("fashion")), Side::kHidden, reconstructions.view(),
+        {.means = expected.view()});
+  EXPECT_LT(LargestDifference(ReadNumbers(folder.Path("features.csv")).view(), expected.view()),
             1e-5);
   // Independent pixels score about -385.
   EXPECT_GT(Rbm({"show", "fashion"})["training"]["chosen"]["valid_log_likelihood"], -320);
@@ -29,7 +30,7 @@ TEST_F(Cli, TakesAndGivesFilesFarLargerThanOneMessage) {
 }
 
 TEST_F(Cli, DrawsPicturesInAGrid) {
-  Import("m", {RandomRbm(32 * 16, 3, 1), {.image = {32, 16}}});
+  Import("m", ModelOf(RandomRbm(32 * 16, 3, 1), {.image = {32, 16}}));
   Rbm({"sample", "m", "-n", "5", "--steps", "2", "-o", folder.Path("samples.png")});
   const std::string png = folder.Read("samples.png");
   EXPECT_TRUE(png.starts_with("\x89PNG"));
@@ -37,7 +38,7 @@ TEST_F(Cli, DrawsPicturesInAGrid) {
   EXPECT_EQ(static_cast<uint8_t>(png[19]), 3 * 34 + 2);
   EXPECT_EQ(static_cast<uint8_t>(png[23]), 2 * 66 + 2);
   Rbm({"filters", "m", "-o", folder.Path("filters.npy")});
-  EXPECT_EQ(ReadTable(folder.Path("filters.npy")), Export("m").rbm.transposed);
+  EXPECT_EQ(ReadNumbers(folder.Path("filters.npy")), RbmOf(Export("m")).transposed);
 }
 
 TEST_F(Cli, TheReportIsOnePageInWhichNamesStayText) {
@@ -56,7 +57,7 @@ TEST_F(Cli, TheReportIsOnePageInWhichNamesStayText) {
 }
 
 TEST_F(Cli, AFailureLeavesAnEarlierOutputAloneAndNoPartialOne) {
-  Import("m", {RandomRbm(2, 2, 1)});
+  Import("m", ModelOf(RandomRbm(2, 2, 1)));
   Matrix rows(40'000, 2);
   rows(39'000, 1) = 7;
   const std::string file = WriteTable(folder.Path("rows.npy"), rows);
@@ -89,7 +90,7 @@ TEST_F(Cli, MistakesGetOneLineWithTheCause) {
                   "new line.csv: No such file");
   EXPECT_CONTAINS(RbmError({"train", "m", file, "--epochs", "-1"}),
                   "--epochs takes a whole number");
-  EXPECT_CONTAINS(RbmError({"train", "m", file, "--hidden", "0"}), "hidden_units must be");
+  EXPECT_CONTAINS(RbmError({"train", "m", file, "--hidden", "0"}), "and 0 hidden");
   EXPECT_CONTAINS(
       RbmError({"train", "m", file, "--valid", folder.Write("bad.csv", "0,1\n1\n0,0\n")}),
       "bad.csv: line 2");

@@ -7,7 +7,7 @@
 
 #include <thread>
 
-#include "core/io/model_file.h"
+#include "core/model/model_file.h"
 
 namespace rbm::test {
 namespace {

@@ -11,6 +11,7 @@
 #include "proto/wire/matrix_writer.h"
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {

@@ -28,16 +28,16 @@ class InferenceTest : public Service {
     command.insert(command.end(),
                    {WriteTable(folder.Path("in.npy"), rows), "-o", folder.Path("out.npy")});
     Rbm(command);
-    return ReadTable(folder.Path("out.npy"));
+    return ReadNumbers(folder.Path("out.npy"));
   }
 
-  const Model model{RandomRbm(9, 5, 1)};
-  const Joint joint{model.rbm};
+  const Model model = ModelOf(RandomRbm(9, 5, 1));
+  const Joint joint{RbmOf(model)};
   const std::string row = "rows { rows: 1 columns: 9 values: [1, 0, 0, 0, 0, 0, 0, 1, 1] }";
 };
 
 TEST_F(InferenceTest, EveryInputEncodingGivesTheSameFeatures) {
-  const Matrix expected = Conditional(model.rbm.weights, model.rbm.hidden,
+  const Matrix expected = Conditional(RbmOf(model).weights, RbmOf(model).hidden,
                                       MatrixOf({{1, 0, 0, 0, 0, 0, 0, 1, 1}}).view());
   EXPECT_EQ(Features(row).values_size(), 5);
   EXPECT_LT(LargestDifference(Unpack(Features(row)).view(), expected.view()), 1e-5);
@@ -70,8 +70,9 @@ TEST_F(InferenceTest, TheCallerChoosesTheReplysEncoding) {
 
 TEST_F(InferenceTest, ReconstructDecodeAndScoreMatchTheReference) {
   const Matrix rows = RandomFloats(40, 9);
-  const Matrix features = Conditional(model.rbm.weights, model.rbm.hidden, rows.view());
-  const Matrix decoded = Conditional(model.rbm.transposed, model.rbm.visible, features.view());
+  const Matrix features = Conditional(RbmOf(model).weights, RbmOf(model).hidden, rows.view());
+  const Matrix decoded =
+      Conditional(RbmOf(model).transposed, RbmOf(model).visible, features.view());
   EXPECT_LT(LargestDifference(Run({"features", "m"}, rows).view(), features.view()), 1e-5);
   EXPECT_LT(LargestDifference(Run({"decode", "m"}, features).view(), decoded.view()), 1e-5);
   EXPECT_LT(LargestDifference(Run({"reconstruct", "m"}, rows).view(), decoded.view()), 1e-5);
@@ -87,19 +88,19 @@ TEST_F(InferenceTest, ReconstructDecodeAndScoreMatchTheReference) {
 }
 
 TEST_F(InferenceTest, AScaledModelTakesAndGivesTheDatasOwnUnits) {
-  Import("scaled", {model.rbm, {.scale = 16}});
+  Import("scaled", ModelOf(RbmOf(model), {.scale = 16}));
   const Matrix plain = Run({"reconstruct", "m"}, MatrixOf({{1, 0, 0.5F, 0, 0, 0, 0, 0.25F, 1}}));
   const Matrix scaled = Run({"reconstruct", "scaled"}, MatrixOf({{16, 0, 8, 0, 0, 0, 0, 4, 16}}));
   for (size_t i = 0; i < 9; ++i) EXPECT_EQ(scaled(0, i), 16 * plain(0, i));
   Rbm({"sample", "scaled", "-n", "20", "-o", folder.Path("out.npy")});
   BitMatrix bits(20, 9);
-  EXPECT_TRUE(PackBits(ReadTable(folder.Path("out.npy")).view(), 16, bits.view()));
+  EXPECT_TRUE(PackBits(ReadNumbers(folder.Path("out.npy")).view(), 16, bits.view()));
 }
 
 TEST_F(InferenceTest, SamplesFollowTheModelAndRepeatWithTheReportedSeed) {
   Rbm({"sample", "m", "-n", "20000", "--steps", "60", "--seed", "1", "-o", folder.Path("a.npy")});
   BitMatrix bits(20'000, 9);
-  ASSERT_TRUE(PackBits(ReadTable(folder.Path("a.npy")).view(), 1, bits.view()));
+  ASSERT_TRUE(PackBits(ReadNumbers(folder.Path("a.npy")).view(), 1, bits.view()));
   EXPECT_LT(joint.Misfit(bits.view()), 4);
 
   const auto drawn = Ask(client, &Inference::Sample, "model: 'm' count: 50 temperatures: 3");
@@ -107,12 +108,12 @@ TEST_F(InferenceTest, SamplesFollowTheModelAndRepeatWithTheReportedSeed) {
   EXPECT_NE(Ask(client, &Inference::Sample, "model: 'm' count: 1").seed(), drawn.seed());
   Rbm({"sample", "m", "-n", "50", "--temperatures", "3", "--seed", std::to_string(drawn.seed()),
        "-o", folder.Path("b.npy")});
-  EXPECT_EQ(ReadTable(folder.Path("b.npy")), Unpack(drawn.rows()));
+  EXPECT_EQ(ReadNumbers(folder.Path("b.npy")), Unpack(drawn.rows()));
 }
 
 TEST_F(InferenceTest, ChainsStartAtTheGivenRows) {
   // Each unit holds its own state.
-  Import("sticky", {rbm::Rbm(MatrixOf({{80, 0}, {0, 80}}), {{-40, -40}}, {{-40, -40}})});
+  Import("sticky", ModelOf(rbm::Rbm(MatrixOf({{80, 0}, {0, 80}}), {{-40, -40}}, {{-40, -40}})));
   const Matrix start = MatrixOf({{1, 0}, {0, 1}});
   EXPECT_EQ(Run({"sample", "sticky", "--from"}, start), start);
   EXPECT_EQ(Run({"sample", "sticky", "-n", "3", "--from"}, start),
@@ -163,7 +164,7 @@ TEST_F(InferenceTest, EvaluateIsExactForASmallModelOverManyChunks) {
 }
 
 TEST_F(InferenceTest, AVersionKeepsItsLogPartition) {
-  Import("large", {RandomRbm(30, 30, 0.2)});
+  Import("large", ModelOf(RandomRbm(30, 30, 0.2)));
   const Matrix rows = ToMatrix(RandomBits(1, 30, 0.5).view());
   const nlohmann::json first =
       Rbm({"evaluate", "large", WriteTable(folder.Path("rows.npy"), rows)});

@@ -11,8 +11,8 @@ namespace fs = std::filesystem;
 
 class ModelsTest : public Service {
  protected:
-  const Model first{RandomRbm(4, 3, 1, 1)};
-  const Model second{RandomRbm(4, 5, 1, 2)};
+  const Model first = ModelOf(RandomRbm(4, 3, 1, 1));
+  const Model second = ModelOf(RandomRbm(4, 5, 1, 2));
   const v1::Matrix row = wire::Pack(MatrixOf({{1, 0, 0, 1}}).view());
 };
 
@@ -88,7 +88,7 @@ TEST_F(ModelsTest, CreatingTwiceFailsUnlessItIsARetry) {
 }
 
 TEST_F(ModelsTest, AModelLargerThanOneMessageGoesBothWays) {
-  const Model large{RandomRbm(1500, 1000, 0.1)};
+  const Model large = ModelOf(RandomRbm(1500, 1000, 0.1));
   Import("m", large);
   Rbm({"export", "m", "-o", folder.Path("m.safetensors")});
   Rbm({"import", "copy", folder.Path("m.safetensors")});

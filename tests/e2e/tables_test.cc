@@ -107,7 +107,7 @@ TEST_F(Tables, AnomaliesAreRankedAndNameTheirCause) {
   EXPECT_EQ(ranked[2][2], "city");
   Rbm({"update", "m", folder.Write("few.csv", Customers(3))});
   EXPECT_GT(std::stod(Run({"anomalies", "m"}, "age,city,member\n30,=Rome,no\n")[1][0]), 98);
-  Import("bare", {RandomRbm(2, 2, 1)});
+  Import("bare", ModelOf(RandomRbm(2, 2, 1)));
   EXPECT_CONTAINS(RbmError({"anomalies", "bare", folder.Write("in.csv", "0,1\n"), "-o",
                             folder.Path("out.csv")}),
                   "too few training rows");
@@ -146,7 +146,7 @@ TEST_F(Tables, OnlineUpdatesOfAMixedModelSurviveACrash) {
 
 TEST_F(Tables, LikelihoodsAreDensitiesInTheDatasOwnUnits) {
   const Columns columns{{{"x", ColumnType::kGaussian, {}, 100, 20}, {"on"}}};
-  Import("m", {rbm::Rbm(Matrix(2, 1), LayerOf(columns, 0), {{0}}), columns});
+  Import("m", ModelOf(rbm::Rbm(Matrix(2, 1), LayerOf(columns, 0), {{0}}), columns));
   const double at_mean = -std::log(20 * std::sqrt(2 * std::numbers::pi));
   const TextTable scores = Run({"score", "m", "--normalized"}, "x,on\n120,1\n100,\n,0\n");
   EXPECT_NEAR(std::stod(scores[0][0]), at_mean - 0.5 - std::numbers::ln2, 1e-4);
@@ -175,13 +175,13 @@ TEST_F(Tables, SparseRatingsAreMissingWhereTheyAreAbsent) {
 }
 
 TEST_F(Tables, SparseRowsAsWideAsCanBeGiveFeaturesAtOnce) {
-  const Model model{RandomRbm(kMaxColumns, 2, 1)};
+  const Model model = ModelOf(RandomRbm(kMaxColumns, 2, 1));
   Import("m", model);
   std::string rows;
   // Dense, these would be 200 GB.
   for (size_t r = 0; r < 50'000; ++r) rows += fmt::format("1 {}:0.5 {}:1\n", r + 1, kMaxColumns);
-  const double field = model.rbm.hidden.bias[1] + 0.5 * model.rbm.weights(49'999, 1) +
-                       model.rbm.weights(kMaxColumns - 1, 1);
+  const double field = RbmOf(model).hidden.bias[1] + 0.5 * RbmOf(model).weights(49'999, 1) +
+                       RbmOf(model).weights(kMaxColumns - 1, 1);
   EXPECT_NEAR(std::stod(Run({"features", "m"}, rows).at(49'999)[1]), Sigmoid(field), 1e-5);
 }
 

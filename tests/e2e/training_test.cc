@@ -119,7 +119,7 @@ TEST_F(TrainingTest, FewerRowsThanOneMinibatchAreLearned) {
   const Matrix few = MatrixOf({{1, 1, 0, 0}, {0, 0, 1, 1}, {1, 1, 0, 0}});
   Rbm({"train", "m", File(few), "--seed", "1"});
   Rbm({"reconstruct", "m", File(few), "-o", folder.Path("out.npy")});
-  EXPECT_LT(LargestDifference(ReadTable(folder.Path("out.npy")).view(), few.view()), 0.1);
+  EXPECT_LT(LargestDifference(ReadNumbers(folder.Path("out.npy")).view(), few.view()), 0.1);
 }
 
 TEST_F(TrainingTest, AShortLastMinibatchCounts) {
@@ -128,7 +128,7 @@ TEST_F(TrainingTest, AShortLastMinibatchCounts) {
   const auto trained = Rbm({"train", "m", File(table), "--batch-size", "100", "--epochs", "1500",
                             "--valid-fraction", "0", "--hidden", "2", "--seed", "1"});
   EXPECT_EQ(trained["training"]["updates"], 3000);
-  EXPECT_NEAR(Joint(Export("m").rbm).marginal(Side::kVisible)[2], 1.0 / 101, 0.004);
+  EXPECT_NEAR(Joint(RbmOf(Export("m"))).marginal(Side::kVisible)[2], 1.0 / 101, 0.004);
 }
 
 TEST_F(TrainingTest, ConstantColumnsStayFiniteAndConstant) {
@@ -136,7 +136,7 @@ TEST_F(TrainingTest, ConstantColumnsStayFiniteAndConstant) {
   for (size_t r = 0; r < table.rows(); ++r) std::tie(table(r, 0), table(r, 1)) = std::pair{0, 1};
   Rbm({"train", "m", File(table), "--epochs", "300", "--seed", "1"});
   Rbm({"reconstruct", "m", File(table), "-o", folder.Path("out.npy")});
-  const Matrix out = ReadTable(folder.Path("out.npy"));
+  const Matrix out = ReadNumbers(folder.Path("out.npy"));
   EXPECT_LT(out(0, 0), 0.01);
   EXPECT_GT(out(0, 1), 0.99);
   EXPECT_GT(Rbm({"evaluate", "m", File(rows)})["log_likelihood"], -40);
@@ -150,7 +150,7 @@ TEST_F(TrainingTest, ContinuingAndUpdatingInheritTheColumns) {
   Rbm({"train", "m", swapped, "--continue", "--epochs", "500"});
   const Model model = Export("m");
   EXPECT_EQ(model.columns, (Columns{{{"x"}, {"y"}}, 8}));
-  EXPECT_GT(Joint(model.rbm).marginal(Side::kVisible)[2], 0.6);
+  EXPECT_GT(Joint(RbmOf(model)).marginal(Side::kVisible)[2], 0.6);
   EXPECT_EQ(Rbm({"show", "m"})["parent"], 2);
   EXPECT_CONTAINS(RbmError({"update", "m", file, "--hidden", "4"}), "has 3 hidden units");
   EXPECT_CONTAINS(RbmError({"train", "m", file, "--continue", "--scale", "9"}), "has the scale 8");

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "core/io/file_system.h"
+#include "core/base/file_system.h"
 #include "server/oip/json.h"
 #include "server/oip/service.h"
 #include "tests/server/local_host.h"
@@ -87,8 +87,8 @@ void Reset(LocalHost& local) {
       if (error.kind() != ErrorKind::kFailedPrecondition) throw;
     }
   }
-  for (const v1::Model& model : local.host.registry.List("", 10))
-    server::Registry::Editor(local.host.registry, model.name()).DeleteModel();
+  for (const v1::Model& model : local.host.registry.catalogue.List("", 10))
+    server::ModelWriter(local.host.registry, model.name()).DeleteModel();
   for (const v1::Dataset& dataset : local.host.datasets->List("", 10))
     local.host.datasets->Delete(dataset.name());
   local.Call("CreateModel", "name: 'm' visible_units: 3 hidden_units: 2 seed: 1");

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "core/io/model_file.h"
+#include "core/model/model_file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   rbm::ModelFile file;
@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (error.kind() != rbm::ErrorKind::kInvalidArgument) throw;
     return 0;
   }
-  if (rbm::ParseModel(rbm::SerializeModel(file.model, file.training)).model != file.model)
-    std::abort();
+  const std::string written = rbm::SerializeModel(file.model, file.training);
+  if (rbm::SerializeModel(rbm::ParseModel(written).model, file.training) != written) std::abort();
   return 0;
 }

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "core/io/table_reader.h"
-#include "core/model/column_inference.h"
+#include "core/model/model.h"
+#include "core/table/column_inference.h"
+#include "core/table/formats/table_reader.h"
 
 namespace rbm {
 namespace {
@@ -29,7 +30,7 @@ void Exercise(const std::string& path, uint8_t choices) {
   // A few bytes can claim a million columns, which is allowed but slow.
   if (shape.columns > 1000) return;
   const TableHead head{shape.columns, shape.names};
-  const Columns columns = InferColumns(head, scan, {.shared_categories = shape.aligned});
+  const Columns columns = InferColumns({head, 0, scan, {.aligned = shape.aligned}}, {});
   RowEncoder encoder(columns, LayerOf(columns, head.width).size(), head);
   scan([&](const CellsView& cells, size_t first_row) {
     encoder.EncodeSparse(cells, first_row);

@@ -1,19 +1,19 @@
-// Trains with the core alone, and succeeds if two patterns get different features.
+// Fits a table with the core alone, and succeeds if its two kinds of row get different features.
 
 #include <cmath>
+#include <fstream>
 
-#include "core/io/model_file.h"
-#include "core/train/trainer.h"
+#include "core/rbm.h"
 
 int main() {
-  rbm::Matrix rows(100, 2);
-  for (size_t r = 0; r < rows.rows(); ++r) rows(r, r % 2) = 1;
-  const rbm::Layer visible = rbm::UniformLayer(rbm::UnitType::kBinary, 2);
-  const rbm::TrainedModel trained =
-      rbm::Train({.train = {rows.view(), visible}, .options = {.hidden_units = 1}},
-                 [](const rbm::TrainingProgress& /*progress*/) {});
-  const rbm::Model model = rbm::ParseModel(rbm::SerializeModel(trained.model, "")).model;
-  rbm::Matrix features(100, 1);
-  rbm::Infer(model.rbm, rbm::Side::kHidden, rows.view(), {.means = features.view()});
+  std::ofstream file("pets.csv");
+  file << "pet,walks\n";
+  for (int pair = 0; pair < 50; ++pair) file << "dog,yes\ncat,no\n";
+  file.close();
+
+  const rbm::Table rows = rbm::ReadTable("pets.csv");
+  const rbm::TableModel model = rbm::TableModel::Fit(rows, {.kind = "rbm", .hidden_units = 1});
+  const rbm::Matrix features = model.Features(rows);
+  std::filesystem::remove("pets.csv");
   return std::abs(features(0, 0) - features(1, 0)) > 0.5 ? 0 : 1;
 }

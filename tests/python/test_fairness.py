@@ -193,7 +193,7 @@ def test_a_call_past_the_limit_is_still_refused(start):
     working = calls.unary("Sample", SLOW["Sample"], 1)
     wait_until(lambda: calls.count() == 1)
     time.sleep(0.3)
-    with pytest.raises(RbmError, match="busy.*--max-calls"):
+    with pytest.raises(RbmError, match="busy.*max_calls"):
         client.score("m", ROWS)
     assert not working[0].done()
 

@@ -69,11 +69,11 @@ def test_a_table_with_holes_goes_through_every_operation(kind, server, client, t
     [
         ({"hidden_units": [4, 4]}, "one hidden layer"),
         ({"kind": "dbn", "hidden_units": 4}, "is an rbm"),
-        ({"kind": "dbm", "hidden_units": [4, 0]}, "from 1 to"),
+        ({"kind": "dbm", "hidden_units": [4, 0]}, "a layer has 1 to"),
         ({"kind": "dbn", "hidden_units": [2] * 9}, "at most 8"),
         ({"kind": "dbn", "hidden_units": [100_000, 100_000]}, "limit"),
         ({"kind": "bm"}, "binary and categorical columns only"),
-        ({"kind": "autoencoder", "label_column": "city"}, "labels are for"),
+        ({"kind": "autoencoder", "label_column": "city"}, "takes no labels"),
         ({"labels": [1, 2]}, "2 labels for 300"),
         ({"labels": ["a"] * 300}, "two different"),
         ({"label_column": "age"}, "not measurements"),

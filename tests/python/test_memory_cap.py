@@ -47,7 +47,7 @@ def test_a_model_that_could_not_be_loaded_again_is_refused(serve):
             client.create_model(f"m{count}", hidden_units=1, columns=columns, seed=1)
             outcomes.append("created")
         except RbmError as error:
-            assert "raise --memory" in str(error) and "try again" not in str(error)
+            assert "setting memory raised" in str(error) and "try again" not in str(error)
             outcomes.append("refused")
     assert server.status("VmHWM") < 256
     assert outcomes == ["created", "refused", "refused"]

@@ -221,7 +221,7 @@ def test_bad_requests_get_the_protocols_error_form(server):
             assert status == 400 and cause in message, (data[:80], message)
         assert refusal(body(), "n") == (
             404,
-            "there is no model n; `rbm list` shows those that exist",
+            "there is no model n",
         )
         assert refusal(body(), "m/versions/9")[0] == 404
         assert refusal(body(), headers={"Inference-Header-Content-Length": "x"})[0] == 400

@@ -93,8 +93,8 @@ def test_limits_refuse_and_name_their_option(serve):
             lambda: client.train_batch("m", bits(1, 1000), chains=100_000),
             lambda: client.sample("m", 1000, temperatures=256),
         ],
-        "--max-dataset-disk": [lambda: client.upload_dataset(bits(12_000, 100))],
-        "--max-jobs": [
+        "max_dataset_disk raised": [lambda: client.upload_dataset(bits(12_000, 100))],
+        "max_jobs raised": [
             lambda: [client.start_job(name, "rows", epochs=10_000_000) for name in "ab"]
         ],
     }
@@ -213,7 +213,7 @@ def test_jobs_that_fit_one_at_a_time_all_end_and_one_that_never_fits_is_refused(
 
 def test_names_and_encoded_rows_count_as_disk(serve):
     client = serve("--max-dataset-disk", "100KiB").client(retry_seconds=0)
-    with pytest.raises(RbmError, match="--max-dataset-disk"):
+    with pytest.raises(RbmError, match="max_dataset_disk raised"):
         client.upload_dataset(pd.DataFrame([[0]], columns=["x" * 200_000]))
     with pytest.raises(RbmError, match="encoded rows"):
         client.train("m", scipy.sparse.eye(100, 20_000) / 2, hidden_units=1)

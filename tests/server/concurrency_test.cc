@@ -7,6 +7,7 @@
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -27,7 +28,7 @@ class Concurrency : public testing::Test {
   void Import(const std::string& name, const Rbm& rbm) {
     v1::ImportModelRequest request;
     request.set_name(name);
-    request.set_data(SerializeModel({rbm}, ""));
+    request.set_data(SerializeModel(ModelOf(rbm), ""));
     local.CallWithBytes("ImportModel", request.SerializeAsString());
   }
 
@@ -138,7 +139,7 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
       [&] { local.Call("DeleteModel", "name: 'm'"); },
       [&] { local.Call("Sample", "model: 'm' count: 300", 1ms); },
       [&] { local.Call("Score", "model: 'm' " + as_text); },
-      [&] { local.host.registry.UnloadIdle(0s); },
+      [&] { local.host.registry.cache.UnloadIdle(0s); },
       [&] { local.gate.metrics().Text(); },
       [&] {
         const auto started =
@@ -176,7 +177,7 @@ TEST_F(Concurrency, EveryOperationAtOnceOnOneName) {
   queue.reset();
   others.reset();
   EXPECT_GT(answered, 0U);
-  local.host.registry.UnloadIdle(0s);
+  local.host.registry.cache.UnloadIdle(0s);
   EXPECT_EQ(local.host.memory.used(), 0U);
 }
 

@@ -6,6 +6,7 @@
 #include "tests/server/local_host.h"
 #include "tests/support/expect.h"
 #include "tests/support/files.h"
+#include "tests/support/models.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -25,22 +26,21 @@ server::Options OptionsIn(const std::string& data_dir) {
 // All that a caller can see of models and datasets. Throws if any of it cannot be read.
 std::string StateOf(LocalHost& server) {
   std::string state;
-  for (const v1::Model& model : server.host.registry.List("", 100)) {
+  for (const v1::Model& model : server.host.registry.catalogue.List("", 100)) {
     state += fmt::format("{} at {}:", model.name(), model.current().number());
-    const auto manifest = server.host.registry.Manifest(model.name());
+    const auto manifest = server.host.registry.catalogue.Manifest(model.name());
     for (const v1::Version& version : manifest->versions()) {
       const auto file = server.Call<v1::ExportModelResponse>(
           "ExportModel", fmt::format("model: '{}@{}'", model.name(), version.number()));
       state += fmt::format(" {}{}={:x}", version.number(),
                            version.tags().empty() ? "" : version.tags(0), Checksum(file.data()));
     }
-    state += server::Registry::Editor(server.host.registry, model.name()).Trainer()
-                 ? " and a trainer\n"
-                 : "\n";
+    state += server::ModelWriter(server.host.registry, model.name()).Trainer() ? " and a trainer\n"
+                                                                               : "\n";
   }
   for (const v1::Dataset& dataset : server.host.datasets->List("", 100))
     state += fmt::format("{} with {} rows\n", dataset.name(),
-                         server.host.datasets->Open(dataset.name())->rows());
+                         server.host.datasets->Open(dataset.name())->AsTable({}).rows);
   return state;
 }
 
@@ -58,7 +58,7 @@ struct Change {
 };
 
 std::vector<Change> Changes() {
-  const std::string file = Escaped(SerializeModel({RandomRbm(3, 2, 1)}, ""));
+  const std::string file = Escaped(SerializeModel(ModelOf(RandomRbm(3, 2, 1)), ""));
   return {{"CreateModel", "name: 'new' visible_units: 3 seed: 1"},
           {"TrainBatch", fmt::format("name: 'm' {}", kRows)},
           {"ImportModel", "name: 'm' data: " + file},

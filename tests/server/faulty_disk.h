@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/io/file_system.h"
+#include "core/base/file_system.h"
 
 namespace rbm::test {
 

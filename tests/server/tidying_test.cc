@@ -67,11 +67,11 @@ TEST_F(Tidying, AVersionThatStayedForItsReaderGoesWithoutAFurtherUpdate) {
   local->Call("RestoreVersion", "model: 'm@4'");
   local->Call("RestoreVersion", "model: 'm@15'");
   local.emplace(MakeOptions());
-  local->host.registry.PruneOverdue();
+  PruneOverdue(local->host.registry);
   EXPECT_TRUE(HasFile("models/m/2.safetensors"));
   EXPECT_FALSE(HasFile("models/m/5.safetensors"));
 
-  local->host.registry.PruneOverdue(ReadLeases::Clock::now() + 61s);
+  PruneOverdue(local->host.registry, ReadLeases::Clock::now() + 61s);
   EXPECT_FALSE(HasFile("models/m/2.safetensors"));
   EXPECT_TRUE(HasFile("models/m/3.safetensors") && HasFile("models/m/4.safetensors"));
 }

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "core/kinds/bm/bm_machine.h"
+#include "core/kinds/dbm/dbm_machine.h"
+#include "core/kinds/dbn/dbn_machine.h"
 #include "tests/support/reference.h"
 
 namespace rbm::test {
@@ -36,9 +39,14 @@ double Between(const Matrix& weights, const float* below, const float* above) {
 
 // The logarithm of the unnormalized probability.
 double LogWeight(const Model& model, const float* state) {
-  if (model.kind == ModelKind::kBm)
-    return Dot(model.bm.Units().bias, state) + Between(model.bm.couplings, state, state) / 2;
-  const Stack stack = model.stack();
+  if (const auto* bm = dynamic_cast<const BmMachine*>(model.machine.get()))
+    return Dot(bm->bm().Units().bias, state) + Between(bm->bm().couplings, state, state) / 2;
+  const auto* dbn = dynamic_cast<const DbnMachine*>(model.machine.get());
+  const auto* dbm = dynamic_cast<const DbmMachine*>(model.machine.get());
+  const Stack stack = dbn != nullptr ? dbn->layers().stack()
+                      : dbm != nullptr
+                          ? dbm->layers().stack()
+                          : Stack{&dynamic_cast<const RbmMachine&>(*model.machine).rbm()};
   double sum = 0;
   for (const Rbm* rbm : stack) {
     const float* above = state + rbm->visible.size();
@@ -48,7 +56,7 @@ double LogWeight(const Model& model, const float* state) {
     sum += with_above(state);
     if (rbm == stack.back()) {
       sum += Dot(rbm->hidden.bias, above);
-    } else if (model.kind == ModelKind::kDbn) {
+    } else if (dbn != nullptr) {
       const Matrix others = StatesOf(rbm->visible);
       double normalizer = 0;
       for (size_t s = 0; s < others.rows(); ++s)
@@ -78,27 +86,27 @@ Bm RandomBm(const Layer& visible, size_t hidden, double spread) {
 
 }  // namespace
 
-Model RandomModel(ModelKind kind, const Layer& visible, const std::vector<size_t>& hidden,
+Model RandomModel(std::string_view kind, const Layer& visible, const std::vector<size_t>& hidden,
                   double spread) {
-  Model model{.rbm = {}, .base_means = NeutralMeans(visible), .kind = kind};
-  if (kind == ModelKind::kBm) {
-    model.bm = RandomBm(visible, hidden[0], spread);
-    return model;
-  }
-  model.rbm = RandomRbm(visible, UniformLayer(UnitType::kBinary, hidden[0]), spread);
+  const std::vector<float> means = NeutralMeans(visible);
+  if (kind == "bm")
+    return {std::make_shared<BmMachine>(RandomBm(visible, hidden[0], spread), means)};
+  TrainedStack layers{{RandomRbm(visible, UniformLayer(UnitType::kBinary, hidden[0]), spread)},
+                      {means}};
+  if (kind == "rbm") return ModelOf(layers.rbms[0], {}, means);
   for (size_t layer = 1; layer < hidden.size(); ++layer) {
     Rbm rbm = RandomRbm(hidden[layer - 1], hidden[layer], spread, layer + 1);
-    if (kind == ModelKind::kDbm) rbm.visible = model.stack().back()->hidden;
-    model.upper.push_back(std::move(rbm));
+    if (kind == "dbm") rbm.visible = layers.rbms.back().hidden;
+    layers.rbms.push_back(std::move(rbm));
   }
-  for (size_t layer = 0; layer < hidden.size() && kind != ModelKind::kRbm; ++layer)
-    model.hidden_means.emplace_back(hidden[layer], 0.5F);
-  return model;
+  for (const size_t units : hidden) layers.means.emplace_back(units, 0.5F);
+  if (kind == "dbm") return {std::make_shared<DbmMachine>(std::move(layers))};
+  return {std::make_shared<DbnMachine>(std::move(layers))};
 }
 
 Enumeration::Enumeration(const Model& model) : visible_states_(StatesOf(model.visible())) {
   Layer all = model.visible();
-  for (size_t layer = 1; layer <= model.depth(); ++layer) all.Extend(model.hidden(layer));
+  for (const Layer* hidden : model.machine->hidden_layers()) all.Extend(*hidden);
   states_ = StatesOf(all);
   double sum = 0;
   for (size_t s = 0; s < states_.rows(); ++s)

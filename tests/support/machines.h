@@ -2,12 +2,12 @@
 
 // Tiny random models of every kind, and the slow truth about them.
 
-#include "core/model/model.h"
+#include "tests/support/models.h"
 
 namespace rbm::test {
 
 // With the given visible units, and layers of binary ones. A bm has one size, which may be 0.
-Model RandomModel(ModelKind kind, const Layer& visible, const std::vector<size_t>& hidden,
+Model RandomModel(std::string_view kind, const Layer& visible, const std::vector<size_t>& hidden,
                   double spread);
 
 // Every joint state of a model with discrete units, in double precision and straight from the

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "core/model/rbm.h"
+#include "core/layers/rbm.h"
 
 namespace rbm::test {
 

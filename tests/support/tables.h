@@ -2,15 +2,15 @@
 
 #include <fcntl.h>
 
-#include "core/io/table_reader.h"
-#include "core/io/table_writer.h"
+#include "core/table/formats/table_reader.h"
+#include "core/table/formats/table_writer.h"
 
 namespace rbm::test {
 
 using TextTable = std::vector<std::vector<std::string>>;
 
 // These two read in blocks of an odd size, to cross their boundaries.
-inline Matrix ReadTable(const std::string& path, const ReadOptions& options = {}) {
+inline Matrix ReadNumbers(const std::string& path, const ReadOptions& options = {}) {
   TableReader reader(path, options);
   const size_t cols = reader.shape().columns;
   std::vector<float> cells;

@@ -21,16 +21,26 @@ Self = TypeVar("Self", bound="Connection")
 FilePath = str | os.PathLike[str]
 
 _MAX_MESSAGE_BYTES = 64 << 20
-# The server's advice is in the words of the `rbm` program.
-_ARGUMENTS = {
-    "--scale": "scale",
-    "--type": "column_types",
-    "--missing": "missing_markers",
-    "--unseen-as-missing": "unseen_as_missing=True",
-    "--token-file": "token_file",
-    "--kind": "kind",
-    "--labels": "labels",
-    "--label-column": "label_column",
+# What to pass or call here, by the reason of an error. The words in braces are from its metadata.
+_REMEDIES = {
+    "COLUMN_TYPE": "column_types",
+    "HIDDEN_LAYERS": "hidden_units",
+    "JOB_HOLDS_IT": 'cancel_job("{job}")',
+    "KIND": "kind",
+    "LABEL_COLUMN": "label_column",
+    "NEEDS_FORCE": "force=True",
+    "NEEDS_LABELS": "labels or label_column",
+    "NEEDS_TOKEN": "token, token_file or RBM_TOKEN",
+    "NEEDS_TRAINING": 'train() with mode="continue"',
+    "NO_SUCH_DATASET": "list_datasets() shows those that exist",
+    "NO_SUCH_JOB": "list_jobs() shows those that exist",
+    "NO_SUCH_MODEL": "list_models() shows those that exist",
+    "NO_SUCH_VERSION": 'list_versions("{model}") lists them',
+    "NO_USABLE_COLUMN": "column_types",
+    "NOT_A_NUMBER": "missing_markers",
+    "OUTSIDE_SCALE": "scale or column_types",
+    "TEXT_AMONG_NUMBERS": "missing_markers or column_types",
+    "UNSEEN_CATEGORY": "unseen_as_missing=True",
 }
 _PATHS = {
     method.name: f"/{service.full_name}/{method.name}"
@@ -40,12 +50,15 @@ _PATHS = {
 
 
 class RbmError(Exception):
-    """A failed call or job. `code` names its gRPC status, such as "NOT_FOUND"."""
+    """A failed call or job. `code` names its gRPC status, such as "NOT_FOUND".
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
-        self.code = code
-        self.message = message
+    `reason` is more particular, and empty if the server gave none. `busy` is set if the server has
+    done nothing, and the same call may succeed later.
+    """
+
+    def __init__(self, code: str, message: str, reason: str = "", busy: bool = False) -> None:
+        super().__init__(code, message, reason, busy)
+        self.code, self.message, self.reason, self.busy = code, message, reason, busy
 
     def __str__(self) -> str:
         return self.message
@@ -140,12 +153,16 @@ class Connection:
 
     def _error(self, failure: grpc.RpcError) -> RbmError:
         code, message = failure.code().name, failure.details() or ""
-        for option, argument in _ARGUMENTS.items():
-            message = message.replace(f" {option}", f" {argument}")
+        trailers: dict[str, Any] = dict(failure.trailing_metadata() or ())  # type: ignore[arg-type]
+        status = messages.RpcStatus.FromString(trailers.get("grpc-status-details-bin", b""))
+        details = {each.type_url.rpartition(".")[2]: each.value for each in status.details}
+        info = messages.ErrorInfo.FromString(details.get("ErrorInfo", b""))
+        if info.reason in _REMEDIES:
+            message += f" ({_REMEDIES[info.reason].format_map(info.metadata)})"
         if code == "UNAVAILABLE":
             remedy = "start one with `rbm-server`, or check the address and TLS"
             message = f"no server answers at {self.address}; {remedy} ({message})"
-        return RbmError(code, message)
+        return RbmError(code, message, info.reason, "RetryInfo" in details)
 
     def _retry(self, action: Callable[[], Result], repeatable: bool = True) -> Result:
         """A busy server has done nothing. One that was lost may have done all."""
@@ -154,10 +171,13 @@ class Connection:
             try:
                 return action()
             except RbmError as error:
-                busy = error.code == "RESOURCE_EXHAUSTED" and "; try again" in error.message
+                # gRPC itself drops calls when its buffers are full, and then gives no reason.
+                dropped = error.code == "UNAVAILABLE" or (
+                    error.code == "RESOURCE_EXHAUSTED" and not error.reason
+                )
                 deadline = deadline or time.monotonic() + self._retry_seconds
                 if (
-                    not (busy or (repeatable and error.code == "UNAVAILABLE"))
+                    not (error.busy or (repeatable and dropped))
                     or time.monotonic() + pause > deadline
                 ):
                     raise
@@ -168,18 +188,15 @@ class Connection:
         self, method: str, request: Message, reply: type[Reply], repeatable: bool = True
     ) -> Reply:
         send: Any = self._channel.unary_unary(_PATHS[method])
+        data = request.SerializeToString()
 
         def attempt() -> Reply:
             try:
-                return reply.FromString(
-                    send(
-                        request.SerializeToString(), timeout=self._timeout, metadata=self._metadata
-                    )
-                )
+                return reply.FromString(send(data, timeout=self._timeout, metadata=self._metadata))
             except grpc.RpcError as failure:
                 raise self._error(failure) from None
 
-        return self._retry(attempt, repeatable)
+        return self._retry(attempt, repeatable and len(data) <= _MAX_MESSAGE_BYTES)
 
     def _stream(
         self, method: str, requests: Iterator[Message], reply: type[Reply]

@@ -20,11 +20,12 @@ Mode = Literal["from_scratch", "continue", "online"]
 class Options(TypedDict, total=False):
     """Those of `rbm train`. Whatever is unset or None follows from the data."""
 
-    kind: Literal["rbm", "dbn", "autoencoder", "dbm", "bm"] | None
+    # These two are names from the enums ModelKind and HiddenType, in lower case.
+    kind: str | None
+    hidden_type: str | None
     # Several are the layers' sizes, lowest first.
     hidden_units: int | Sequence[int] | Literal["auto"] | None
     label_column: str | None
-    hidden_type: Literal["binary", "gaussian", "rectified"] | None
     epochs: int | None
     effort: float | None
     valid_fraction: float | None

@@ -1,0 +1,46 @@
+#include "client/cli/remedies.h"
+
+#include <absl/strings/str_replace.h>
+
+#include "client/cli/terminal.h"
+
+namespace rbm::cli {
+
+std::string WithRemedy(const Error& error) {
+  // A word in braces stands for the error's metadata of that name.
+  static const std::map<std::string, std::string> remedies{
+      {"COLUMN_TYPE", "--type COLUMN=categorical"},
+      {"DECIMAL_MARK", "--decimal , or --decimal ."},
+      {"DELIMITER", "--delimiter"},
+      {"ENCODING", "--encoding"},
+      {"HEADER", "--header or --no-header"},
+      {"HIDDEN_LAYERS", "--hidden"},
+      {"INDEX_BASE", "--zero-based"},
+      {"JOB_GOES_ON", "`rbm watch {job}` follows it"},
+      {"JOB_HOLDS_IT", "`rbm cancel {job}`"},
+      {"KIND", "--kind"},
+      {"LABEL_COLUMN", "--label-column"},
+      {"NEEDS_FORCE", "--force"},
+      {"NEEDS_LABELS", "--labels or --label-column"},
+      {"NEEDS_TOKEN", "--token-file or RBM_TOKEN"},
+      {"NEEDS_TRAINING", "`rbm train --continue`"},
+      {"NO_SERVER", "--server, --tls, --ca and --cert"},
+      {"NO_SUCH_DATASET", "`rbm datasets` shows those that exist"},
+      {"NO_SUCH_JOB", "`rbm jobs` shows those that exist"},
+      {"NO_SUCH_MODEL", "`rbm list` shows those that exist"},
+      {"NO_SUCH_VERSION", "`rbm versions {model}` lists them"},
+      {"NO_USABLE_COLUMN", "--type"},
+      {"NOT_A_NUMBER", "--missing"},
+      {"OUTSIDE_SCALE", "--scale or --type"},
+      {"TEXT_AMONG_NUMBERS", "--missing, or --type {column}=categorical"},
+      {"UNSEEN_CATEGORY", "--unseen-as-missing"},
+  };
+  const auto found = remedies.find(error.info().reason);
+  if (found == remedies.end()) return OneLine(error.what());
+  std::string remedy = found->second;
+  for (const auto& [name, value] : error.info().metadata)
+    absl::StrReplaceAll({{"{" + name + "}", value}}, &remedy);
+  return OneLine(fmt::format("{} ({})", error.what(), remedy));
+}
+
+}  // namespace rbm::cli

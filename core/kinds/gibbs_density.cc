@@ -1,0 +1,31 @@
+#include "core/kinds/gibbs_density.h"
+
+#include "core/evaluate/exact.h"
+
+namespace rbm {
+
+double GibbsDensity::ExactLogPartition(const Execution& execution) const {
+  return rbm::ExactLogPartition(*Undirected({}).rbm, execution);
+}
+
+LogPartition GibbsDensity::Anneal(RowsView rows, std::span<const float> means, RandomKey key,
+                                  const Execution& execution) const {
+  constexpr size_t kEnoughRows = 256;
+  const UndirectedPart part = Undirected(means);
+  const States starts = part.lift(SpreadRows(rows, kEnoughRows).view(), {key}, execution);
+  return EstimatePartition(part.path(), starts.view(), key, execution);
+}
+
+LogPartitionBound GibbsDensity::Bound(RowsView rows, const Execution& execution) const {
+  const UndirectedPart part = Undirected({});
+  return MeanFieldBound(*part.rbm, part.lift(rows, {}, execution).view(), execution);
+}
+
+LogPartition GibbsDensity::AnnealFrom(const LogPartitionBound& mode, RandomKey key,
+                                      const Execution& execution) const {
+  const UndirectedPart part = Undirected({});
+  const ModeStart start(part.rbm->visible, mode, key);
+  return EstimatePartition({*part.rbm, start.base}, start.states.view(), key, execution);
+}
+
+}  // namespace rbm

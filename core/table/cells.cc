@@ -1,0 +1,99 @@
+#include "core/table/cells.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/table/cell_text.h"
+
+namespace rbm {
+namespace {
+
+bool NeedsDouble(double number) { return std::abs(number) > 0x1p24 && std::abs(number) <= 0x1p53; }
+
+}  // namespace
+
+std::string Cell::Key() const {
+  if (!number) return std::string(text);
+  // Adding zero turns -0 into 0.
+  return NeedsDouble(*number) ? fmt::format("{}", *number)
+                              : fmt::format("{}", static_cast<float>(*number) + 0.0F);
+}
+
+Cell ParseCell(std::string_view text) {
+  const std::optional<double> number = ParseNumber(text);
+  if (!number) return {std::nullopt, IsMissing(text) ? std::string_view() : text};
+  // Longer codes than a double can hold stay text.
+  if (std::abs(*number) > 0x1p53 && text.find_first_not_of("0123456789") == text.npos)
+    return {std::nullopt, text};
+  return {NeedsDouble(*number) ? *number : static_cast<float>(*number), text};
+}
+
+CellsView CellsView::Slice(size_t first, size_t count) const {
+  if (!sparse.empty()) return {.sparse = sparse.Slice(first, count)};
+  return {numbers.Slice(first, count),
+          text.empty() ? text : text.subspan(first * cols(), count * cols())};
+}
+
+Cell CellsView::At(size_t r, size_t c) const {
+  if (!text.empty() && !text[r * cols() + c].empty()) return ParseCell(text[r * cols() + c]);
+  const float value = numbers.At(r, c);
+  return std::isnan(value) ? Cell{} : Cell{value, {}};
+}
+
+Cells::Cells(size_t rows, size_t cols) : numbers_(rows, cols) {
+  for (size_t r = 0; r < rows; ++r) std::ranges::fill(numbers_.row(r), NAN);
+}
+
+Cells::Cells(const CellsView& source, float absent)
+    : numbers_(
+          ToMatrix(source.sparse.empty() ? source.numbers : Densify(source.sparse, absent).view())),
+      text_(source.text.begin(), source.text.end()) {}
+
+void Cells::Set(size_t r, size_t c, const Cell& cell) {
+  numbers_(r, c) = static_cast<float>(cell.number.value_or(NAN));
+  if (cell.text.empty() && text_.empty()) return;
+  text_.resize(rows() * cols());
+  text_[r * cols() + c] = cell.text;
+}
+
+bool IsMarked(const Cell& cell, std::span<const std::string> markers) {
+  return std::ranges::any_of(markers, [&](const std::string& marker) {
+    if (marker == cell.text) return true;
+    const std::optional<double> number = cell.number ? ParseNumber(marker) : std::nullopt;
+    return number && static_cast<float>(*number) == static_cast<float>(*cell.number);
+  });
+}
+
+Cells WithoutMarked(const CellsView& cells, float absent, std::span<const std::string> markers) {
+  Cells copy(cells, absent);
+  for (size_t r = 0; r < copy.rows(); ++r) {
+    for (size_t c = 0; c < copy.cols(); ++c) {
+      if (IsMarked(copy.view().At(r, c), markers)) copy.Set(r, c, {});
+    }
+  }
+  return copy;
+}
+
+Matrix NumbersOf(const CellsView& cells) {
+  Matrix numbers = ToMatrix(cells.sparse.empty() ? cells.numbers : Densify(cells.sparse, 0).view());
+  for (size_t i = 0; i < cells.text.size(); ++i) {
+    const Cell cell = cells.At(i / cells.cols(), i % cells.cols());
+    if (!cell.number && !cell.missing())
+      Reject("the result has text, such as {}; ask for text, or write a .csv file",
+             Quote(cell.text));
+    numbers(i / cells.cols(), i % cells.cols()) = static_cast<float>(cell.number.value_or(NAN));
+  }
+  return numbers;
+}
+
+void RejectCell(std::string reason, size_t row, size_t column, std::span<const std::string> names,
+                std::string_view problem) {
+  RejectWith({std::move(reason),
+              {{"row", std::to_string(row + 1)}, {"column", std::to_string(column + 1)}}},
+             "row {}, column {}{}: {}", row + 1, column + 1,
+             names.empty() ? "" : " (" + Quote(names[column]) + ")", problem);
+}
+
+}  // namespace rbm

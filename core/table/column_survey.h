@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "core/table/cells.h"
+
+namespace rbm {
+
+// What one pass has seen of a column. Zeros are only counted, so that packed, sparse and dense
+// blocks give the same sums, bit for bit.
+class ColumnSurvey {
+ public:
+  void Add(const Cell& cell, size_t row);
+  void AddNonzero(double number, size_t row);
+  void AddMissing(size_t count) { missing_ += count; }
+  void Finish(size_t rows);
+
+  size_t numbers() const { return nonzero_ + zeros_; }
+  size_t texts() const { return texts_; }
+  double low() const { return low_; }
+  double high() const { return high_; }
+  bool whole() const { return whole_; }
+  double Mean() const;
+  double Deviation() const;
+  // Whether each number is one more than the last, or they are the rows' numbers in some order.
+  bool CountsRows() const;
+
+  size_t first_text_row() const { return first_text_row_; }
+  const std::string& first_text() const { return first_text_; }
+
+ private:
+  size_t nonzero_ = 0;
+  size_t zeros_ = 0;
+  size_t missing_ = 0;
+  size_t texts_ = 0;
+  double low_ = INFINITY;
+  double high_ = -INFINITY;
+  bool whole_ = true;
+  // Sums are taken about the first nonzero number, which keeps them accurate far from zero.
+  double origin_ = 0;
+  size_t origin_row_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+  bool consecutive_ = true;
+  size_t first_text_row_ = 0;
+  std::string first_text_;
+};
+
+// Adds a block's cells to each column's survey.
+void Survey(const CellsView& cells, size_t first_row, bool absent_is_missing,
+            std::vector<ColumnSurvey>& surveys);
+
+}  // namespace rbm

@@ -1,0 +1,125 @@
+#include "core/table/formats/table_writer.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/table/formats/csv_escape.h"
+#include "core/table/formats/picture.h"
+
+namespace rbm {
+namespace {
+
+class NpyWriter : public TableWriter {
+ public:
+  NpyWriter(File& file, bool scalar) : file_(file), scalar_(scalar) { file_.Write(Header()); }
+
+  void Write(const CellsView& cells) override {
+    const Matrix numbers = NumbersOf(cells);
+    const ConstMatrixView rows = numbers.view();
+    std::string bytes;
+    for (size_t r = 0; r < rows.rows; ++r) bytes += BytesOf(rows.row(r));
+    file_.Write(bytes);
+    rows_ += rows.rows;
+    cols_ = rows.cols;
+  }
+
+  void Finish() override { file_.WriteAt(0, Header()); }
+
+ private:
+  // Of one length for any shape, so that it can be written again once the shape is known.
+  std::string Header() const {
+    constexpr uint16_t kLength = 118;
+    const std::string fields =
+        fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({},{}), }}", rows_,
+                    scalar_ ? "" : fmt::format(" {}", cols_));
+    return fmt::format("\x93NUMPY{}{:<{}}\n", BytesOf(std::array<uint16_t, 2>{1, kLength}), fields,
+                       kLength - 1);
+  }
+
+  File& file_;
+  bool scalar_;
+  size_t rows_ = 0;
+  size_t cols_ = 0;
+};
+
+class CsvWriter : public TableWriter {
+ public:
+  CsvWriter(File& file, const std::vector<std::string>& names) : file_(file) {
+    std::string header;
+    for (const std::string& name : names) header += EscapeCell(name) + ',';
+    if (!header.empty()) header.back() = '\n';
+    file_.Write(header);
+  }
+
+  void Write(const CellsView& cells) override {
+    std::string text;
+    for (size_t r = 0; r < cells.rows(); ++r) {
+      for (size_t c = 0; c < cells.cols(); ++c) {
+        const float value = cells.numbers.At(r, c);
+        if (!cells.text.empty() && !cells.text[r * cells.cols() + c].empty()) {
+          text += EscapeCell(cells.text[r * cells.cols() + c]);
+        } else if (!std::isnan(value)) {
+          // Whole numbers are often codes, which an exponent would disguise.
+          std::array<char, 64> digits;
+          const bool whole = std::abs(value) >= 1e5F && std::abs(value) < 1e16F;
+          text.append(digits.data(), (whole ? std::to_chars(digits.begin(), digits.end(), value,
+                                                            std::chars_format::fixed)
+                                            : std::to_chars(digits.begin(), digits.end(), value))
+                                         .ptr);
+        }
+        text += ',';
+      }
+      text.back() = '\n';
+    }
+    file_.Write(text);
+  }
+
+ private:
+  File& file_;
+};
+
+class PngWriter : public TableWriter {
+ public:
+  PngWriter(File& file, const OutputShape& shape)
+      : file_(file), image_(shape.image), white_(shape.white) {}
+
+  void Write(const CellsView& cells) override {
+    const Matrix numbers = NumbersOf(cells);
+    const ConstMatrixView rows = numbers.view();
+    cols_ = rows.cols;
+    for (size_t r = 0; r < rows.rows && values_.size() < kMaxPictures * cols_; ++r) {
+      values_.insert(values_.end(), rows.row(r).begin(), rows.row(r).end());
+    }
+  }
+
+  void Finish() override {
+    if (white_ == 0)
+      white_ = std::accumulate(values_.begin(), values_.end(), 1e-30F, std::ranges::max);
+    file_.Write(
+        PictureGrid({values_.data(), values_.size() / cols_, cols_, cols_}, image_, white_));
+  }
+
+ private:
+  File& file_;
+  ImageShape image_;
+  float white_;
+  size_t cols_ = 1;
+  std::vector<float> values_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableWriter> MakeTableWriter(const std::filesystem::path& path, File& file,
+                                             const OutputShape& shape) {
+  const std::string extension = LowerExtension(path);
+  if (extension == ".npy") return std::make_unique<NpyWriter>(file, shape.scalar);
+  if (extension == ".csv") return std::make_unique<CsvWriter>(file, shape.names);
+  if (extension == ".png" && !shape.scalar) return std::make_unique<PngWriter>(file, shape);
+  Reject("cannot tell what to write to {}; end its name in {}", path.string(),
+         shape.scalar ? ".npy or .csv" : ".npy, .csv or .png");
+}
+
+}  // namespace rbm

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/base/execution.h"
+#include "core/table/columns.h"
+
+namespace rbm {
+
+// `which` is a column's name, or its number from 1. The result is from 0.
+size_t FindColumn(const TableHead& head, const std::string& which);
+
+// Turns a caller's cells into the values of a model's visible units: it matches the caller's
+// columns to the model's, standardizes numbers and gives each category its unit. It borrows the
+// columns, and one thread uses it at a time.
+class RowEncoder {
+ public:
+  // If both sides have names, these pick the columns. Otherwise the table has all of the model's
+  // columns in order, or only those that give units.
+  RowEncoder(const Columns& columns, size_t units, TableHead head);
+
+  // For each column that gives units, where it stands in the table.
+  size_t SourceOf(size_t used_column) const {
+    return sources_.empty() ? used_column : sources_[used_column];
+  }
+
+  // Throws at a cell that its column cannot take, counting rows from `first_row`. All units of a
+  // missing cell are NaN. The result is packed if it can be, and is valid until the next call.
+  RowsView Encode(const CellsView& cells, size_t first_row, const Execution& execution = {});
+
+  // The same without becoming dense: the units are the result plus background(). Empty if the rows
+  // are not sparse, or have categories or holes.
+  SparseView EncodeSparse(const CellsView& cells, size_t first_row);
+  std::span<const float> background() const { return background_; }
+
+ private:
+  void MatchNames();
+  const Column& Used(size_t index) const;
+  RowsView EncodeDense(const CellsView& cells, size_t first_row, const Execution& execution);
+  // Whole rows at a time. Empty if a cell needs a closer look.
+  RowsView EncodeBinary(RowsView rows, const Execution& execution);
+  void EncodeCell(const Cell& cell, size_t used, size_t row, float* units);
+  float EncodeNumber(const Cell& cell, size_t used, size_t row) const;
+
+  const Columns& columns_;
+  size_t units_;
+  TableHead head_;
+  // Both are empty if the table is just the model's binary columns, in order.
+  std::vector<const Column*> used_;
+  std::vector<uint32_t> sources_;
+  // For each used column, from a category's key to its place.
+  std::unordered_map<size_t, std::unordered_map<std::string, size_t>> categories_;
+  bool discrete_ = true;
+
+  Cells unmarked_;
+  States dense_;
+  Matrix floats_;
+  BitMatrix bits_;
+  std::vector<float> background_;
+  std::vector<uint32_t> offsets_;
+  std::vector<float> values_;
+};
+
+}  // namespace rbm

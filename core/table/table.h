@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+
+#include "core/table/cells.h"
+
+namespace rbm {
+
+// Both are zero unless rows are pictures.
+struct ImageShape {
+  size_t height = 0;
+  size_t width = 0;
+
+  bool operator==(const ImageShape&) const = default;
+};
+
+// What is known of a caller's table besides its cells.
+struct TableHead {
+  size_t width = 0;
+  // Empty, or one for each column.
+  std::vector<std::string> names{};
+  // Otherwise a category that the model does not have is an error.
+  bool unseen_is_missing = false;
+};
+
+// What a file's format says of its columns.
+struct TableTraits {
+  ImageShape image{};
+  // LIBSVM indices count from 0.
+  bool zero_based = false;
+  // The columns are the sites of an alignment, and so share one set of categories.
+  bool aligned = false;
+};
+
+// Calls its argument with each block of a table's rows and the number of the block's first.
+using TableScan = std::function<void(const std::function<void(const CellsView&, size_t)>&)>;
+
+// Cells that can be read from start to end any number of times, wherever they are kept.
+struct Table {
+  // Runs `action`, and has an error about these rows name their file and line.
+  template <typename Action>
+  decltype(auto) Locating(const Action& action) const try {
+    return action();
+  } catch (const Error& error) {
+    throw locate ? locate(error) : error;
+  }
+
+  TableHead head;
+  size_t rows = 0;
+  TableScan scan;
+  TableTraits traits{};
+  // Null unless the rows are in a file.
+  std::function<Error(const Error&)> locate{};
+};
+
+// The last two give no unit. The numbers are those of the API.
+enum class ColumnType { kBinary = 1, kGaussian = 2, kCategorical = 3, kId = 4, kIgnored = 5 };
+
+// What a user says about a table's columns. The rest is inferred, by the rules of docs/tables.md.
+// A column is given by its name, or by its number from 1.
+struct ColumnOptions {
+  // The column to predict. It is then no feature.
+  std::string label_column{};
+  // "*" stands for all columns that are no ids. Later ones win.
+  std::vector<std::pair<std::string, ColumnType>> types{};
+  // Divides the cells of binary columns.
+  std::optional<float> scale{};
+  // The cells that sparse rows do not list are missing, not zero.
+  bool absent_is_missing = false;
+  // Other ways to write a missing cell, such as -999.
+  std::vector<std::string> missing_markers{};
+};
+
+// Borrows the cells.
+inline Table TableOf(const CellsView& cells, std::vector<std::string> names = {}) {
+  return {{cells.cols(), std::move(names)}, cells.rows(), [cells](const auto& visit) {
+            visit(cells, 0);
+          }};
+}
+
+}  // namespace rbm

@@ -1,0 +1,119 @@
+#include "core/train/data/row_set.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/evaluate/missing.h"
+
+namespace rbm {
+
+RowSet::RowSet(RowsView table, const Layer& layer, std::span<const int32_t> labels)
+    : table_(table),
+      layer_(&layer),
+      has_holes_(HasHoles(table)),
+      has_probabilities_(HasProbabilities(layer, table)),
+      members_(table.rows()),
+      labels_(labels),
+      table_layer_(&layer),
+      table_has_holes_(has_holes_) {
+  std::iota(members_.begin(), members_.end(), 0);
+}
+
+RowSet RowSet::Lifted(const Layer& layer, Lift lift) const {
+  RowSet lifted = *this;
+  lifted.layer_ = &layer;
+  lifted.has_holes_ = false;
+  lifted.lift_ = std::move(lift);
+  return lifted;
+}
+
+RowSet RowSet::Labelled() const {
+  RowSet labelled = *this;
+  std::erase_if(labelled.members_,
+                [&](uint32_t member) { return labels_.empty() || labels_[member] < 0; });
+  return labelled;
+}
+
+RowSet RowSet::SplitOff(size_t count) {
+  std::vector<uint32_t> kept = std::move(members_);
+  members_.assign(kept.end() - count, kept.end());
+  RowSet rest = *this;
+  kept.resize(kept.size() - count);
+  members_ = std::move(kept);
+  return rest;
+}
+
+void RowSet::Draw(size_t first, RandomKey key, StatesView out) const {
+  key = key.With(Purpose::kBinarize);
+  States unlifted(lift_ ? out.rows() : 0, table_.cols(),
+                  table_layer_->discrete() && !table_has_holes_);
+  const StatesView drawn = lift_ ? unlifted.view() : out;
+  for (size_t r = 0; r < out.rows(); ++r) {
+    const uint32_t member = members_[first + r];
+    table_layer_->DrawProbabilities(table_.Slice(member, 1), key.With(member), drawn.Slice(r, 1));
+  }
+  if (lift_) CopyRows(lift_(drawn, key.With(Purpose::kLayers).With(first)).view(), out);
+}
+
+Matrix RowSet::Values(size_t first, size_t count) const {
+  Matrix values(count, cols());
+  for (size_t r = 0; r < count; ++r)
+    CopyRows(table_.Slice(members_[first + r], 1), values.view().Slice(r, 1));
+  return values;
+}
+
+States RowSet::DrawSample(size_t at_most, RandomKey key) const {
+  if (size() == 0) return {};
+  RowSet rows = *this;
+  if (size() > at_most) rows.Shuffle(key);
+  States sample = MakeStates(std::min(at_most, size()));
+  ForEachBlock(sample.rows(), RowsPerBlock(table_.cols()), [&](size_t first, size_t count) {
+    rows.Draw(first, key, sample.view().Slice(first, count));
+  });
+  return sample;
+}
+
+std::vector<float> RowSet::Means() const {
+  MeanCounter counter(cols());
+  if (lift_) {
+    constexpr size_t kEnoughRows = 5000;
+    counter.Add(DrawSample(kEnoughRows, {}).view());
+  } else {
+    for (const uint32_t member : members_) counter.Add(table_.Slice(member, 1));
+  }
+  return counter.Means(*layer_);
+}
+
+void MeanCounter::Add(RowsView added) {
+  rows += added.rows();
+  for (size_t r = 0; r < added.rows(); ++r) {
+    if (added.packed()) {
+      ForEachOne(added.bits().row(r), [&](size_t unit) { sums[unit] += 1; });
+      continue;
+    }
+    for (size_t unit = 0; const float value : added.floats().row(r)) {
+      if (std::isnan(value)) {
+        ++holes[unit++];
+      } else {
+        sums[unit++] += value;
+      }
+    }
+  }
+}
+
+std::vector<float> MeanCounter::Means(const Layer& layer) const {
+  constexpr double kClosest = 1e-6;  // A float cannot come much closer to 1.
+  std::vector<float> means(sums.size());
+  for (const Group& group : layer.AllGroups()) {
+    for (size_t u = group.first; u < group.first + group.size; ++u) {
+      const auto known = static_cast<double>(rows - holes[u]);
+      means[u] = static_cast<float>(
+          group.discrete()
+              ? std::clamp((sums[u] + 0.5) / (known + 0.5 * group.levels()), kClosest, 1 - kClosest)
+              : sums[u] / (known + 1));
+    }
+  }
+  return means;
+}
+
+}  // namespace rbm

@@ -1,0 +1,141 @@
+#include "core/train/loop/search.h"
+
+#include <cmath>
+
+#include "core/train/loop/divergence.h"
+#include "core/train/loop/rbm_objective.h"
+#include "core/train/tuning.h"
+
+namespace rbm {
+namespace {
+
+using namespace tuning;
+
+double ScoreOf(const RunState& run) { return run.summary.chosen.value().score(); }
+
+// The runs of one SearchForRbm().
+class Search {
+ public:
+  Search(Stages& stages, const TrainingData& data, TrainingOptions options, const Rbm* start)
+      : stages_(stages), data_(data), options_(std::move(options)), start_(start) {}
+
+  Rbm Finish() && {
+    if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
+    const RunState& best = RunUntilMixed();
+    TrainingSummary summary = best.summary;
+    if (trials_.size() > 1) summary.trials = trials_;
+    stages_.End(std::move(summary));
+    return RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden);
+  }
+
+ private:
+  Recipe Plan(const TrainingOptions& options) const {
+    return ChooseRecipe(options, data_.train_rows, data_.train.layer(), data_.holes);
+  }
+
+  RunState& Run(const Recipe& recipe, double until) {
+    RunState& run = stages_.Run(recipe, data_, until, [&](const Recipe& share) {
+      const Layer& visible = data_.train.layer();
+      return std::make_unique<RbmObjective>(
+          share, data_,
+          start_ != nullptr ? *start_
+                            : InitialRbm(visible, data_.base_means, recipe.hidden, options_.seed),
+          data_.base_means);
+    });
+    CheckLikelihood(data_.train.layer(), run.summary.chosen.value().train_log_likelihood,
+                    recipe.settings);
+    runs_.push_back(&run);
+    if (data_.valid_rows != 0) {
+      trials_.push_back({recipe.hidden.size(), recipe.settings.weight_decay, ScoreOf(run),
+                         recipe.settings.chains->sampler});
+    }
+    return run;
+  }
+
+  double WorkOf(const Recipe& recipe, size_t updates) const {
+    return updates * UpdateCost(recipe.settings, data_.train.layer(), recipe.hidden);
+  }
+
+  // A run that overfits stops early. The work that it leaves goes to one with stronger decay, and
+  // to better samples rather than to updates that it would not reach.
+  RunState& RunWithEnoughDecay(Recipe recipe, double until) {
+    const double all_work = WorkOf(recipe, recipe.updates);
+    const auto run = [&] {
+      RunState& ended = Run(recipe, until);
+      work_left_ = WorkOf(recipe, recipe.updates - ended.summary.updates) / all_work;
+      return &ended;
+    };
+    RunState* best = run();
+    while (recipe.stops_early && !options_.weight_decay && work_left_ > kLeastWorkToRetry &&
+           Overfits(best->summary.chosen.value(), best->summary.curve.back())) {
+      ChainSettings& chains = *recipe.settings.chains;
+      recipe.settings.weight_decay *= kRetryDecayFactor;
+      const auto affordable = [&] { return work_left_ * all_work / WorkOf(recipe, 1); };
+      while (!options_.gibbs_steps && chains.gibbs_steps * chains.temperatures < kRetryGibbsSteps &&
+             affordable() > kRetryUpdatesFactor * best->summary.chosen.value().updates)
+        ++chains.gibbs_steps;
+      recipe.updates = std::max(1L, std::lround(affordable()));
+      RunState* retry = run();
+      if (ScoreOf(*retry) <= ScoreOf(*best)) break;
+      best->result.clear();
+      best = retry;
+    }
+    return *best;
+  }
+
+  // Well-separated clusters trap plain chains, and the run stops early. The work that it leaves
+  // goes to parallel tempering.
+  RunState& RunUntilMixed() {
+    RunState& plain = RunWithEnoughDecay(Plan(options_), 1);
+    if (options_.sampler || options_.epochs || options_.chains || options_.gibbs_steps ||
+        work_left_ < kLeastWorkToRetry ||
+        !Drifts(plain.summary.chosen.value(), plain.summary.curve.back()))
+      return plain;
+    TrainingOptions options = options_;
+    options.sampler = Sampler::kPt;
+    Recipe recipe = Plan(options);
+    recipe.updates = std::ceil(recipe.updates * work_left_);
+    RunState& tempered = RunWithEnoughDecay(recipe, 1);
+    return ScoreOf(tempered) > ScoreOf(plain) ? tempered : plain;
+  }
+
+  // Doubles the size, in shorter runs, until two doublings in a row have not paid.
+  size_t ChooseHiddenUnits() {
+    constexpr double kShareOfBar = 0.6;
+    TrainingOptions options = options_;
+    options.effort = options_.effort.value_or(1) * kAutoEffort;
+    size_t best_units = 0;
+    double best_score = 0;
+    for (size_t size = 0; size < kAutoSizes; ++size) {
+      const size_t units = kFewestAutoUnits << size;
+      if (units * data_.train.cols() > kMaxWeights || (size > 0 && units > 4 * best_units)) break;
+      options.hidden_units = units;
+      const double score =
+          ScoreOf(RunWithEnoughDecay(Plan(options), kShareOfBar * (size + 1) / kAutoSizes));
+      for (RunState* trial : runs_) trial->result.clear();
+      if (size == 0 || score > best_score + kWorthwhileGain * std::abs(best_score)) {
+        best_units = units;
+        best_score = score;
+      }
+    }
+    return best_units;
+  }
+
+  Stages& stages_;
+  const TrainingData& data_;
+  TrainingOptions options_;
+  const Rbm* start_;
+  std::vector<RunState*> runs_;
+  std::vector<Trial> trials_;
+  // The share of its work that RunWithEnoughDecay() last left unused.
+  double work_left_ = 0;
+};
+
+}  // namespace
+
+Rbm SearchForRbm(Stages& stages, const TrainingData& data, const TrainingOptions& options,
+                 const Rbm* start) {
+  return Search(stages, data, options, start).Finish();
+}
+
+}  // namespace rbm
