@@ -86,7 +86,7 @@ def test_limits_refuse_and_name_their_option(serve):
     client.create_model("m", 1000, 100)
     client.upload_dataset(bits(4000, 100), "rows")
     refused = {
-        "--memory": [
+        "memory raised": [
             lambda: client.create_model("n", 10_000, 10_000),
             lambda: client.import_model("n", random_model(2000, 2000)[1]),
             lambda: client.start_job("n", "rows", hidden_units=100_000),
