@@ -23,6 +23,7 @@ enum class Purpose : uint64_t {
   kLayers = 14,
   kDropout = 15,
   kProcess = 16,
+  kClusters = 17,
 };
 
 // Names a stream of random numbers by its path, such as seed, purpose, step and row. Draws thus

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/evaluate/log_sum.h"
+#include "core/base/log_sum.h"
 
 namespace rbm {
 namespace {

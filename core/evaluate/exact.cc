@@ -1,6 +1,6 @@
 #include "core/evaluate/exact.h"
 
-#include "core/evaluate/log_sum.h"
+#include "core/base/log_sum.h"
 
 namespace rbm {
 

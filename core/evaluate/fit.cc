@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/eigen.h"
-#include "core/evaluate/log_sum.h"
+#include "core/base/log_sum.h"
 
 namespace rbm {
 namespace {

@@ -1,10 +1,11 @@
 #include "core/evaluate/missing.h"
 
+#include <mutex>
 #include <numeric>
 
 #include "core/base/eigen.h"
+#include "core/base/log_sum.h"
 #include "core/evaluate/exact.h"
-#include "core/evaluate/log_sum.h"
 #include "core/sample/clamping.h"
 
 namespace rbm {
@@ -89,10 +90,11 @@ struct Row {
     Finish(-log_sum, empty_row);
   }
 
-  void Estimate() {
+  void Estimate(const std::optional<MixturePath>& clusters) {
     ClampedChains chains(path, {known.data(), kChains, known.size(), 0}, {key},
                          execution.OnOneThread());
-    std::vector<double> weights = chains.Anneal(kAnnealingSteps);
+    std::vector<double> weights =
+        clusters ? chains.Anneal(*clusters, kAnnealingSteps) : chains.Anneal(kAnnealingSteps);
     const double log_mean = Normalize(weights) - std::log(kChains);
     // The chains go on in the modes that have the weight. The first is a fair draw by itself.
     std::vector<size_t> parents(kChains);
@@ -123,8 +125,8 @@ struct Row {
 
 }  // namespace
 
-void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& outputs,
-                 const Execution& execution) {
+void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows,
+                 const Marginals& outputs, const Execution& execution) {
   const Rbm& rbm = path.rbm();
   // Rows with holes come out of this as NaN, and are written again below.
   if (!outputs.hidden_means.empty())
@@ -138,6 +140,9 @@ void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& output
   if (!HasHoles(rows)) return;
 
   const std::vector<Group> variables = rbm.visible.Variables();
+  // It costs more than a row whose holes are summed.
+  std::optional<MixturePath> from_clusters;
+  std::once_flag made;
   execution.ParallelFor(rows.rows(), rows.rows() * StepCost(rbm) * kChains, [&](size_t r) {
     execution.ThrowIfCancelled();
     Row row{path,    rows.floats().row(r),
@@ -148,11 +153,9 @@ void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& output
       return std::isnan(row.known[variable.first]);
     });
     if (holes.empty()) return;
-    if (CountStates(holes) <= kMostSummedStates) {
-      row.Sum(holes);
-    } else {
-      row.Estimate();
-    }
+    if (CountStates(holes) <= kMostSummedStates) return row.Sum(holes);
+    if (!clusters.empty()) std::call_once(made, [&] { from_clusters.emplace(rbm, clusters); });
+    row.Estimate(from_clusters);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "core/sample/mixture.h"
 #include "core/sample/tempered.h"
 
 namespace rbm {
@@ -28,9 +29,9 @@ inline RandomKey KeyOfRow(std::optional<RandomKey> key, size_t row) {
   return key ? key->With(row) : RandomKey(0);
 }
 
-// Rows without holes are fine too.
-void Marginalize(const TemperedRbm& path, RowsView rows, const Marginals& outputs,
-                 const Execution& execution = {});
+// Rows without holes are fine too. Chains start in the clusters, or if there are none, at the base.
+void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows,
+                 const Marginals& outputs, const Execution& execution = {});
 
 // Draws the rows' probabilities as bits, keyed as for Marginals. Holes stay.
 States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key, size_t first_row);

@@ -37,4 +37,11 @@ LogPartition EstimatePartition(const TwoWayRun& run, size_t step_cost, RowsView 
 LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution = {}, size_t most_steps = 512'000);
 
+// How many rows the next function can use.
+size_t RowsToAnnealFrom(const Layer& visible);
+// If a first run from the base is not precise, chains start from every mode that `rows` or cooling
+// lead to.
+LogPartition EstimatePartitionOfAllModes(const TemperedRbm& path, RowsView rows, RandomKey key,
+                                         const Execution& execution = {});
+
 }  // namespace rbm

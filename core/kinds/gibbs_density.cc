@@ -10,10 +10,11 @@ double GibbsDensity::ExactLogPartition(const Execution& execution) const {
 
 LogPartition GibbsDensity::Anneal(RowsView rows, std::span<const float> means, RandomKey key,
                                   const Execution& execution) const {
-  constexpr size_t kEnoughRows = 256;
   const UndirectedPart part = Undirected(means);
-  const States starts = part.lift(SpreadRows(rows, kEnoughRows).view(), {key}, execution);
-  return EstimatePartition(part.path(), starts.view(), key, execution);
+  const States starts =
+      part.lift(SpreadRows(rows, std::min(rows.rows(), RowsToAnnealFrom(part.base))).view(), {key},
+                execution);
+  return EstimatePartitionOfAllModes(part.path(), starts.view(), key, execution);
 }
 
 LogPartitionBound GibbsDensity::Bound(RowsView rows, const Execution& execution) const {

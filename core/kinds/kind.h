@@ -44,7 +44,7 @@ class Kind : public KindTraits {
   virtual size_t TrainingBytes(const TrainingOptions& options, const std::vector<size_t>& layers,
                                size_t rows, const Layer& visible) const = 0;
   virtual size_t CountStages(size_t /*layers*/, bool /*goes_on*/) const { return 1; }
-  virtual std::shared_ptr<const Machine> Train(const MachineTask& task) const = 0;
+  virtual std::shared_ptr<Machine> Train(const MachineTask& task) const = 0;
   // Adds the machine's shape to the options of a summary, which are those of its last run.
   virtual void RecordShape(const std::vector<size_t>& layers, TrainingOptions& options) const {
     options.kind = name;
@@ -54,8 +54,8 @@ class Kind : public KindTraits {
 
   // Whether a file that holds nothing but tensors is one of its machines.
   virtual bool Recognizes(const TensorReader& /*tensors*/) const { return false; }
-  virtual std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                              std::vector<float> base_means) const = 0;
+  virtual std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                        std::vector<float> base_means) const = 0;
 };
 
 // The first is the default.

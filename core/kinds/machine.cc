@@ -32,6 +32,19 @@ const Density& Machine::RequireDensity(std::string_view result) const {
        kind().name, result);
 }
 
+std::unique_ptr<ChainSampler> Machine::MakeRowSampler(const SampleOptions& options,
+                                                      const Execution& execution) const {
+  std::unique_ptr<ChainSampler> sampler = RequireDensity("samples").MakeSampler(options, execution);
+  // At another temperature, the rows say nothing of the modes' weights.
+  if (!clusters_.empty() && options.temperature == 1) sampler->StartIn(visible(), clusters_);
+  return sampler;
+}
+
+void Machine::DrawHoles(MatrixView rows, std::span<const float> /*means*/, RandomKey key,
+                        const Execution& execution) const {
+  Complete(Matrix(rows).view(), {.draws = rows, .key = key}, execution);
+}
+
 size_t Machine::Width() const {
   size_t units = visible().size();
   for (const Layer* layer : hidden_layers()) units += layer->size();

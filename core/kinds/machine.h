@@ -48,8 +48,8 @@ class Density {
 };
 
 // The parameters of a model of any kind, and the mathematics on them. It knows units, and nothing
-// of columns or labels. It never changes once it is made, so any number of threads may use it. Rows
-// may have holes unless it says otherwise, and hidden layers are counted from 1.
+// of columns or labels. It never changes once it is shared, so any number of threads may use it.
+// Rows may have holes unless it says otherwise, and hidden layers are counted from 1.
 class Machine {
  public:
   virtual ~Machine() = default;
@@ -65,6 +65,9 @@ class Machine {
   UnitType hidden_type() const;
   // The visible units' means in training, kept off 0 and 1. Empty if they are not known.
   const std::vector<float>& base_means() const { return base_means_; }
+  // Of its training rows. Empty if they are not known.
+  const Mixture& clusters() const { return clusters_; }
+  void set_clusters(Mixture clusters) { clusters_ = std::move(clusters); }
 
   // Fills the means of `outputs`, or its states. For states, the rows must be whole.
   virtual void Features(size_t layer, RowsView rows, const Outputs& outputs,
@@ -90,6 +93,9 @@ class Machine {
   virtual const Density* density() const { return nullptr; }
   // Throws instead, saying that it has no `result`.
   const Density& RequireDensity(std::string_view result) const;
+  // The density's, with chains that start in the clusters.
+  std::unique_ptr<ChainSampler> MakeRowSampler(const SampleOptions& options,
+                                               const Execution& execution) const;
 
   // Its parameters as a model file names them. They are borrowed.
   virtual std::vector<NamedTensor> Tensors() const = 0;
@@ -103,12 +109,11 @@ class Machine {
   // The memory that its chains need besides their states.
   virtual size_t ChainBytes() const { return 0; }
 
-  // These two are for the kinds that take labels. The first gives the feed-forward layers that a
-  // classifier starts from. The second fills a batch's holes with quick draws that start at
-  // `means`.
+  // For the kinds that take labels: the feed-forward layers that a classifier starts from.
   virtual std::vector<Dense> UpwardPass() const { return {}; }
-  virtual void DrawHoles(MatrixView /*rows*/, std::span<const float> /*means*/, RandomKey /*key*/,
-                         const Execution& /*execution*/) const {}
+  // Fills a batch's holes with draws. A kind may make quick ones, which start at `means`.
+  virtual void DrawHoles(MatrixView rows, std::span<const float> means, RandomKey key,
+                         const Execution& execution) const;
 
  protected:
   explicit Machine(std::vector<float> base_means) : base_means_(std::move(base_means)) {}
@@ -117,6 +122,7 @@ class Machine {
 
  private:
   std::vector<float> base_means_;
+  Mixture clusters_;
 };
 
 // The rows, or if they have holes, a copy in `filled` with their expectations in them.

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "core/kernels/packing.h"
 
 namespace rbm {
@@ -11,6 +13,13 @@ constexpr const char* kWeights = "weights";
 constexpr const char* kVisibleBias = "visible_bias";
 constexpr const char* kHiddenBias = "hidden_bias";
 constexpr const char* kPrecision = "visible_precision";
+constexpr const char* kClusterMeans = "clusters.means";
+constexpr const char* kClusterShares = "clusters.shares";
+constexpr const char* kClusterVariances = "clusters.variances";
+
+[[noreturn]] void RejectStatistics() {
+  Reject("the file's statistics of its training rows are malformed");
+}
 
 void RequireBounded(bool bounded) {
   if (!bounded) Reject("the file's parameters are not all finite numbers below 1e15");
@@ -34,6 +43,13 @@ void AddNetwork(Network network, std::vector<NamedTensor>& tensors) {
     tensors.push_back({OfNetwork(number, kWeights), &layer.weights});
     tensors.push_back({OfNetwork(number++, "bias"), nullptr, layer.output.bias});
   }
+}
+
+void AddClusters(const Mixture& clusters, std::vector<NamedTensor>& tensors) {
+  if (clusters.empty()) return;
+  tensors.insert(tensors.end(), {{kClusterMeans, &clusters.means},
+                                 {kClusterShares, nullptr, clusters.shares},
+                                 {kClusterVariances, nullptr, clusters.variances}});
 }
 
 const Tensor& TensorReader::Require(const std::string& name, size_t dimensions) {
@@ -121,6 +137,21 @@ Dense TensorReader::NetworkLayer(size_t number, size_t inputs, Layer output) {
   return {std::move(weights), std::move(output)};
 }
 
+Mixture TensorReader::Clusters(const Layer& visible) {
+  if (!Has(kClusterShares)) return {};
+  Mixture clusters{.shares = std::vector<float>(Require(kClusterShares, 1).shape[0]),
+                   .variances = visible.precision};
+  if (clusters.size() > kMostClusters) RejectStatistics();
+  Read(kClusterShares, clusters.shares);
+  if (!visible.discrete()) Read(kClusterVariances, clusters.variances);
+  clusters.means = Weights(kClusterMeans, clusters.size(), visible.size());
+  for (size_t k = 0; k < clusters.size(); ++k) CheckMeans(visible, clusters.means.row(k));
+  if (FindOutside(clusters.shares, 1e-9F, 1) || FindOutside(clusters.variances, 1e-6F, 1e15F) ||
+      std::abs(std::accumulate(clusters.shares.begin(), clusters.shares.end(), -1.0)) > 1e-3)
+    RejectStatistics();
+  return clusters;
+}
+
 void TensorReader::RequireAllRead() const {
   for (const auto& [name, tensor] : tensors_) {
     if (!read_.contains(name))
@@ -130,7 +161,7 @@ void TensorReader::RequireAllRead() const {
 
 void CheckMeans(const Layer& layer, std::span<const float> means) {
   if (means.size() != layer.size() || FindOutside(LayerWithMeans(layer, means).bias, -1e9F, 1e9F))
-    Reject("the file's statistics of its training rows are malformed");
+    RejectStatistics();
 }
 
 }  // namespace rbm

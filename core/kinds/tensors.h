@@ -8,6 +8,7 @@
 #include "core/base/safetensors.h"
 #include "core/layers/dense.h"
 #include "core/layers/rbm.h"
+#include "core/sample/mixture.h"
 
 namespace rbm {
 
@@ -27,10 +28,13 @@ inline std::string OfNetwork(size_t layer, const char* name) {
   return fmt::format("network{}.{}", layer, name);
 }
 
-// These three are the counterparts of the reader's Visible(), LowestRbm() and NetworkLayer().
+// These are the counterparts of the reader's Visible(), LowestRbm(), NetworkLayer() and Clusters().
 std::vector<NamedTensor> TensorsOf(const Layer& visible);
 std::vector<NamedTensor> TensorsOf(const Rbm& lowest);
 void AddNetwork(Network network, std::vector<NamedTensor>& tensors);
+void AddClusters(const Mixture& clusters, std::vector<NamedTensor>& tensors);
+
+inline constexpr std::string_view kClusterTensors = "clusters.";
 
 // Hands a file's tensors to the kind of model that is being loaded. Every method throws if a tensor
 // is absent, of another shape, or holds values that could not be computed with. Borrows the
@@ -57,6 +61,8 @@ class TensorReader {
   Rbm LowestRbm();
   // A feed-forward layer, counted from 1. `output` gives the types of its units.
   Dense NetworkLayer(size_t number, size_t inputs, Layer output);
+  // Empty if the file has none.
+  Mixture Clusters(const Layer& visible);
 
   void RequireAllRead() const;
 

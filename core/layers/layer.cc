@@ -198,6 +198,11 @@ Layer UniformLayer(UnitType type, size_t size) {
   return layer;
 }
 
+double Dot(RowsView row, std::span<const float> field) {
+  if (row.packed()) return SumWhereSet(row.bits().row(0), field);
+  return (AsArray(row.floats().row(0)).cast<double>() * AsArray(field).cast<double>()).sum();
+}
+
 void Project(RowsView input, const Matrix& weights, const Layer& layer, const Outputs& outputs,
              const Execution& execution) {
   if (input.cols() != weights.rows()) {

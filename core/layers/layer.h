@@ -108,6 +108,9 @@ struct Layer {
 
 Layer UniformLayer(UnitType type, size_t size);
 
+// Of a single row.
+double Dot(RowsView row, std::span<const float> field);
+
 // Gives `layer` the fields bias + input * weights, and fills the outputs from them.
 void Project(RowsView input, const Matrix& weights, const Layer& layer, const Outputs& outputs,
              const Execution& execution = {});

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/evaluate/log_sum.h"
+#include "core/base/log_sum.h"
 #include "core/model/queries.h"
 #include "core/train/data/row_set.h"
 
@@ -26,6 +26,18 @@ States StatesAt(const Model& model, const RowSource& source, const Indices& indi
   for (size_t r = 0; const size_t index : indices)
     CopyRows(source.read(index, 1), picked.view().Slice(r++, 1));
   return Realize(model, picked.view(), RandomKey(0), execution);
+}
+
+// The given rows may be few, or all of one population.
+States WithClusterDraws(const Model& model, States rows, RandomKey key) {
+  const Mixture& clusters = model.machine->clusters();
+  if (clusters.empty()) return rows;
+  const States drawn = DrawFromMixture({model.visible(), clusters}, clusters.shares,
+                                       RowsToAnnealFrom(model.visible()) / 2, key);
+  States all = model.visible().MakeStates(rows.rows() + drawn.rows());
+  CopyRows(rows.view(), all.view().Slice(0, rows.rows()));
+  CopyRows(drawn.view(), all.view().Slice(rows.rows(), drawn.rows()));
+  return all;
 }
 
 }  // namespace
@@ -75,8 +87,11 @@ LogPartition AnnealLogPartition(const Model& model, const Evidence& evidence, ui
   const size_t most_rows = evidence.holes ? 256 : 4096;
   std::vector<size_t> spread(std::min({evidence.rows.rows, most_rows, (size_t{1} << 25) / units}));
   for (size_t r = 0; r < spread.size(); ++r) spread[r] = r * evidence.rows.rows / spread.size();
-  reserve_memory(sizeof(float) * (2 * spread.size() * units + 2 * kChains * model.Width()));
-  const States rows = StatesAt(model, evidence.rows, spread, execution);
+  reserve_memory(sizeof(float) * (2 * spread.size() * units + 3 * kChains * model.Width() +
+                                  4 * RowsToAnnealFrom(model.visible()) * model.Width() /
+                                      (model.visible().discrete() ? 4 : 1)));
+  const States rows =
+      WithClusterDraws(model, StatesAt(model, evidence.rows, spread, execution), RandomKey(seed));
   LogPartition estimate = DensityOf(model).Anneal(
       rows.view(), RowSet(rows.view(), model.visible()).Means(), RandomKey(seed), execution);
   estimate.seed = seed;

@@ -30,6 +30,7 @@ size_t Model::Width() const {
 std::vector<NamedTensor> Model::Tensors() const {
   std::vector<NamedTensor> tensors = machine->Tensors();
   AddNetwork(classifier.network, tensors);
+  AddClusters(machine->clusters(), tensors);
   return tensors;
 }
 

@@ -27,7 +27,7 @@ struct Model {
   const std::vector<std::string>& labels() const { return classifier.labels; }
   // The most units that one row needs at once.
   size_t Width() const;
-  // The machine's and the classifier's. They are borrowed.
+  // The machine's, its clusters' and the classifier's. They are borrowed.
   std::vector<NamedTensor> Tensors() const;
 };
 

@@ -20,7 +20,8 @@ constexpr bool kChecksSums = false;
 constexpr bool kChecksSums = true;
 #endif
 
-constexpr const char* kFormat = "1";
+// Format 1 is the same without clusters.
+constexpr const char* kFormat = "2";
 constexpr const char* kFormatKey = "rbm_format";
 
 // At the numbers of the enum.
@@ -130,7 +131,9 @@ void ReadTensors(const Safetensors& contents, const Kind* kind, UnitType hidden_
   if ((hidden_type != UnitType::kBinary && (!kind->chooses_hidden || labels != 0)) ||
       (labels != 0 && !kind->takes_labels))
     Reject("the file's hidden type or labels do not fit a {}", kind->name);
-  model.machine = kind->Load(tensors, base_means);
+  const std::shared_ptr<Machine> machine = kind->Load(tensors, base_means);
+  machine->set_clusters(tensors.Clusters(machine->visible()));
+  model.machine = machine;
   if (!base_means.empty()) CheckMeans(model.visible(), base_means);
   if (labels != 0) {
     const Layer last = UniformLayer(UnitType::kCategorical, labels);
@@ -144,7 +147,10 @@ void ReadTensors(const Safetensors& contents, const Kind* kind, UnitType hidden_
   tensors.RequireAllRead();
 }
 
-ModelFile ReadBareFile(const Safetensors& contents) {
+// One of our files loses its metadata when it is edited, and its clusters may then fit it no more.
+ModelFile ReadBareFile(Safetensors contents) {
+  std::erase_if(contents.tensors,
+                [](const auto& tensor) { return tensor.first.starts_with(kClusterTensors); });
   ModelFile parsed;
   for (std::string& name : ReadStrings(contents, "column_names"))
     parsed.model.columns.list.push_back({std::move(name)});
@@ -205,7 +211,7 @@ ModelFile ParseModel(std::string_view file) {
   const std::string format = MetadataOr(contents, kFormatKey);
   if (format.empty() && !MetadataOr(contents, "checksum").starts_with("xxh3:"))
     return ReadBareFile(contents);
-  if (format != kFormat) {
+  if (format != kFormat && format != "1") {
     Reject("the file has the format {}, which needs a newer release of rbm", Quote(format));
   }
   if (kChecksSums && MetadataOr(contents, "checksum") != ChecksumOf(contents)) {

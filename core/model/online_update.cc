@@ -34,13 +34,16 @@ Model UntrainedModel(Columns columns, const Layer& visible, const Layer& hidden,
 OnlineTrainer StartOnline(const Model& model, bool untrained, const TrainingOptions& options) {
   CheckOnline(options, &model);
   const auto& machine = static_cast<const RbmMachine&>(*model.machine);
-  return {StartOnline(machine.rbm(), machine.base_means(), untrained, options), options};
+  return {StartOnline(machine.rbm(), machine.base_means(), machine.clusters(), untrained, options),
+          options};
 }
 
 Model UpdatedModel(const Model& start, OnlineTrainer& trainer, const Execution& execution) {
-  auto [rbm, means, recent] = trainer.Current(execution);
+  auto [rbm, means, clusters, recent] = trainer.Current(execution);
   Model model = start;
-  model.machine = std::make_shared<RbmMachine>(std::move(rbm), std::move(means));
+  const auto machine = std::make_shared<RbmMachine>(std::move(rbm), std::move(means));
+  machine->set_clusters(std::move(clusters));
+  model.machine = machine;
   // Rows that are too few to rank against have also hardly moved the model.
   if (recent.rows() != 0) model.energy_quantiles = EnergyQuantiles(model, recent.view(), execution);
   return model;

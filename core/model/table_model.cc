@@ -103,8 +103,7 @@ Cells TableModel::Impute(const Table& rows) const {
 
 Cells TableModel::Sample(size_t count, uint64_t seed) const {
   States states = model_->visible().MakeStates(count);
-  model_->machine->RequireDensity("samples")
-      .MakeSampler({.key = RandomKey(seed)}, OnAllCores())
+  model_->machine->MakeRowSampler({.key = RandomKey(seed)}, OnAllCores())
       ->Sample(0, {}, states.view(), {});
   return DecodeRows(model_->columns, states.view());
 }

@@ -4,6 +4,7 @@
 #include "core/model/option_table.h"
 #include "core/model/queries.h"
 #include "core/model/scores.h"
+#include "core/sample/clustering.h"
 #include "core/train/loop/fine_tuning.h"
 #include "core/train/tuning.h"
 
@@ -33,6 +34,14 @@ void TrainClassifier(Stages& stages, const TrainingData& data, const TrainingOpt
       FineTune(stages, data, options, {model.classifier.network, true, model.Width(), draw_holes});
 }
 
+Mixture ClustersOf(const Machine& machine, const TrainingData& data, RandomKey key,
+                   const Execution& execution) {
+  const States rows = RowsForClusters(data, key, [&](MatrixView batch) {
+    machine.DrawHoles(batch, data.base_means, key, execution);
+  });
+  return FitMixture(machine.visible(), rows.view(), key, execution);
+}
+
 std::vector<float> QuantilesOf(const Model& model, const TrainingData& data, RandomKey key,
                                const Execution& execution) {
   const Density* density = model.machine->density();
@@ -60,7 +69,10 @@ TrainedModel TrainFrom(Checkpoint checkpoint, const TrainingTask& task,
       std::move(checkpoint), observer, execution);
 
   Model model = task.start != nullptr ? *task.start : Model();
-  model.machine = plan.kind.Train({options, plan.layers, data, model.machine.get(), stages});
+  const std::shared_ptr<Machine> machine =
+      plan.kind.Train({options, plan.layers, data, model.machine.get(), stages});
+  machine->set_clusters(ClustersOf(*machine, data, RandomKey(options.seed), execution));
+  model.machine = machine;
   if (labelled && model.labels().empty())
     model.classifier = UntrainedClassifier(*model.machine, task.labels, options.seed);
   if (labelled) TrainClassifier(stages, *labelled, options, model);

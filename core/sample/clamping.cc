@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/base/log_sum.h"
+
 namespace rbm {
 
 ClampedChains::ClampedChains(const TemperedRbm& path, ConstMatrixView known, ChainStreams streams,
@@ -93,6 +95,25 @@ std::vector<double> ClampedChains::Anneal(size_t steps) {
     Move(visible(), std::vector<float>(known_.rows, to), fields.view(), {}, {});
     for (size_t r = 0; r < known_.rows; ++r)
       estimates[r] += path_.LogRatio(visible_.view(), r, fields.row(r), from, to);
+    Merge();
+  }
+  return estimates;
+}
+
+std::vector<double> ClampedChains::Anneal(const MixturePath& clusters, size_t steps) {
+  const MixturePath path = clusters.Given(known_.row(0));
+  std::vector<double> chances;
+  for (size_t k = 0; const float share : path.shares()) {
+    chances.push_back(std::log(share) +
+                      path.visible().layer().LogProbability(path.visible().field(k++), known_, 0));
+  }
+  std::vector<double> estimates(known_.rows, Normalize(chances));
+  MixtureChains chains(path, known_.rows, streams_.With(Purpose::kForward), execution_);
+  chains.StartInClusters(chances, drawn_.view());
+  Merge();
+  for (size_t step = 0; step < steps; ++step) {
+    chains.Move(visible(), static_cast<float>(step) / steps, static_cast<float>(step + 1) / steps,
+                estimates, drawn_.view());
     Merge();
   }
   return estimates;

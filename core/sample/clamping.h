@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sample/mixture_path.h"
 #include "core/sample/tempered.h"
 
 namespace rbm {
@@ -17,6 +18,8 @@ class ClampedChains {
   // Cools the chains from the base to the RBM. Returns each chain's estimate of minus the row's
   // free energy with the missing values summed out; the mean of their exponentials is unbiased.
   std::vector<double> Anneal(size_t steps);
+  // The same from the clusters that the known values point to, which must be those of every chain.
+  std::vector<double> Anneal(const MixturePath& clusters, size_t steps);
 
   // Redraws the missing values from hidden states that see `means` in their place. Unlike draws
   // from the base, these cannot pull a chain into a mode that the known values are against.

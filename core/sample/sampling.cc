@@ -84,15 +84,25 @@ ChainSampler::ChainSampler(const SampleOptions& options, size_t step_cost, Execu
     Reject("the temperature must be 0, or from 0.000001 to 1000000, not {}", options.temperature);
 }
 
+void ChainSampler::StartIn(const Layer& visible, const Mixture& clusters) {
+  clusters_.emplace(visible, clusters);
+  shares_ = clusters.shares;
+}
+
 void ChainSampler::Sample(size_t first_chain, RowsView start, StatesView states,
                           MatrixView means) const {
   const size_t cost = states.rows() * options_.steps * step_cost_;
   execution_.ParallelFor(CeilDiv(states.rows(), kSampleBlock), cost, [&](size_t block) {
     const size_t first = block * kSampleBlock;
     const size_t count = std::min(kSampleBlock, states.rows() - first);
+    States drawn;
+    if (start.empty() && clusters_) {
+      drawn = DrawFromMixture(*clusters_, shares_, count, options_.key.With(Purpose::kChainStart),
+                              first_chain + first);
+    }
     SampleBlock({options_.key, first_chain + first},
-                start.empty() ? start : start.Slice(first, count), states.Slice(first, count),
-                means.empty() ? means : means.Slice(first, count));
+                start.empty() ? RowsView(drawn.view()) : start.Slice(first, count),
+                states.Slice(first, count), means.empty() ? means : means.Slice(first, count));
   });
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "core/sample/mixture.h"
 #include "core/sample/tempered.h"
 
 namespace rbm {
@@ -29,8 +31,12 @@ class ChainSampler {
  public:
   virtual ~ChainSampler() = default;
 
-  // Runs the chains from number `first_chain` on, one for each row of `states`. If `start` has no
-  // rows, the first half of the steps cools them from independent units. `means` may be empty.
+  // Chains that are given no start will take one from these clusters, in their shares.
+  void StartIn(const Layer& visible, const Mixture& clusters);
+
+  // Runs the chains from number `first_chain` on, one for each row of `states`. With neither rows
+  // in `start` nor clusters, the first half of the steps cools them from independent units. `means`
+  // may be empty.
   void Sample(size_t first_chain, RowsView start, StatesView states, MatrixView means) const;
 
   // Between the rungs of a ladder, hottest first. Empty without parallel tempering.
@@ -49,6 +55,8 @@ class ChainSampler {
   SampleOptions options_;
   size_t step_cost_;
   Execution execution_;
+  std::optional<Components> clusters_;
+  std::vector<float> shares_;
 };
 
 // The RBM in which a model's block Gibbs chains run, and whose Z is the model's. In a deep model

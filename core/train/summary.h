@@ -49,6 +49,8 @@ struct TrainingSummary {
   std::vector<Trial> trials;
   std::vector<CurvePoint> curve;
   std::optional<CurvePoint> chosen;
+  // As in a CurvePoint, but of the result, if it was measured there. It is not stored.
+  std::optional<double> mode_error;
   std::vector<Diagnosis> diagnoses;
   std::vector<float> swap_rates;
   std::vector<TrainingSummary> earlier_stages;

@@ -110,6 +110,8 @@ inline constexpr size_t kLongestOnlineMean = 2000;
 // The rate falls with the square root of the rows seen, but never so far that learning ends.
 inline constexpr double kOnlineRowsAtFullRate = 50'000;
 inline constexpr double kLowestOnlineRate = 0.25;
+// What a model knows of its earlier rows, their means and their clusters, counts as so many rows.
+inline constexpr size_t kRememberedRows = 10'000;
 
 // Scoring a run takes a small share of its work, but at least a twentieth of a second, so that even
 // the shortest run has a curve.
@@ -146,6 +148,14 @@ inline constexpr size_t kPatience = 4;
 // two.
 inline constexpr double kNotableModeError = 1;
 inline constexpr float kStuckSwapRate = 0.02F;
+
+// After a run, the weights of the modes are measured with a tenth of its work, and corrected. A
+// correction adds the noise of its measurement, so it pays only against an error that is larger.
+inline constexpr double kBalancingShare = 0.1;
+inline constexpr size_t kMostBalancingRounds = 4;
+inline constexpr double kLeastCostInNoises = 3;
+// Rows whose holes must be drawn first are dearer to cluster.
+inline constexpr size_t kClusteredRowsWithHoles = 2000;
 
 // A run that stops with a fifth of its work left is tried again. After overfitting, the decay grows
 // fivefold, and updates beyond four times those of the best point go to up to 8 Gibbs steps: with

@@ -19,7 +19,9 @@ using google::protobuf::RepeatedField;
   X(chains, chains) X(ladders.betas, betas) X(ladders.visible, ladder_states)       \
   X(ladders.occupants, occupants) X(ladders.accepted, accepted) X(ladders.attempted, attempted)
 #define RBM_ONLINE_ARRAYS(X)                                                        \
-  X(pending, pending) X(recent, recent) X(means.sums, sums) X(means.holes, holes)
+  X(pending, pending) X(recent, recent) X(means.sums, sums) X(means.holes, holes)  \
+  X(clusters.means, cluster_means) X(clusters.shares, cluster_shares)               \
+  X(clusters.variances, cluster_variances)
 // clang-format on
 #define RBM_STORE(member, field) Store(state.member, *record.mutable_##field());
 #define RBM_LOAD(member, field) Load(record.field(), state.member);
@@ -154,6 +156,7 @@ store::Trainer ToRecord(const OnlineState& state) {
   *record.mutable_options() = wire::ToMessage(state.options);
   record.set_rows_seen(state.rows_seen);
   record.set_counted_rows(state.means.rows);
+  record.set_clustered_rows(state.clustered_rows);
   record.set_mature(state.mature);
   record.set_untrained(state.untrained);
   store::Learner& learner = *record.mutable_learner();
@@ -178,6 +181,7 @@ OnlineState FromRecord(const store::Trainer& record) {
   state.steps = learner.steps();
   state.rows_seen = record.rows_seen();
   state.means.rows = record.counted_rows();
+  state.clustered_rows = record.clustered_rows();
   state.mature = record.mature();
   state.untrained = record.untrained();
   RBM_ONLINE_ARRAYS(RBM_LOAD)

@@ -145,7 +145,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
   SampleOptions options{.key = RandomKey(response.seed()), .temperatures = request.temperatures()};
   if (request.has_steps()) options.steps = request.steps();
   if (request.has_temperature()) options.temperature = request.temperature();
-  const auto sampler = model.machine->RequireDensity("samples").MakeSampler(options, execution);
+  const auto sampler = model.machine->MakeRowSampler(options, execution);
   for (const float rate : sampler->swap_rates()) response.add_swap_rates(rate);
   ForEachBlock(
       chains, RoundUp(RowsPerBlock(model.Width()), kSampleBlock), [&](size_t first, size_t count) {

@@ -1,6 +1,6 @@
 // The kinds of model that are distributions, against enumeration.
 
-#include "core/evaluate/log_sum.h"
+#include "core/base/log_sum.h"
 #include "core/kinds/bm/bm_machine.h"
 #include "core/kinds/dbm/dbm_machine.h"
 #include "core/kinds/dbn/dbn_machine.h"

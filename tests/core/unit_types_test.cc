@@ -118,7 +118,7 @@ TEST_P(Pairing, HolesAreSummedOut) {
     Matrix hidden(1, rbm.hidden.size());
     Matrix filled(1, rbm.visible.size());
     double energy = 0;
-    Marginalize(path, row.view(),
+    Marginalize(path, {}, row.view(),
                 {.hidden_means = hidden.view(),
                  .expectations = filled.view(),
                  .free_energies = {&energy, 1}});

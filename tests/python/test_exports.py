@@ -63,6 +63,6 @@ def test_the_safetensors_package_opens_our_files(client, tmp_path):
     client.import_model("m", file)
     (tmp_path / "m.safetensors").write_bytes(client.export_model("m"))
     with safetensors.safe_open(tmp_path / "m.safetensors", "numpy") as opened:
-        assert opened.metadata()["rbm_format"] == "1"
+        assert opened.metadata()["rbm_format"] == "2"
         for name, tensor in tensors.items():
             np.testing.assert_array_equal(opened.get_tensor(name), tensor)

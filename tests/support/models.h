@@ -24,7 +24,7 @@ inline Rbm RbmOf(const Model& model) {
 
 inline std::unique_ptr<ChainSampler> SamplerOf(const Model& model, size_t steps,
                                                size_t temperatures, RandomKey key) {
-  return model.machine->density()->MakeSampler({key, steps, temperatures}, {});
+  return model.machine->MakeRowSampler({key, steps, temperatures}, {});
 }
 
 }  // namespace test

@@ -44,7 +44,7 @@ class Autoencoder : public Machine {
   }
   void Complete(RowsView rows, const Marginals& outputs,
                 const Execution& execution) const override {
-    Marginalize({lowest_, BaseLayer(lowest_, base_means())}, rows, outputs, execution);
+    Marginalize({lowest_, BaseLayer(lowest_, base_means())}, clusters(), rows, outputs, execution);
   }
   std::vector<NamedTensor> Tensors() const override {
     std::vector<NamedTensor> tensors = TensorsOf(lowest_);
@@ -129,7 +129,7 @@ class Autoencoders : public Kind {
     return goes_on ? 1 : layers + 1;
   }
 
-  std::shared_ptr<const Machine> Train(const MachineTask& task) const override {
+  std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const Autoencoder start =
         task.start != nullptr ? static_cast<const Autoencoder&>(*task.start) : Pretrained(task);
     const auto draw_holes = [&](MatrixView rows, RandomKey key) {
@@ -143,8 +143,8 @@ class Autoencoders : public Kind {
         task.data.base_means);
   }
 
-  std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                      std::vector<float> base_means) const override {
+  std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                std::vector<float> base_means) const override {
     Rbm lowest = tensors.LowestRbm();
     size_t count = 4;
     while (count < 2 * kMaxLayers && tensors.Has(OfNetwork(count + 1, "weights"))) count += 2;

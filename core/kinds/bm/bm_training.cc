@@ -160,7 +160,7 @@ class Bms : public Kind {
            (rbm::TrainingBytes(settings, units, units) + 32 * settings.batch_size * units.size());
   }
 
-  std::shared_ptr<const Machine> Train(const MachineTask& task) const override {
+  std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const TrainingData& data = task.data;
     Bm bm = task.start != nullptr ? static_cast<const BmMachine*>(task.start)->bm()
                                   : InitialBm(data, task.layers[0], task.options.seed);
@@ -180,8 +180,8 @@ class Bms : public Kind {
 
   bool Recognizes(const TensorReader& tensors) const override { return tensors.Has("couplings"); }
 
-  std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                      std::vector<float> base_means) const override {
+  std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                std::vector<float> base_means) const override {
     Bm bm{tensors.Visible()};
     if (tensors.Has("hidden_bias")) bm.hidden = tensors.Units("hidden_bias", UnitType::kBinary);
     const size_t units = bm.visible.size() + bm.hidden.size();

@@ -1,8 +1,8 @@
 #include "core/kinds/bm/site_sums.h"
 
 #include "core/base/eigen.h"
+#include "core/base/log_sum.h"
 #include "core/evaluate/exact.h"
-#include "core/evaluate/log_sum.h"
 
 namespace rbm {
 namespace {

@@ -19,8 +19,23 @@ void DbmMachine::Complete(RowsView rows, const Marginals& outputs,
                           const Execution& execution) const {
   // Joining the layers is dear, and whole rows do without it.
   const UndirectedPart part = HasHoles(rows) ? Undirected({}) : UndirectedPart();
+  const Mixture joined = HasHoles(rows) ? JoinedClusters() : Mixture();
   CompleteAmongHoles(rows, part.base.size(), outputs, execution,
-                     [&](const auto&... wide) { Marginalize(part.path(), wide...); });
+                     [&](const auto&... wide) { Marginalize(part.path(), joined, wide...); });
+}
+
+Mixture DbmMachine::JoinedClusters() const {
+  if (clusters().empty()) return {};
+  // No unit may be certain, or a chain could not leave a cluster that fits it badly.
+  constexpr float kLeastChance = 0.02F;
+  Mixture joined = clusters();
+  joined.means = Settle(clusters().means.view(), {}).Joined(Side::kVisible);
+  for (size_t k = 0; k < joined.size(); ++k) {
+    for (float& mean : joined.means.row(k).subspan(visible().size()))
+      mean = std::clamp(mean, kLeastChance, 1 - kLeastChance);
+  }
+  if (!visible().discrete()) joined.variances.resize(joined.means.cols(), 1);
+  return joined;
 }
 
 size_t DbmMachine::ChainBytes() const {

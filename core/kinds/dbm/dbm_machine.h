@@ -50,6 +50,8 @@ class DbmMachine : public Machine, public GibbsDensity {
     return {layers_.stack(), layers_.means, rows, {}, MeanField::kSweeps, execution};
   }
   UndirectedPart Undirected(std::span<const float> means) const override;
+  // The clusters, with the hidden layers that are joined to the rows.
+  Mixture JoinedClusters() const;
 
   TrainedStack layers_;
 };

@@ -115,7 +115,7 @@ class Dbms : public Kind {
     return goes_on ? 1 : layers + 1;
   }
 
-  std::shared_ptr<const Machine> Train(const MachineTask& task) const override {
+  std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const TrainingData& data = task.data;
     TrainedStack layers = task.start != nullptr
                               ? static_cast<const DbmMachine*>(task.start)->layers()
@@ -135,8 +135,8 @@ class Dbms : public Kind {
     return std::make_shared<DbmMachine>(std::move(layers));
   }
 
-  std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                      std::vector<float> base_means) const override {
+  std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                std::vector<float> base_means) const override {
     TrainedStack layers = TrainedStack::Load(tensors, std::move(base_means), true);
     CheckShape(JoinedLayer(layers.stack(), Side::kVisible).size(),
                JoinedLayer(layers.stack(), Side::kHidden).size());

@@ -54,15 +54,15 @@ class Dbns : public Kind {
   }
   size_t CountStages(size_t layers, bool /*goes_on*/) const override { return layers; }
 
-  std::shared_ptr<const Machine> Train(const MachineTask& task) const override {
+  std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const auto* start = static_cast<const DbnMachine*>(task.start);
     return std::make_shared<DbnMachine>(
         Pretrain(task.stages, task.data, OptionsOfLayers(task.options, task.layers),
-                 start != nullptr ? start->layers().stack() : Stack()));
+                 start != nullptr ? start->layers().stack() : Stack(), true));
   }
 
-  std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                      std::vector<float> base_means) const override {
+  std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                std::vector<float> base_means) const override {
     return std::make_shared<DbnMachine>(TrainedStack::Load(tensors, std::move(base_means), false));
   }
 };

@@ -24,7 +24,8 @@ class DbnMachine : public Machine, public GibbsDensity {
   }
   void Complete(RowsView rows, const Marginals& outputs,
                 const Execution& execution) const override {
-    Marginalize({lowest(), BaseLayer(lowest(), base_means())}, rows, outputs, execution);
+    Marginalize({lowest(), BaseLayer(lowest(), base_means())}, clusters(), rows, outputs,
+                execution);
   }
   const Density* density() const override { return this; }
   std::vector<NamedTensor> Tensors() const override { return layers_.Tensors(false); }

@@ -100,7 +100,7 @@ size_t PretrainingBytes(const std::vector<TrainingOptions>& layers, size_t rows,
   for (Layer below = visible; const TrainingOptions& options : layers) {
     const Recipe recipe = ChooseRecipe(options, rows, below, false);
     // The later stages keep every layer's values for the batch as floats.
-    bytes += TrainingBytes(recipe.settings, below, recipe.hidden) +
+    bytes += SearchBytes(recipe, below) +
              16 * recipe.settings.batch_size * (below.size() + recipe.hidden.size());
     below = recipe.hidden;
   }
@@ -108,7 +108,8 @@ size_t PretrainingBytes(const std::vector<TrainingOptions>& layers, size_t rows,
 }
 
 TrainedStack Pretrain(Stages& stages, const TrainingData& data,
-                      const std::vector<TrainingOptions>& layers, const Stack& start) {
+                      const std::vector<TrainingOptions>& layers, const Stack& start,
+                      bool top_is_sampled) {
   TrainedStack trained{{}, {data.base_means}};
   // The lifted rows borrow the RBMs.
   trained.rbms.reserve(layers.size());
@@ -116,7 +117,8 @@ TrainedStack Pretrain(Stages& stages, const TrainingData& data,
   for (size_t level = 0; level < layers.size(); ++level) {
     stages.Begin(fmt::format("layer {}", level + 1), level == 0);
     trained.rbms.push_back(SearchForRbm(stages, lifted ? *lifted : data, layers[level],
-                                        start.empty() ? nullptr : start[level]));
+                                        start.empty() ? nullptr : start[level],
+                                        top_is_sampled && level + 1 == layers.size()));
     lifted.emplace(Above(data.train, trained.stack(), data.base_means, stages.execution()),
                    Above(data.valid, trained.stack(), data.base_means, stages.execution()),
                    data.processes);

@@ -36,6 +36,7 @@ size_t PretrainingBytes(const std::vector<TrainingOptions>& layers, size_t rows,
 
 // One stage for each layer. `start` is empty, or has the RBMs to go on from.
 TrainedStack Pretrain(Stages& stages, const TrainingData& data,
-                      const std::vector<TrainingOptions>& layers, const Stack& start = {});
+                      const std::vector<TrainingOptions>& layers, const Stack& start = {},
+                      bool top_is_sampled = false);
 
 }  // namespace rbm

@@ -31,24 +31,24 @@ class Rbms : public Kind {
   size_t TrainingBytes(const TrainingOptions& options, const std::vector<size_t>& /*layers*/,
                        size_t rows, const Layer& visible) const override {
     const Recipe recipe = ChooseRecipe(WithOneSize(options), rows, visible, false);
-    return rbm::TrainingBytes(recipe.settings, visible, recipe.hidden);
+    return SearchBytes(recipe, visible);
   }
 
   // The search settles the size by itself, from the rows that are left after validation.
-  std::shared_ptr<const Machine> Train(const MachineTask& task) const override {
+  std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const auto* start = static_cast<const RbmMachine*>(task.start);
     task.stages.Begin(task.stages.count() == 1 ? "" : "layer 1", true);
     return std::make_shared<RbmMachine>(
         SearchForRbm(task.stages, task.data, WithOneSize(task.options),
-                     start != nullptr ? &start->rbm() : nullptr),
+                     start != nullptr ? &start->rbm() : nullptr, true),
         task.data.base_means);
   }
 
   void RecordShape(const std::vector<size_t>& /*layers*/,
                    TrainingOptions& /*options*/) const override {}
 
-  std::shared_ptr<const Machine> Load(TensorReader& tensors,
-                                      std::vector<float> base_means) const override {
+  std::shared_ptr<Machine> Load(TensorReader& tensors,
+                                std::vector<float> base_means) const override {
     return std::make_shared<RbmMachine>(tensors.LowestRbm(), std::move(base_means));
   }
 

@@ -29,7 +29,7 @@ class RbmMachine : public Machine, public GibbsDensity {
   }
   void Complete(RowsView rows, const Marginals& outputs,
                 const Execution& execution) const override {
-    Marginalize({rbm_, BaseLayer(rbm_, base_means())}, rows, outputs, execution);
+    Marginalize({rbm_, BaseLayer(rbm_, base_means())}, clusters(), rows, outputs, execution);
   }
   const Density* density() const override { return this; }
   std::vector<NamedTensor> Tensors() const override { return TensorsOf(rbm_); }

@@ -1,5 +1,6 @@
 #include "core/train/data/training_data.h"
 
+#include "core/sample/clustering.h"
 #include "core/train/recipe.h"
 #include "core/train/tuning.h"
 
@@ -17,6 +18,25 @@ TrainingData::TrainingData(RowSet train_share, RowSet valid_share, const Communi
     Reject("{} training and {} validation rows are too few to share among {} processes", train_rows,
            valid_rows, processes.size());
   }
+}
+
+States RowsForClusters(const TrainingData& data, RandomKey key,
+                       const std::function<void(MatrixView)>& draw_holes) {
+  const Layer& layer = data.train.layer();
+  if (!data.train.has_holes()) return data.train.DrawSample(RowsToCluster(layer), key);
+  // Rows with holes are floats, and so larger than bits.
+  RowSet shuffled = data.train;
+  shuffled.Shuffle(key);
+  States rows = shuffled.DrawSample(RowsToCluster(layer) / (layer.discrete() ? 4 : 1), key);
+  size_t count = 0;
+  for (size_t with_holes = 0; count < rows.rows() && with_holes < tuning::kClusteredRowsWithHoles;)
+    with_holes += HasHoles(rows.view().Slice(count++, 1)) ? 1 : 0;
+  ForEachBlock(count, RowsPerBlock(layer.size()), [&](size_t first, size_t size) {
+    draw_holes(rows.view().floats().Slice(first, size));
+  });
+  States whole = layer.MakeStates(count);
+  CopyRows(rows.view().Slice(0, count), whole.view());
+  return whole;
 }
 
 TrainingData HoldOut(RowSet train, RowSet valid, const TrainingOptions& options,

@@ -22,6 +22,10 @@ struct TrainingData {
   std::vector<float> base_means;
 };
 
+// Whole states of enough training rows to cluster. `draw_holes` fills a batch's holes in place.
+States RowsForClusters(const TrainingData& data, RandomKey key,
+                       const std::function<void(MatrixView)>& draw_holes);
+
 // Takes validation rows from `train`, unless `valid` has some.
 TrainingData HoldOut(RowSet train, RowSet valid, const TrainingOptions& options,
                      const Communicator& processes);

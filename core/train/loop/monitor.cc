@@ -153,12 +153,13 @@ std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
                          fmt::format("the chains do not mix: two temperatures swap only {:.1f}% of "
                                      "the time; try more temperatures",
                                      100 * *stuck)});
-  } else if (last.mode_error > kNotableModeError + last.uncertainty) {
+  } else if (summary.mode_error.value_or(last.mode_error - last.uncertainty) > kNotableModeError) {
     diagnoses.push_back(
         {Diagnosis::Kind::kPoorMixing,
-         fmt::format("the chains do not mix: by epoch {:.4g} the model's modes had the wrong "
-                     "weights, at a cost of {:.3g} nats; try the sampler pt or more Gibbs steps",
-                     last.epochs, last.mode_error)});
+         fmt::format(
+             "the chains do not mix: the model's modes have the wrong weights, at a cost of "
+             "{:.3g} nats; try the sampler pt or more Gibbs steps",
+             summary.mode_error.value_or(last.mode_error))});
   } else if (Drifts(chosen, last)) {
     diagnoses.push_back(
         {Diagnosis::Kind::kPoorMixing,

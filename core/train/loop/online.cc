@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/sample/clustering.h"
 #include "core/train/optimizer/optimizer.h"
 #include "core/train/recipe.h"
 #include "core/train/tuning.h"
@@ -30,8 +31,8 @@ Rbm ResultOf(Trainable<Rbm>& rbm, const Settings& settings) {
 
 }  // namespace
 
-OnlineState StartOnline(const Rbm& rbm, std::span<const float> visible_means, bool untrained,
-                        const TrainingOptions& options) {
+OnlineState StartOnline(const Rbm& rbm, std::span<const float> visible_means, Mixture clusters,
+                        bool untrained, const TrainingOptions& options) {
   const Layer& visible = rbm.visible;
   // They are stored with every update, so they are held to a megabyte.
   const size_t recent_rows = std::clamp<size_t>(
@@ -40,9 +41,10 @@ OnlineState StartOnline(const Rbm& rbm, std::span<const float> visible_means, bo
                     .rbm = {rbm, NeutralMeans(visible)},
                     .recent = visible.MakeStates(recent_rows),
                     .means = MeanCounter(visible.size()),
+                    .clusters = std::move(clusters),
                     .mature = !untrained,
                     .untrained = untrained};
-  state.means.rows = visible_means.empty() ? 0 : 10'000;
+  state.means.rows = visible_means.empty() ? 0 : tuning::kRememberedRows;
   for (size_t u = 0; u < visible_means.size(); ++u)
     state.means.sums[u] = double{visible_means[u]} * state.means.rows;
   return state;
@@ -116,6 +118,25 @@ void OnlineTrainer::Step(RowsView batch, const Execution& execution) {
     CopyRows(gradient.last_batch().Slice(r, 1),
              state_.recent.view().Slice(state_.rows_seen++ % state_.recent.rows(), 1));
   }
+  UpdateClusters(execution);
+}
+
+// Whenever the stream has doubled, and at the latest when all the recent rows are new.
+void OnlineTrainer::UpdateClusters(const Execution& execution) {
+  const size_t room = state_.recent.rows();
+  const size_t earlier = (state_.mature ? tuning::kRememberedRows : 0) + state_.clustered_rows;
+  const size_t fresh = std::min(room, state_.rows_seen - state_.clustered_rows);
+  if (fresh < std::clamp(earlier, kFewestRankedRows, room)) return;
+  const Layer& visible = state_.rbm.layers.visible;
+  States rows = visible.MakeStates(fresh);
+  for (size_t r = 0; r < fresh; ++r) {
+    CopyRows(state_.recent.view().Slice((state_.rows_seen - fresh + r) % room, 1),
+             rows.view().Slice(r, 1));
+  }
+  state_.clusters =
+      FitMixture(visible, rows.view(), RandomKey(settings_.seed).With(state_.rows_seen), execution,
+                 state_.clusters, std::min(earlier, tuning::kRememberedRows));
+  state_.clustered_rows = state_.rows_seen;
 }
 
 OnlineTrainer::Result OnlineTrainer::Current(const Execution& execution) {
@@ -128,7 +149,7 @@ OnlineTrainer::Result OnlineTrainer::Current(const Execution& execution) {
   guard_.Check(std::array{state_.rbm.block()}, state_.steps);
   const size_t ranked =
       state_.rows_seen < kFewestRankedRows ? 0 : std::min(state_.rows_seen, state_.recent.rows());
-  return {ResultOf(state_.rbm, settings_), state_.rbm.state.input_means,
+  return {ResultOf(state_.rbm, settings_), state_.rbm.state.input_means, state_.clusters,
           States(std::as_const(state_.recent).view().Slice(0, ranked))};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/sample/mixture.h"
 #include "core/train/data/row_set.h"
 #include "core/train/loop/divergence.h"
 #include "core/train/optimizer/likelihood_gradient.h"
@@ -23,15 +24,18 @@ struct OnlineState {
   States recent{};
   // Of those rows, and of made-up ones that stand for earlier training.
   MeanCounter means{};
+  // Of the first `clustered_rows` of the stream, and of earlier training.
+  Mixture clusters{};
+  size_t clustered_rows = 0;
   // The run began at a trained model, which then moves gently, as late in a long run.
   bool mature = false;
   // The first minibatch is yet to set the visible biases.
   bool untrained = false;
 };
 
-// `visible_means` are those of the RBM's training rows, or empty if they are not known.
-OnlineState StartOnline(const Rbm& rbm, std::span<const float> visible_means, bool untrained,
-                        const TrainingOptions& options);
+// The means and the clusters are those of the RBM's training rows, or empty if they are not known.
+OnlineState StartOnline(const Rbm& rbm, std::span<const float> visible_means, Mixture clusters,
+                        bool untrained, const TrainingOptions& options);
 
 // Trains an RBM on a stream of rows. The state advances by full minibatches only, so it does not
 // depend on how the stream is cut into calls. One thread uses it at a time, and a copy goes on
@@ -41,6 +45,7 @@ class OnlineTrainer {
   struct Result {
     Rbm rbm;
     std::vector<float> visible_means;
+    Mixture clusters;
     // None if there are too few to rank against.
     States recent_rows;
   };
@@ -66,6 +71,7 @@ class OnlineTrainer {
 
  private:
   void Step(RowsView batch, const Execution& execution);
+  void UpdateClusters(const Execution& execution);
 
   OnlineState state_;
   Settings settings_;

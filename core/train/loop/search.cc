@@ -2,7 +2,11 @@
 
 #include <cmath>
 
+#include "core/evaluate/mode_weights.h"
+#include "core/sample/clamping.h"
+#include "core/sample/clustering.h"
 #include "core/train/loop/divergence.h"
+#include "core/train/loop/mode_balance.h"
 #include "core/train/loop/rbm_objective.h"
 #include "core/train/tuning.h"
 
@@ -19,16 +23,40 @@ class Search {
   Search(Stages& stages, const TrainingData& data, TrainingOptions options, const Rbm* start)
       : stages_(stages), data_(data), options_(std::move(options)), start_(start) {}
 
-  Rbm Finish() && {
+  Rbm Finish(bool is_sampled) && {
     if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
     const RunState& best = RunUntilMixed();
     TrainingSummary summary = best.summary;
     if (trials_.size() > 1) summary.trials = trials_;
+    Rbm rbm = RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden);
+    if (is_sampled && !options_.epochs) Balance(rbm, summary);
     stages_.End(std::move(summary));
-    return RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden);
+    return rbm;
   }
 
  private:
+  // Each process does this for itself, since any share of the rows has all their clusters.
+  void Balance(Rbm& rbm, TrainingSummary& summary) const {
+    const Execution& execution = stages_.execution();
+    const RandomKey key(options_.seed);
+    const States rows = RowsForClusters(data_, key, [&](MatrixView batch) {
+      DrawHoles(rbm, data_.base_means, batch, kFillingSteps, key, execution);
+    });
+    const Mixture clusters = FitMixture(rbm.visible, rows.view(), key, execution);
+    if (clusters.size() < 2) return;
+    const Recipe recipe = Plan(options_);
+    summary.mode_error =
+        BalanceModes(rbm, clusters, rows.view(),
+                     kBalancingShare * WorkOf(recipe, recipe.updates) / StepCost(rbm),
+                     key.With(Purpose::kClusters), execution);
+    std::erase_if(summary.diagnoses, [](const Diagnosis& diagnosis) {
+      return diagnosis.kind == Diagnosis::Kind::kPoorMixing;
+    });
+    for (const Diagnosis& diagnosis : DiagnoseRun(summary)) {
+      if (diagnosis.kind == Diagnosis::Kind::kPoorMixing) summary.diagnoses.push_back(diagnosis);
+    }
+  }
+
   Recipe Plan(const TrainingOptions& options) const {
     return ChooseRecipe(options, data_.train_rows, data_.train.layer(), data_.holes);
   }
@@ -134,8 +162,14 @@ class Search {
 }  // namespace
 
 Rbm SearchForRbm(Stages& stages, const TrainingData& data, const TrainingOptions& options,
-                 const Rbm* start) {
-  return Search(stages, data, options, start).Finish();
+                 const Rbm* start, bool is_sampled) {
+  return Search(stages, data, options, start).Finish(is_sampled);
+}
+
+// By the time that the modes are weighed, the optimizer's memory is free again.
+size_t SearchBytes(const Recipe& recipe, const Layer& visible) {
+  const size_t run = TrainingBytes(recipe.settings, visible, recipe.hidden);
+  return std::max(run, recipe.stops_early ? run / 2 + ModeWeightBytes(visible, recipe.hidden) : 0);
 }
 
 }  // namespace rbm
