@@ -243,6 +243,21 @@ def test_data_of_format_1_keeps_opening(serve, tmp_path):
     assert [(dataset.name, dataset.rows) for dataset in client.list_datasets()] == [("rows", 60)]
 
 
+def test_data_of_format_2_keeps_opening(serve, tmp_path):
+    fixture = FIXTURE.with_name("format-2")
+    client = serve(data=shutil.copytree(fixture / "data", tmp_path / "data")).client()
+    for model in ("shop@1", "shop@2", "dbn"):
+        np.testing.assert_allclose(
+            client.features(model, customers(5)), np.load(fixture / f"{model}.npy"), atol=1e-5
+        )
+    # The trainer has kept the clusters too, and five rows are too few to change them.
+    assert client.train_batch("shop", customers(5)) == 3
+    stored = safetensors.numpy.load_file(fixture / "data/models/shop/2.safetensors")
+    updated = safetensors.numpy.load(client.export_model("shop"))
+    for name in ("clusters.means", "clusters.shares", "clusters.variances"):
+        np.testing.assert_array_equal(updated[name], stored[name])
+
+
 def test_damage_does_not_stop_a_backup(serve, server, client, tmp_path):
     for name in ("bad", "good"):
         client.import_model(name, random_model(40, 3)[1])
