@@ -16,6 +16,8 @@ constexpr size_t kRoundsWithEarlier = 3;
 constexpr size_t kMostMeans = size_t{1} << 19;
 // Of a standardized column. A narrower cluster could not be found from a state just outside it.
 constexpr float kLeastVariance = 0.01F;
+// A stream may bring values that are a billion deviations off, and a file takes no such variance.
+constexpr float kMostVariance = 1e12F;
 
 // The rows and the earlier clusters, as one list of points that each have a weight.
 class Points {
@@ -106,7 +108,7 @@ class Points {
           weights_[p] * (AsArray(At(p).floats().row(0)) - AsArray(mixture.means.row(k))).square();
       ++p;
     }
-    variances = (variances / total()).max(kLeastVariance);
+    variances = (variances / total()).max(kLeastVariance).min(kMostVariance);
   }
 
  private:

@@ -88,6 +88,17 @@ TEST(Clusters, KeepASmallPopulationAndNoSingleRow) {
   EXPECT_TRUE(FitMixture(planted.rbm.visible, rows.view().Slice(0, 9), RandomKey(1)).empty());
 }
 
+TEST(Clusters, OfFarOutliersCanBeStored) {
+  const Columns columns{{{.name = "x", .type = ColumnType::kGaussian}}};
+  const auto machine = std::make_shared<RbmMachine>(
+      RandomRbm(LayerOf(columns, 0), UniformLayer(UnitType::kBinary, 2), 1));
+  Matrix rows(15, 1);
+  rows(0, 0) = 1e9F;
+  machine->set_clusters(FitMixture(machine->visible(), rows.view(), RandomKey(1)));
+  EXPECT_EQ(ParseModel(SerializeModel({machine, columns}, "")).model.machine->clusters().size(),
+            1U);
+}
+
 TEST(MixtureAis, ForwardWeightsAreUnbiasedForEveryTypeOfUnit) {
   Layer mixed = UniformLayer(UnitType::kGaussian, 2);
   mixed.Append(UnitType::kCategorical, 3);

@@ -54,7 +54,7 @@ double BalanceModes(Rbm& rbm, const Mixture& mixture, RowsView rows, double chai
     const ModeWeights found =
         EstimateModeWeights(path, rows, chain_steps, key.With(round), execution);
     const double cost = found.cost + found.unseen_cost;
-    if (found.cost < tuning::kLeastCostInNoises * found.noise) return cost;
+    if (!(found.cost > tuning::kLeastCostInNoises * found.noise)) return cost;
     const VectorXd blend = BestBlend(path.visible(), found, rows, execution);
     for (size_t k = 0; k < mixture.size(); ++k)
       AsArray(rbm.visible.bias) += static_cast<float>(blend(k)) * AsArray(path.visible().field(k));
