@@ -123,7 +123,8 @@ def test_kills_at_random_moments_lose_nothing(serve):
         with server.start().client() as client:
             for work in works:
                 work.check(client)
-        assert not list(server.data.rglob("*.draft"))
+        # The server may be pruning just now, with a draft of its own. A leftover would never go.
+        wait_until(lambda: not list(server.data.rglob("*.draft")), seconds=5)
         assert [line for line in server.lines() if line["level"] != "info"] == []
 
     with server.client() as client:
