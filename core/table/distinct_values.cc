@@ -20,7 +20,8 @@ size_t DistinctValues::Add(const Cell& cell, bool keep_text) {
   std::string spelling = cell.Label();
   text_bytes_ += spelling.size();
   // A vector holds up to twice what it uses.
-  const size_t bytes = 2 * sizeof(hash) + (keep_text ? 2 * sizeof(std::string) + spelling.size() : 0);
+  const size_t bytes =
+      2 * sizeof(hash) + (keep_text ? 2 * sizeof(std::string) + spelling.size() : 0);
   if (keep_text) spellings_.push_back(std::move(spelling));
   return bytes;
 }
