@@ -42,7 +42,7 @@ class TableModel {
   Matrix Features(const Table& rows, size_t layer = 0) const;
   // Each row's most probable label, if the model was fitted with a label column.
   std::vector<std::string> Predict(const Table& rows) const;
-  // The rows with their missing cells filled by their expectations.
+  // The rows with their missing cells filled, each by the value nearest to its expectation.
   Cells Impute(const Table& rows) const;
   // Rows of the columns that the model has learned from.
   Cells Sample(size_t count, uint64_t seed = 0) const;

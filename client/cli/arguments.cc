@@ -64,12 +64,14 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Model()
       .Input()
       .Keep()
-      .Output();
+      .Output()
+      .Expectations();
   add("decode", Decode, "Writes p(v|h) for hidden rows", "digits features.npy -o out.png")
       .Model()
       .Layer()
       .Input()
-      .Output();
+      .Output()
+      .Expectations();
   add("sample", Sample, "Writes samples of the model", "digits -n 100 -o samples.png")
       .Model()
       .Output()
@@ -100,7 +102,8 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Keep()
       .Output()
       .Seed()
-      .Flag("--sampled", to.sampled, "Draws them, instead of their expectations");
+      .Expectations()
+      .Flag("--sampled", to.sampled, "Draws them, instead of taking the likeliest values");
   add("predict", Predict, "Writes each row's most probable label",
       "digits images.npy -o labels.csv")
       .Model()

@@ -45,6 +45,7 @@ struct Arguments {
   std::optional<float> temperature;
   uint32_t layer = 0;
   bool sampled = false;
+  bool expectations = false;
   bool probabilities = false;
   bool normalized = false;
   v1::Method method = v1::METHOD_UNSPECIFIED;

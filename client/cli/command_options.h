@@ -35,7 +35,8 @@ inline void ChooseType(const std::string& text, Options& options) {
   if (equals == text.npos ||
       !v1::Column::Type_Parse("TYPE_" + absl::AsciiStrToUpper(text.substr(equals + 1)), &type) ||
       type == v1::Column::TYPE_UNSPECIFIED) {
-    Reject("--type takes COLUMN=binary, gaussian, categorical or id, not {}", Quote(text));
+    Reject("--type takes COLUMN=numeric, categorical, date, binary, gaussian or id, not {}",
+           Quote(text));
   }
   v1::ColumnChoice& choice = *options.add_column_types();
   choice.set_column(text.substr(0, equals));
@@ -118,6 +119,11 @@ class Command {
         "--keep", "COLUMN",
         [&keep = arguments_.keep](const std::string& text) { keep.push_back(text); },
         "Copies an input column, such as an id, to the output");
+  }
+
+  Command& Expectations() {
+    return Flag("--expectations", arguments_.expectations,
+                "Writes each number's mean, even if its column could not hold that");
   }
 
   Command& Seed() { return Number<uint64_t>("--seed", arguments_.seed, "Repeats a result"); }
@@ -225,11 +231,17 @@ class Command {
             "--absent-is-missing", [&options] { options.set_absent_is_missing(true); },
             "Cells that sparse rows leave out, as in ratings")
         ->group(kTraining);
+    app_.add_flag_function(
+            "--day-first,!--month-first",
+            [&options](int64_t votes) { options.set_day_first(votes > 0); },
+            "For dates such as 03/04/2024, if no other shows it")
+        ->group(kTraining);
     return Shaping()
         .Each(
             "--type", "COLUMN=TYPE",
             [&options](const std::string& text) { ChooseType(text, options); },
-            "binary, gaussian, categorical or id; COLUMN may be a number or *", kTraining)
+            "numeric, categorical, date, binary, gaussian or id; COLUMN may be a number or *",
+            kTraining)
         .Each(
             "--ignore", "COLUMN",
             [&options](const std::string& text) { ChooseType(text + "=ignored", options); },

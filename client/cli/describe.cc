@@ -31,6 +31,36 @@ std::string Listed(const std::vector<std::string>& labels) {
                                 : list;
 }
 
+constexpr std::array<const char*, 4> kPartNames{"", "month", "weekday", "hour"};
+
+std::string DetailsOf(const Column& column) {
+  if (column.type == ColumnType::kGaussian)
+    return fmt::format(", mean {:.6g}, deviation {:.4g}", column.mean, column.deviation);
+  if (!column.words.empty()) return ", " + Listed(column.words);
+  if (column.pooled_values != 0) {
+    return fmt::format(", {}; {} rare values are pooled as {}",
+                       Listed({column.categories.begin(), column.categories.end() - 1}),
+                       column.pooled_values, kPoolLabel);
+  }
+  if (!column.categories.empty()) return ", " + Listed(column.categories);
+  const std::vector<Level>& levels = column.levels.list;
+  if (levels.empty()) return "";
+  std::string details = fmt::format(", {} to {}", ValueIn(column, levels.front().low),
+                                    ValueIn(column, levels.back().high));
+  if (column.type == ColumnType::kNumeric && column.levels.step != 0)
+    details += fmt::format(" in steps of {}", Cell{column.levels.step, {}}.Key());
+  details += fmt::format(", {} level{}", levels.size(), levels.size() == 1 ? "" : "s");
+  for (const DatePart part : column.calendar.parts)
+    details += fmt::format(", {}", kPartNames.at(static_cast<size_t>(part)));
+  return OneLine(details);
+}
+
+bool HoldsFractions(const Column& column) {
+  const std::vector<Level>& levels = column.levels.list;
+  return column.type == ColumnType::kNumeric && column.levels.step < 1 && levels.front().low >= 0 &&
+         levels.back().high <= 1;
+}
+
 std::string ScoresOf(const v1::TrainingSummary& training) {
   const v1::Checkpoint& chosen = training.chosen();
   std::string scores = fmt::format("about {:.2f} on training rows", chosen.train_log_likelihood());
@@ -82,6 +112,9 @@ std::string Plain(const Json& value) {
 TextRows FactsOf(const v1::TrainingSummary& training) {
   TextRows facts;
   if (training.train_rows() == 0) return facts;
+  if (training.binarized() ||
+      (training.earlier_stages_size() != 0 && training.earlier_stages(0).binarized()))
+    facts.push_back({"fractions", "probabilities; --type '*=numeric' takes them as measurements"});
   for (const v1::TrainingSummary& earlier : training.earlier_stages()) {
     facts.push_back({OneLine(earlier.stage()), fmt::format("{} updates; log-likelihood {}",
                                                            earlier.updates(), ScoresOf(earlier))});
@@ -93,7 +126,7 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
   for (const v1::Trial& trial : training.trials()) {
     facts.push_back({"tried", fmt::format("{} hidden units, weight decay {:.2g}{}: {:.2f}",
                                           trial.hidden_units(), trial.weight_decay(),
-                                          trial.sampler() == v1::SAMPLER_PT ? ", tempering" : "",
+                                          trial.sampler() >= v1::SAMPLER_PT ? ", tempering" : "",
                                           trial.valid_log_likelihood())});
   }
   if (training.has_chosen()) {
@@ -109,9 +142,29 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
   return facts;
 }
 
+std::string ValueIn(const Column& column, double value) {
+  return column.type == ColumnType::kDate ? WriteDate(value, column.date_style)
+                                          : Cell{value, {}}.Key();
+}
+
+std::vector<std::string> UnitLabels(const Column& column) {
+  std::vector<std::string> labels = column.categories;
+  for (const Level& level : column.levels.list) {
+    labels.push_back(ValueIn(column, level.low) +
+                     (level.low == level.high ? "" : ".." + ValueIn(column, level.high)));
+  }
+  for (const DatePart part : column.calendar.parts) {
+    for (size_t level = 0; level < LevelsOf(part); ++level) {
+      labels.push_back(fmt::format("{} {}", kPartNames.at(static_cast<size_t>(part)),
+                                   level + (part == DatePart::kHour ? 0 : 1)));
+    }
+  }
+  labels.resize(column.units());
+  return labels;
+}
+
 TextRows FactsOf(const Columns& columns) {
   constexpr size_t kMostListed = 40;
-  constexpr const char* kTypes[] = {"", "binary", "gaussian", "categorical", "id", "ignored"};
   TextRows facts;
   std::map<ColumnType, size_t> counts;
   for (size_t c = 0; c < columns.list.size(); ++c) {
@@ -120,19 +173,27 @@ TextRows FactsOf(const Columns& columns) {
     // Of many columns, those that are left out matter most.
     if (facts.size() == kMostListed || (columns.list.size() > kMostListed && column.units() != 0))
       continue;
-    std::string fact =
-        (columns.named() ? Quote(column.name) + ": " : "") + kTypes[static_cast<int>(column.type)];
-    if (column.type == ColumnType::kGaussian)
-      fact += fmt::format(", mean {:.6g}, deviation {:.4g}", column.mean, column.deviation);
-    if (!column.categories.empty()) fact += ", " + Listed(column.categories);
-    facts.push_back({fmt::format("column {}", c + 1), fact});
+    facts.push_back(
+        {fmt::format("column {}", c + 1),
+         fmt::format("{}{}{}", columns.named() ? Quote(column.name) + ": " : "",
+                     kColumnTypeNames.at(static_cast<size_t>(column.type)), DetailsOf(column))});
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [type, count] : counts)
-    parts.push_back(fmt::format("{} {}", count, kTypes[static_cast<int>(type)]));
+    parts.push_back(fmt::format("{} {}", count, kColumnTypeNames.at(static_cast<size_t>(type))));
   if (!parts.empty())
     facts.insert(facts.begin(), {"columns", fmt::format("{}", fmt::join(parts, ", "))});
+  if (!columns.blocks.empty()) {
+    size_t width = 0;
+    for (const Block& block : columns.blocks) width += block.size;
+    facts.push_back({"one-hot blocks",
+                     fmt::format("{}, of {} columns in all; --type '*=binary' keeps them apart",
+                                 columns.blocks.size(), width)});
+  }
+  if (std::ranges::any_of(columns.list, HoldsFractions))
+    facts.push_back(
+        {"fractions", "measurements; --type COLUMN=binary takes them as probabilities"});
   return facts;
 }
 

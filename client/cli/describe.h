@@ -34,6 +34,11 @@ std::string Plain(const Json& value);
 
 // Pairs of a label and a fact, without the diagnoses.
 TextRows FactsOf(const v1::TrainingSummary& training);
+// A number or a moment, as the column writes it.
+std::string ValueIn(const Column& column, double value);
+// What each of its units stands for. A binary or Gaussian column has one, without a label.
+std::vector<std::string> UnitLabels(const Column& column);
+
 TextRows FactsOf(const Columns& columns);
 TextRows FactsOf(const Pinned& pinned);
 // The diagnoses of every stage.

@@ -16,7 +16,4 @@ std::string HtmlFacts(const TextRows& facts);
 std::string HtmlTable(const TextRows& rows);
 std::string HtmlImage(std::string_view png, std::string_view description);
 
-// An SVG chart. The summary has at least one checkpoint.
-std::string LearningCurves(const v1::TrainingSummary& training);
-
 }  // namespace rbm::cli

@@ -53,7 +53,8 @@ v1::SampleRequest SampleRequestOf(const Arguments& arguments, const Pinned& pinn
   request.set_temperatures(arguments.temperatures);
   if (arguments.temperature) request.set_temperature(*arguments.temperature);
   request.set_probabilities(arguments.probabilities);
-  if (!arguments.probabilities && pinned.columns.binary() && pinned.columns.scale == 1)
+  if (!arguments.probabilities && pinned.columns.binary() && pinned.columns.scale == 1 &&
+      !pinned.columns.has_words())
     request.set_encoding(v1::ENCODING_BITS);
   return request;
 }
@@ -64,14 +65,18 @@ void WriteRows(const v1::Matrix& rows, OutputTable& output) {
   cells.numbers.packed() ? output.Write(Cells(cells).view()) : output.Write(cells);
 }
 
+// In floats.
+size_t RoomOfCell(const Pinned& pinned) {
+  return pinned.columns.needs_text() || pinned.columns.has_words() ? 8 : 1;
+}
+
 // Sends each chunk of the input in `rows`, a field of `request`, and writes the reply's rows.
 template <typename Method, typename Request>
 void Relay(const Session& session, const Pinned& pinned, Method method, Request& request,
            v1::Matrix& rows, InputFile& input, OutputTable& output) {
   request.set_model(pinned.reference);
-  // Labels take more room than floats.
-  const size_t reply_width =
-      std::max(pinned.width(), input.shape().columns) * (pinned.columns.has_labels() ? 8 : 1);
+  request.set_expectations(session.arguments.expectations);
+  const size_t reply_width = std::max(pinned.width(), input.shape().columns) * RoomOfCell(pinned);
   CallForEachChunk(session.client, method, request, rows, input, reply_width,
                    [&](const auto& reply) { WriteRows(reply.rows(), output); });
 }
@@ -177,8 +182,7 @@ Outcome Sample(const Session& session) {
   v1::SampleResponse reply;
   while (output.rows() < total) {
     const size_t count =
-        std::min(total - output.rows(),
-                 RowsPerChunk(pinned.width() * (pinned.columns.has_labels() ? 8 : 1)));
+        std::min(total - output.rows(), RowsPerChunk(pinned.width() * RoomOfCell(pinned)));
     request.set_count(count);
     if (start && !start->Next(request, count)) break;
     if (arguments.count) progress.Show(static_cast<double>(output.rows()) / total);

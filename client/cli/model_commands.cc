@@ -17,8 +17,8 @@ Outcome About(const std::string& reference, int64_t version, std::string_view wh
 std::vector<std::string> UnitNames(const Columns& columns) {
   std::vector<std::string> names;
   for (const Column& column : columns.named() ? columns.Used(0) : std::vector<Column>()) {
-    if (column.categories.empty()) names.push_back(column.name);
-    for (const std::string& label : column.categories) names.push_back(column.name + "=" + label);
+    for (const std::string& label : UnitLabels(column))
+      names.push_back(label.empty() ? column.name : column.name + "=" + label);
   }
   return names;
 }

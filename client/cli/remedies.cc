@@ -10,6 +10,7 @@ std::string WithRemedy(const Error& error) {
   // A word in braces stands for the error's metadata of that name.
   static const std::map<std::string, std::string> remedies{
       {"COLUMN_TYPE", "--type COLUMN=categorical"},
+      {"DATE_ORDER", "--day-first or --month-first"},
       {"DECIMAL_MARK", "--decimal , or --decimal ."},
       {"DELIMITER", "--delimiter"},
       {"ENCODING", "--encoding"},
@@ -30,6 +31,7 @@ std::string WithRemedy(const Error& error) {
       {"NO_SUCH_MODEL", "`rbm list` shows those that exist"},
       {"NO_SUCH_VERSION", "`rbm versions {model}` lists them"},
       {"NO_USABLE_COLUMN", "--type"},
+      {"NOT_A_DATE", "--missing"},
       {"NOT_A_NUMBER", "--missing"},
       {"OUTSIDE_SCALE", "--scale or --type"},
       {"TEXT_AMONG_NUMBERS", "--missing, or --type {column}=categorical"},

@@ -1,11 +1,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "client/cli/charts.h"
 #include "client/cli/commands.h"
 #include "client/cli/evaluation.h"
 #include "client/cli/files.h"
-#include "client/cli/html.h"
+#include "client/cli/report_samples.h"
 #include "core/base/random.h"
+#include "core/table/decoding.h"
 #include "core/table/formats/picture.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
@@ -100,7 +102,7 @@ std::string ShowRows(const Pinned& pinned, const v1::Matrix& message,
   if (pinned.columns.binary())
     return Painter(pinned).Paint(ToMatrix(encoder.Encode(cells, 0)), 1, description);
   const Cells dense(cells, pinned.columns.absent());
-  if (pinned.columns.image.width != 0 && !pinned.columns.has_labels()) {
+  if (pinned.columns.image.width != 0 && !pinned.columns.needs_text()) {
     const Matrix numbers = NumbersOf(DecodeRows(pinned.columns, encoder.Encode(cells, 0)).view());
     float white = 1e-30F;
     for (size_t r = 0; r < numbers.rows(); ++r)
@@ -148,12 +150,14 @@ v1::Matrix AddSamples(const Session& session, const Pinned& pinned, bool has_sam
   sample.set_model(pinned.reference);
   sample.set_count(4 * kAcross);
   sample.set_seed(seed);
-  sample.set_probabilities(true);
+  // The means of a picture are smoother. A table's would be no rows that it could have.
+  const bool as_picture = pinned.columns.binary() || pinned.columns.image.width != 0;
+  sample.set_probabilities(as_picture);
   v1::Matrix samples = session.client.Call(&Client::Inference::Sample, sample).rows();
-  body += HtmlSection(
-      "Samples",
-      fmt::format("The means at the last step of independent chains, with seed {}.", seed),
-      ShowRows(pinned, samples, "Samples"));
+  body += HtmlSection("Samples",
+                      fmt::format("The {} at the last step of independent chains, with seed {}.",
+                                  as_picture ? "means" : "states", seed),
+                      ShowRows(pinned, samples, "Samples"));
   return samples;
 }
 
@@ -174,9 +178,10 @@ Outcome Report(const Session& session) {
     body += HtmlSection("Evaluation", std::filesystem::path(arguments.file).filename().native(),
                         HtmlFacts(FactsOfEvaluation(EvaluateFile(session, pinned))));
   }
-  auto machine = session.Download(pinned).model.machine;
-  const bool has_samples = machine->density() != nullptr;
-  const Matrix filters = FilterPictures(std::exchange(machine, nullptr)->Filters(), 4 * kAcross);
+  Model model = session.Download(pinned).model;
+  const bool has_samples = model.machine->density() != nullptr;
+  if (has_samples) body += CompareSamples(session, pinned, model, seed);
+  const Matrix filters = FilterPictures(std::exchange(model, {}).machine->Filters(), 4 * kAcross);
   body += HtmlSection(
       "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
       painter.Paint(filters, 1, "Filters"));

@@ -75,14 +75,15 @@ Outcome Anomalies(const Session& session) {
                        {fmt::format("cause{}", cause), fmt::format("nats{}", cause)});
   }
   OutputTable output(session.arguments, input, shape, shape.names.size(), "");
-  const std::vector<std::string>& names = input.shape().names;
   ScoreChunks(session, pinned, request, input, [&](const v1::ScoreResponse& reply) {
     Cells cells(reply.anomalies_size(), shape.names.size());
     for (size_t r = 0; r < cells.rows(); ++r) {
       cells.Set(r, 0, {reply.anomalies(r).percentile(), {}});
       for (size_t c = 1; const v1::Anomaly::Cause& cause : reply.anomalies(r).causes()) {
         cells.Set(r, c++,
-                  names.empty() ? Cell{cause.column() + 1, {}} : Cell{{}, names[cause.column()]});
+                  cause.name().empty() || LowerExtension(session.arguments.output) != ".csv"
+                      ? Cell{cause.column() + 1, {}}
+                      : Cell{{}, cause.name()});
         cells.Set(r, c++, {cause.nats(), {}});
       }
     }

@@ -6,6 +6,9 @@
 
 namespace rbm {
 
+// Weights are held above the exponential of this, since smaller ones would be slow denormals.
+inline constexpr float kLowestExponent = -60;
+
 // log(sum of exp(value)), without overflow. `values` is not empty.
 inline double LogSumExp(std::span<const double> values) {
   const double largest = *std::ranges::max_element(values);

@@ -24,6 +24,7 @@ enum class Purpose : uint64_t {
   kDropout = 15,
   kProcess = 16,
   kClusters = 17,
+  kLevels = 18,
 };
 
 // Names a stream of random numbers by its path, such as seed, purpose, step and row. Draws thus

@@ -34,6 +34,13 @@ Matrix ToMatrix(RowsView rows) {
   return floats;
 }
 
+States PickRows(RowsView rows, std::span<const size_t> places) {
+  States picked(places.size(), rows.cols(), rows.packed());
+  for (size_t r = 0; r < places.size(); ++r)
+    CopyRows(rows.Slice(places[r], 1), picked.view().Slice(r, 1));
+  return picked;
+}
+
 States SpreadRows(RowsView rows, size_t count) {
   States picked(count, rows.cols(), rows.packed());
   for (size_t r = 0; r < count; ++r) {
@@ -48,6 +55,14 @@ bool HasHoles(RowsView rows) {
     if (std::isnan(AsArray(rows.floats().row(r)).sum())) return true;
   }
   return false;
+}
+
+std::vector<size_t> RowsWithHoles(RowsView rows) {
+  std::vector<size_t> places;
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    if (HasHoles(rows.Slice(r, 1))) places.push_back(r);
+  }
+  return places;
 }
 
 States Densify(const SparseView& sparse, float absent) {

@@ -76,11 +76,16 @@ class States {
 void CopyRows(RowsView from, StatesView to);
 Matrix ToMatrix(RowsView rows);
 
+States PickRows(RowsView rows, std::span<const size_t> places);
 // `count` rows, picked at even intervals. Rows repeat if there are fewer.
 States SpreadRows(RowsView rows, size_t count);
 
+// Chances that are meant to sum to 1 may miss it by this much, even as 16-bit floats.
+inline constexpr double kRoundingOfChances = 0.01;
+
 // Whether any value is missing.
 bool HasHoles(RowsView rows);
+std::vector<size_t> RowsWithHoles(RowsView rows);
 
 // Borrowed rows that list only some of their cells. A default view is empty.
 struct SparseView {

@@ -28,12 +28,18 @@ class Alternatives {
       gains = {0, Gain(field_, unit, 1 - 2 * row.At(0, unit))};
       return 0;
     }
-    size_t current = unit;
-    while (row.At(0, current) == 0) ++current;
-    without_.resize(field_.size());
-    AsArray(without_) = AsArray(field_) - AsArray(rbm_.weights.row(current));
-    for (size_t other = unit; other < unit + variable.size; ++other) {
-      gains.push_back(other == current ? 0 : Gain(without_, other, 1) - rbm_.visible.bias[current]);
+    size_t current = SIZE_MAX;
+    for (size_t u = unit; u < unit + variable.size; ++u) current = row.At(0, u) != 0 ? u : current;
+    without_.assign(field_.begin(), field_.end());
+    double own = 0;
+    if (current != SIZE_MAX) {
+      AsArray(without_) -= AsArray(rbm_.weights.row(current));
+      own = rbm_.visible.bias[current];
+    }
+    for (size_t level = 0; level < variable.levels(); ++level) {
+      const size_t other = variable.UnitAt(level);
+      const bool off = other == SIZE_MAX;
+      gains.push_back(other == current ? 0 : Gain(without_, off ? unit : other, off ? 0 : 1) - own);
     }
     return 0;
   }
@@ -92,9 +98,21 @@ class Alternatives {
   std::vector<float> without_;
 };
 
+void Handicap(const Group& variable, RowsView row, std::span<const float> handicaps,
+              std::span<double> gains) {
+  double own = 0;
+  for (size_t u = variable.first; u < variable.first + variable.size; ++u)
+    own += row.At(0, u) * handicaps[u];
+  for (size_t level = 0; level < gains.size(); ++level) {
+    const size_t unit = variable.UnitAt(level);
+    gains[level] += own - (unit == SIZE_MAX ? 0 : handicaps[unit]);
+  }
+}
+
 }  // namespace
 
-Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& execution) {
+Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, std::span<const float> handicaps,
+                            const Execution& execution) {
   const std::vector<Group> variables = rbm.visible.Variables();
   Conditionals result{Matrix(states.rows(), variables.size()),
                       Matrix(states.rows(), variables.size())};
@@ -108,6 +126,8 @@ Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& ex
         for (size_t v = 0; v < variables.size(); ++v) {
           const double log_width = alternatives.List(variables[v], states.Slice(r, 1), gains);
           result.log_probabilities(r, v) = static_cast<float>(-LogSumExp(gains) - log_width);
+          if (!handicaps.empty() && variables[v].one_hot())
+            Handicap(variables[v], states.Slice(r, 1), handicaps, gains);
           result.shortfalls(r, v) = static_cast<float>(std::max(0.0, std::ranges::max(gains)));
         }
       });

@@ -14,7 +14,10 @@ struct Conditionals {
   Matrix shortfalls;
 };
 
-Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, const Execution& execution = {});
+// In the shortfalls, a unit of a one-hot variable counts as so many nats less probable as its
+// handicap says. Those may be empty.
+Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, std::span<const float> handicaps = {},
+                            const Execution& execution = {});
 
 // The squared difference between each known value and its reconstruction, summed over all, and
 // halved for a categorical variable, so that a wrong category costs 1.

@@ -11,11 +11,16 @@
 namespace rbm {
 namespace {
 
-// About the cost of the chains.
-constexpr double kMostSummedStates = 1024;
 constexpr size_t kChains = 16;
 constexpr size_t kAnnealingSteps = 40;
 constexpr size_t kAveragedSteps = 60;
+
+// As many as cost what the chains do.
+double MostSummedStates(const Rbm& rbm) {
+  const double cost_of_state = 4.0 * rbm.hidden.DrawCost() + 4096;
+  return std::max(1024.0,
+                  kChains * (kAnnealingSteps + kAveragedSteps) * StepCost(rbm) / cost_of_state);
+}
 
 // The weighted means of the rows that are added.
 class Means {
@@ -67,7 +72,7 @@ struct Row {
       field = shared;
       ForEachUnitOn(holes, state, [&](size_t unit) {
         AsArray(field.row(0)) += AsArray(rbm.weights.row(unit));
-        own_field += rbm.visible.bias[unit];
+        own_field += std::isnan(known[unit]) ? rbm.visible.bias[unit] : -INFINITY;
       });
       return own_field;
     };
@@ -77,11 +82,12 @@ struct Row {
     }
     const double log_sum = Normalize(weights);
 
+    constexpr double kNegligibleChance = 1e-9;
     Matrix means(1, rbm.hidden.size());
     for (size_t state = 0; state < weights.size(); ++state) {
       if (!outputs.expectations.empty())
         ForEachUnitOn(holes, state, [&](size_t unit) { visible.AddOne(unit, weights[state]); });
-      if (outputs.hidden_means.empty()) continue;
+      if (outputs.hidden_means.empty() || weights[state] < kNegligibleChance) continue;
       move_to(state);
       rbm.hidden.Activate(field.view(), {.means = means.view()});
       hidden.Add(means.row(0), weights[state]);
@@ -140,6 +146,7 @@ void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows
   if (!HasHoles(rows)) return;
 
   const std::vector<Group> variables = rbm.visible.Variables();
+  const double most_summed_states = MostSummedStates(rbm);
   // It costs more than a row whose holes are summed.
   std::optional<MixturePath> from_clusters;
   std::once_flag made;
@@ -149,11 +156,10 @@ void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows
             r,       KeyOfRow(outputs.key, outputs.first_row + r),
             outputs, execution};
     std::vector<Group> holes;
-    std::ranges::copy_if(variables, std::back_inserter(holes), [&](const Group& variable) {
-      return std::isnan(row.known[variable.first]);
-    });
+    std::ranges::copy_if(variables, std::back_inserter(holes),
+                         [&](const Group& variable) { return variable.HasHole(row.known); });
     if (holes.empty()) return;
-    if (CountStates(holes) <= kMostSummedStates) return row.Sum(holes);
+    if (CountStates(holes) <= most_summed_states) return row.Sum(holes);
     if (!clusters.empty()) std::call_once(made, [&] { from_clusters.emplace(rbm, clusters); });
     row.Estimate(from_clusters);
   });
@@ -171,7 +177,7 @@ States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key,
 bool HasProbabilities(const Layer& layer, RowsView rows) {
   if (rows.packed()) return false;
   for (const Group& group : layer.AllGroups()) {
-    for (size_t r = 0; r < rows.rows() && group.type == UnitType::kBinary; ++r) {
+    for (size_t r = 0; r < rows.rows() && group.discrete(); ++r) {
       const std::span<const float> values = rows.floats().row(r).subspan(group.first, group.size);
       if (std::ranges::any_of(values, [](float value) { return value > 0 && value < 1; }))
         return true;

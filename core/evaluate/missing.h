@@ -36,7 +36,7 @@ void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows
 // Draws the rows' probabilities as bits, keyed as for Marginals. Holes stay.
 States Binarize(const Layer& layer, RowsView rows, std::optional<RandomKey> key, size_t first_row);
 
-// Whether a binary unit has a value between 0 and 1.
+// Whether a discrete unit has a value between 0 and 1.
 bool HasProbabilities(const Layer& layer, RowsView rows);
 
 }  // namespace rbm

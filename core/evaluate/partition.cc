@@ -70,6 +70,19 @@ class Runs {
   LogPartition estimate_;
 };
 
+Runs RunsFromBase(const TemperedRbm& path, RowsView rows, RandomKey key,
+                  const Execution& execution) {
+  return {[&](auto... arguments) { return TwoWayAis(path, arguments..., execution); },
+          StepCost(path.rbm()), rows, key,
+          ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved};
+}
+
+LogPartition LengthenUntilPrecise(Runs runs, size_t step_cost, size_t most_steps) {
+  most_steps = std::min<size_t>(most_steps, kLongestWork / kChains / step_cost);
+  while (!runs.IsPrecise() && runs.next_steps() <= most_steps) runs.Lengthen(runs.next_steps());
+  return runs.estimate();
+}
+
 // States of the model near the rows, and a few from wherever cooling ends.
 States StatesOfAllModes(const TemperedRbm& path, RowsView rows, RandomKey key,
                         const Execution& execution) {
@@ -89,18 +102,13 @@ States StatesOfAllModes(const TemperedRbm& path, RowsView rows, RandomKey key,
 
 LogPartition EstimatePartition(const TwoWayRun& run, size_t step_cost, RowsView rows, RandomKey key,
                                Schedule schedule, size_t most_steps) {
-  Runs runs(run, step_cost, rows, key, schedule);
-  most_steps = std::min<size_t>(most_steps, kLongestWork / kChains / step_cost);
-  while (!runs.IsPrecise() && runs.next_steps() <= most_steps) runs.Lengthen(runs.next_steps());
-  return runs.estimate();
+  return LengthenUntilPrecise({run, step_cost, rows, key, schedule}, step_cost, most_steps);
 }
 
 LogPartition EstimatePartition(const TemperedRbm& path, RowsView rows, RandomKey key,
                                const Execution& execution, size_t most_steps) {
-  const auto run = [&](auto... arguments) { return TwoWayAis(path, arguments..., execution); };
-  return EstimatePartition(run, StepCost(path.rbm()), rows, key,
-                           ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved,
-                           most_steps);
+  return LengthenUntilPrecise(RunsFromBase(path, rows, key, execution), StepCost(path.rbm()),
+                              most_steps);
 }
 
 size_t RowsToAnnealFrom(const Layer& visible) {
@@ -110,9 +118,7 @@ size_t RowsToAnnealFrom(const Layer& visible) {
 LogPartition EstimatePartitionOfAllModes(const TemperedRbm& path, RowsView rows, RandomKey key,
                                          const Execution& execution) {
   const size_t step_cost = StepCost(path.rbm());
-  Runs from_base([&](auto... arguments) { return TwoWayAis(path, arguments..., execution); },
-                 step_cost, rows, key,
-                 ForwardAis(path, kChains, kPilotSteps, {}, key, execution).improved);
+  Runs from_base = RunsFromBase(path, rows, key, execution);
   if (from_base.IsPrecise()) return from_base.estimate();
 
   key = key.With(Purpose::kClusters);

@@ -96,18 +96,42 @@ HWY_INLINE Floats ClampedExp(Floats x) {
 // Drawing a state needs no division.
 HWY_INLINE Floats OneOverSigmoid(Floats x) { return hn::Add(Splat(1), ClampedExp(hn::Neg(x))); }
 
-// Uniform draws in [0, 1) for the columns from `column` on. Each is a hash of the row's key and
-// its own column, so every instruction set draws the same numbers.
-HWY_INLINE Floats Uniforms(RandomKey row_key, size_t column) {
-  constexpr uint32_t kSpread = 0x9e3779b9;
-  const auto low = static_cast<uint32_t>(row_key.bits());
-  const auto high = static_cast<uint32_t>(row_key.bits() >> 32);
-  Uints x = hn::Add(hn::Mul(hn::Iota(kU, 0), hn::Set(kU, kSpread)),
-                    hn::Set(kU, low + static_cast<uint32_t>(column) * kSpread));
+// Uniform draws in [0, 1). Each is a hash of the two halves of a row's key and of a column, so
+// every instruction set draws the same numbers.
+HWY_INLINE Floats Uniforms(Uints key_low, Uints key_high, Uints spread_columns) {
+  Uints x = hn::Add(key_low, spread_columns);
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(kU, 0x21f0aaad));
-  x = hn::Xor(x, hn::Set(kU, high));
+  x = hn::Xor(x, key_high);
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(kU, 0x735a2d97));
   return hn::Mul(hn::ConvertTo(kF, hn::BitCast(kI, hn::ShiftRight<8>(x))), Splat(0x1p-24F));
+}
+
+// A column's number is multiplied by this before it is hashed.
+inline constexpr uint32_t kColumnSpread = 0x9e3779b9;
+
+// Those of one row, for the columns from `column` on.
+HWY_INLINE Floats Uniforms(RandomKey row_key, size_t column) {
+  const auto low = static_cast<uint32_t>(row_key.bits());
+  return Uniforms(hn::Set(kU, low + static_cast<uint32_t>(column) * kColumnSpread),
+                  hn::Set(kU, static_cast<uint32_t>(row_key.bits() >> 32)),
+                  hn::Mul(hn::Iota(kU, 0), hn::Set(kU, kColumnSpread)));
+}
+
+// Splitting even from odd lanes log2(kLanes) times transposes a square.
+HWY_INLINE void TransposeSquare([[maybe_unused]] Floats (&square)[kLanes]) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (size_t round = 1; round < kLanes; round *= 2) {
+    Floats split[kLanes];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kLanes / 2; ++i) {
+      split[i] = hn::ConcatEven(kF, square[2 * i + 1], square[2 * i]);
+      split[kLanes / 2 + i] = hn::ConcatOdd(kF, square[2 * i + 1], square[2 * i]);
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kLanes; ++i) square[i] = split[i];
+  }
+#endif
 }
 
 }  // namespace rbm::HWY_NAMESPACE

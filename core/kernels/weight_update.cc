@@ -27,23 +27,6 @@ HWY_INLINE Floats Step(const StepRule& rule, Floats gradient, Floats& memory) {
                  hn::Add(hn::Sqrt(memory), Splat(rule.epsilon)));
 }
 
-// Splitting even from odd lanes log2(kLanes) times transposes a square.
-HWY_INLINE void TransposeSquare([[maybe_unused]] Floats (&square)[kLanes]) {
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (size_t round = 1; round < kLanes; round *= 2) {
-    Floats split[kLanes];
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kLanes / 2; ++i) {
-      split[i] = hn::ConcatEven(kF, square[2 * i + 1], square[2 * i]);
-      split[kLanes / 2 + i] = hn::ConcatOdd(kF, square[2 * i + 1], square[2 * i]);
-    }
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kLanes; ++i) square[i] = split[i];
-  }
-#endif
-}
-
 }  // namespace
 
 // `begin` is a multiple of the vector width.

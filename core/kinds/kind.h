@@ -15,6 +15,8 @@ struct KindTraits {
   bool has_conditionals = false;
   // Whether the hidden units may be of any type, and their number searched for.
   bool chooses_hidden = false;
+  // About how many units the levels of all numeric columns may take.
+  size_t level_budget = 4096;
 };
 
 // What a kind is asked to train.

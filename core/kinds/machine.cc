@@ -6,7 +6,8 @@
 namespace rbm {
 
 Conditionals Density::Examine(RowsView rows, std::optional<RandomKey> key, size_t first_row,
-                              std::span<double> free_energies, const Execution& execution) const {
+                              std::span<const float> /*handicaps*/, std::span<double> free_energies,
+                              const Execution& execution) const {
   std::ranges::copy(FreeEnergies(rows, key, first_row, execution), free_energies.begin());
   return {};
 }
@@ -36,8 +37,21 @@ std::unique_ptr<ChainSampler> Machine::MakeRowSampler(const SampleOptions& optio
                                                       const Execution& execution) const {
   std::unique_ptr<ChainSampler> sampler = RequireDensity("samples").MakeSampler(options, execution);
   // At another temperature, the rows say nothing of the modes' weights.
-  if (!clusters_.empty() && options.temperature == 1) sampler->StartIn(visible(), clusters_);
+  if (options.temperature != 1 || options.has_start) return sampler;
+  const Mixture& clusters = clusters_.empty() ? GuessedClusters(execution) : clusters_;
+  if (!clusters.empty()) sampler->StartIn(visible(), clusters);
   return sampler;
+}
+
+// No caller waits for another's search, since it could not be cancelled meanwhile.
+const Mixture& Machine::GuessedClusters(const Execution& execution) const {
+  std::unique_lock lock(guess_->mutex);
+  if (guess_->clusters) return *guess_->clusters;
+  lock.unlock();
+  Mixture found = GuessClusters(execution);
+  lock.lock();
+  if (!guess_->clusters) guess_->clusters = std::move(found);
+  return *guess_->clusters;
 }
 
 void Machine::DrawHoles(MatrixView rows, std::span<const float> /*means*/, RandomKey key,

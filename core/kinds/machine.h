@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "core/evaluate/fit.h"
 #include "core/evaluate/mean_field_bound.h"
@@ -26,9 +27,10 @@ class Density {
   // bounds.
   virtual bool gives_bounds() const = 0;
   // Fills in the free energies, and returns each variable's conditional with the holes drawn. Those
-  // are empty unless the kind has exact conditionals.
+  // are empty unless the kind has exact conditionals. `handicaps` are as for ConditionalsOf().
   virtual Conditionals Examine(RowsView rows, std::optional<RandomKey> key, size_t first_row,
-                               std::span<double> free_energies, const Execution& execution) const;
+                               std::span<const float> handicaps, std::span<double> free_energies,
+                               const Execution& execution) const;
   // How many whole training rows it can afford to score, to rank anomalies against.
   virtual size_t most_ranked_rows() const { return 500; }
 
@@ -93,7 +95,8 @@ class Machine {
   virtual const Density* density() const { return nullptr; }
   // Throws instead, saying that it has no `result`.
   const Density& RequireDensity(std::string_view result) const;
-  // The density's, with chains that start in the clusters.
+  // The density's, with chains that start in the clusters. If it has none, the first call searches
+  // for some, unless the options say that every chain is given its start.
   std::unique_ptr<ChainSampler> MakeRowSampler(const SampleOptions& options,
                                                const Execution& execution) const;
 
@@ -117,12 +120,22 @@ class Machine {
 
  protected:
   explicit Machine(std::vector<float> base_means) : base_means_(std::move(base_means)) {}
+  // Clusters that stand in for those of the training rows. Empty if the kind cannot find any.
+  virtual Mixture GuessClusters(const Execution& /*execution*/) const { return {}; }
   void ReconstructThrough(size_t layer, RowsView rows, MatrixView means,
                           const Execution& execution) const;
 
  private:
+  const Mixture& GuessedClusters(const Execution& execution) const;
+
   std::vector<float> base_means_;
   Mixture clusters_;
+  // The first of the equal results of GuessClusters() is kept.
+  struct Guess {
+    std::mutex mutex;
+    std::optional<Mixture> clusters;
+  };
+  std::shared_ptr<Guess> guess_ = std::make_shared<Guess>();
 };
 
 // The rows, or if they have holes, a copy in `filled` with their expectations in them.

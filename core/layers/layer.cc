@@ -1,8 +1,10 @@
 #include "core/layers/layer.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/base/eigen.h"
+#include "core/kernels/choice.h"
 #include "core/kernels/packing.h"
 #include "core/kernels/product.h"
 
@@ -29,21 +31,80 @@ Matrix Tempered(ConstMatrixView own, const std::vector<float>* base, std::span<c
   return tempered;
 }
 
-// One for each variable, at its first unit.
-Matrix DrawUniforms(std::span<const Group> groups, size_t rows, size_t units, RandomKey key,
-                    size_t first_row) {
-  Matrix uniforms(rows, units);
+Matrix DrawUniforms(const Group& group, size_t rows, const Outputs& outputs) {
+  Matrix uniforms(rows, group.size);
   for (size_t r = 0; r < rows; ++r) {
-    const RandomKey row_key = key.With(first_row + r);
-    for (const Group& group : groups) {
-      const size_t end = group.first + (group.one_hot() ? 1 : group.size);
-      for (size_t u = group.first; u < end; ++u) {
-        uniforms(r, u) =
-            (static_cast<float>(static_cast<int>(row_key.With(u).bits() >> 41)) + 0.5F) * 0x1p-23F;
-      }
+    const RandomKey key = outputs.key.With(outputs.first_row + r);
+    for (size_t u = 0; u < group.size; ++u) {
+      const auto whole = static_cast<int>(key.With(group.first + u).bits() >> 41);
+      uniforms(r, u) = (static_cast<float>(whole) + 0.5F) * 0x1p-23F;
     }
   }
   return uniforms;
+}
+
+// The fields are tempered already, and the outputs begin at their first row.
+void ActivateDiscrete(std::span<const Group> groups, ConstMatrixView fields,
+                      const Outputs& outputs) {
+  size_t binary_units = 0;
+  for (const Group& group : groups)
+    binary_units += group.discrete() && !group.one_hot() ? group.size : 0;
+  // A few binary units are cheapest as choices of one. Many get their own kernel, which runs over
+  // all units, and the others are then written again.
+  const bool many_binary = 3 * binary_units > fields.cols;
+  std::vector<Choice> choices;
+  for (const Group& group : groups) {
+    if (!group.discrete() || (many_binary && !group.one_hot())) continue;
+    const auto size = static_cast<uint32_t>(group.one_hot() ? group.size : 1);
+    for (uint32_t u = group.first; u < group.first + group.size; u += size)
+      choices.push_back({u, size, group.math->may_be_off});
+  }
+  const bool unpacks = !outputs.states.empty() && !outputs.states.packed();
+  if (!many_binary && choices.empty()) return;
+  BitMatrix bits(unpacks ? fields.rows : 0, fields.cols);
+  const Activation activation{.probabilities = outputs.means,
+                              .states = unpacks ? bits.view() : outputs.states.bits(),
+                              .key = outputs.key,
+                              .first_row = outputs.first_row};
+  if (many_binary) Activate(fields, activation);
+  if (!choices.empty()) ActivateChoices(fields, choices, activation);
+  if (unpacks) UnpackBits(bits.view(), 1, outputs.states.floats());
+}
+
+// The part of Layer::LogWeight() that is one group's. `field` is the whole layer's, as is `known`.
+double LogWeightOf(const Layer& layer, const Group& group, std::span<const float> field,
+                   std::span<const float> known) {
+  const size_t end = group.first + group.size;
+  if (group.one_hot() && group.HasHole(known)) {
+    const auto part = [&](std::span<const float> all) {
+      return AsArray(all.subspan(group.first, group.size));
+    };
+    std::vector<float> allowed(group.size);
+    AsArray(allowed) = part(known).isNaN().select(part(field), kBarredField);
+    return group.math->LogNormalizer(allowed, {}, 1);
+  }
+  double sum = 0;
+  for (size_t u = group.first; u < end;) {
+    const size_t first = u;
+    while (u < end && std::isnan(known[u])) ++u;
+    if (u != first) sum += layer.LogNormalizer({group.type, first, u - first, group.math}, field);
+    for (; u < end && !std::isnan(known[u]); ++u)
+      sum += known[u] * (field[u] - (group.discrete() ? 0 : layer.precision[u] * known[u] / 2.0));
+  }
+  return sum;
+}
+
+// Chances that sum to 1 or less are those of one variable. Others are left to be drawn one by one.
+void DrawChoice(const Group& group, std::span<const float> row, double uniform,
+                std::span<float> state) {
+  const std::span<const float> chances = row.subspan(group.first, group.size);
+  const double sum = std::accumulate(chances.begin(), chances.end(), 0.0);
+  if (!(sum <= 1 + kRoundingOfChances)) return;
+  if (sum >= 1 - kRoundingOfChances) uniform *= sum;
+  for (size_t u = group.first; const float chance : chances) {
+    state[u++] = uniform >= 0 && uniform < chance ? 1 : 0;
+    uniform -= chance;
+  }
 }
 
 }  // namespace
@@ -85,13 +146,11 @@ void Layer::Extend(const Layer& other) {
 }
 
 double Layer::Energy(RowsView values, size_t row) const {
-  if (values.packed()) {
-    const std::span<const uint64_t> bits = values.bits().row(row);
-    return (discrete() ? 0 : SumWhereSet(bits, precision) / 2) - SumWhereSet(bits, bias);
-  }
-  const auto x = AsArray(values.floats().row(row)).cast<double>();
-  const double squares = discrete() ? 0 : (x.square() * AsArray(precision).cast<double>()).sum();
-  return squares / 2 - (x * AsArray(bias).cast<double>()).sum();
+  const RowsView own = values.Slice(row, 1);
+  if (discrete()) return -Dot(own, bias);
+  if (own.packed()) return Dot(own, precision) / 2 - Dot(own, bias);
+  const auto squares = AsArray(own.floats().row(0)).cast<double>().square();
+  return (squares * AsArray(precision).cast<double>()).sum() / 2 - Dot(own, bias);
 }
 
 double Layer::LogNormalizer(std::span<const float> field, float beta) const {
@@ -107,20 +166,28 @@ double Layer::LogNormalizer(const Group& group, std::span<const float> field, fl
                                    discrete() ? all : all.subspan(group.first, group.size), beta);
 }
 
-double Layer::LogProbability(std::span<const float> field, RowsView values, size_t row) const {
+double Layer::LogWeight(std::span<const float> field, RowsView values, size_t row) const {
   const RowsView own = values.Slice(row, 1);
-  if (own.packed() && discrete())
-    return SumWhereSet(own.bits().row(0), field) - LogNormalizer(field);
+  if (own.packed()) return Dot(own, field) - (discrete() ? 0 : Dot(own, precision) / 2);
   double sum = 0;
-  for (const Group& group : HasHoles(own) ? Variables() : AllGroups()) {
-    if (std::isnan(own.At(0, group.first))) continue;
-    for (size_t u = group.first; u < group.first + group.size; ++u) {
-      const double value = own.At(0, u);
-      sum += value * (field[u] - (group.discrete() ? 0 : precision[u] * value / 2));
-    }
-    sum -= LogNormalizer(group, field);
-  }
+  for (const Group& group : AllGroups())
+    sum += LogWeightOf(*this, group, field, own.floats().row(0));
   return sum;
+}
+
+BitMatrix Layer::Barred(ConstMatrixView known) const {
+  BitMatrix barred;
+  for (size_t r = 0; r < known.rows; ++r) {
+    for (const Group& group : groups) {
+      if (!group.one_hot() || !group.HasHole(known.row(r))) continue;
+      for (size_t u = group.first; u < group.first + group.size; ++u) {
+        if (std::isnan(known.row(r)[u])) continue;
+        if (barred.rows() == 0) barred = BitMatrix(known.rows, known.cols);
+        barred.view().Set(r, u);
+      }
+    }
+  }
+  return barred;
 }
 
 Activation Layer::AsActivation(const Outputs& outputs) {
@@ -151,44 +218,56 @@ void Layer::Activate(ConstMatrixView fields, const Outputs& outputs, size_t row)
     }
   }
 
+  if (!outputs.barred.empty()) {
+    if (outputs.betas.empty()) tempered_fields = Matrix(fields);
+    fields = tempered_fields.view();
+    for (size_t r = 0; r < rows; ++r) {
+      ForEachOne(outputs.barred.row(row + r),
+                 [&](size_t u) { tempered_fields(r, u) = kBarredField; });
+    }
+  }
+
+  Outputs own{.key = outputs.key, .first_row = outputs.first_row + row};
+  if (!outputs.means.empty()) own.means = outputs.means.Slice(row, rows);
+  if (!outputs.states.empty()) own.states = outputs.states.Slice(row, rows);
+  if (own.means.empty() && own.states.empty()) return;
   const std::vector<Group> all = AllGroups();
-  const auto input = [&](const Group& group) {
-    return UnitInput{PartOf(fields, group), PartOf(precisions, group)};
-  };
-  if (!outputs.means.empty()) {
-    for (const Group& group : all)
-      group.math->Mean(input(group), PartOf(outputs.means.Slice(row, rows), group));
-  }
-  if (outputs.states.empty()) return;
-  const Matrix uniforms = DrawUniforms(all, rows, size(), outputs.key, outputs.first_row + row);
-  const StatesView states = outputs.states.Slice(row, rows);
-  Matrix unpacked(states.packed() ? rows : 0, size());
+  ActivateDiscrete(all, fields, own);
   for (const Group& group : all) {
-    group.math->Draw(input(group), PartOf(uniforms.view(), group),
-                     PartOf(states.packed() ? unpacked.view() : states.floats(), group));
+    if (group.discrete()) continue;
+    const auto& math = static_cast<const RealUnitMath&>(*group.math);
+    const UnitInput input{PartOf(fields, group), PartOf(precisions, group)};
+    if (!own.means.empty()) math.Mean(input, PartOf(own.means, group));
+    if (!own.states.empty())
+      math.Draw(input, DrawUniforms(group, rows, own).view(), PartOf(own.states.floats(), group));
   }
-  if (states.packed()) PackBits(unpacked.view(), 1, states.bits());
 }
 
 void Layer::DrawProbabilities(RowsView row, RandomKey key, StatesView state) const {
   if (row.packed()) return CopyRows(row, state);
-  if (state.packed()) return DrawBits(row.floats().row(0), key, state.bits().row(0));
+  const std::span<const float> values = row.floats().row(0);
+  if (state.packed() && binary()) return DrawBits(values, key, state.bits().row(0));
   BitMatrix bits(1, size());
-  DrawBits(row.floats().row(0), key, bits.view().row(0));
-  CopyRows(row, state);
+  DrawBits(values, key, bits.view().row(0));
+  Matrix drawn(row.floats());
   for (const Group& group : AllGroups()) {
-    for (size_t u = group.first; u < group.first + group.size && group.type == UnitType::kBinary;
-         ++u) {
-      if (float& value = state.floats().row(0)[u]; !std::isnan(value))
-        value = bits.view().Get(0, u) ? 1 : 0;
+    bool has_probabilities = false;
+    for (size_t u = group.first; u < group.first + group.size && group.discrete(); ++u) {
+      if (!(values[u] > 0 && values[u] < 1)) continue;
+      has_probabilities = true;
+      drawn(0, u) = bits.view().Get(0, u) ? 1 : 0;
     }
+    if (has_probabilities && group.one_hot())
+      DrawChoice(group, values, key.With(group.first).Uniform(), drawn.row(0));
   }
+  CopyRows(drawn.view(), state);
 }
 
 size_t Layer::DrawCost() const {
   size_t cost = binary() ? size() * MathOf(UnitType::kBinary).cost : 0;
   // Each group also pays for its own loop.
-  for (const Group& group : groups) cost += group.size * group.math->cost + 600;
+  for (const Group& group : groups)
+    cost += group.size * group.math->cost + (group.discrete() ? 200 : 600);
   return cost;
 }
 
@@ -234,10 +313,9 @@ bool IsBounded(const Layer& layer) { return AreBounded(layer.bias) && AreBounded
 Layer LayerWithMeans(const Layer& types, std::span<const float> means) {
   Layer layer = types;
   for (const Group& group : types.AllGroups()) {
-    for (size_t u = group.first; u < group.first + group.size; ++u) {
-      layer.bias[u] = group.math->BiasFor(means[u]);
-      if (!group.discrete()) layer.precision[u] = 1;
-    }
+    group.math->BiasesFor(means.subspan(group.first, group.size),
+                          std::span(layer.bias).subspan(group.first, group.size));
+    if (!group.discrete()) std::fill_n(&layer.precision[group.first], group.size, 1);
   }
   return layer;
 }

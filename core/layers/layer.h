@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -22,11 +23,16 @@ struct Group {
   bool one_hot() const { return math->one_hot; }
 
   // These two are for a group that is one discrete variable.
-  size_t levels() const { return one_hot() ? size : 2; }
+  size_t levels() const { return size + (math->may_be_off ? 1 : 0); }
   // The unit that is on at this level, or SIZE_MAX if none is.
   size_t UnitAt(size_t level) const {
-    if (one_hot()) return first + level;
-    return level == 0 ? SIZE_MAX : first;
+    if (!math->may_be_off) return first + level;
+    return level == 0 ? SIZE_MAX : first + level - 1;
+  }
+  // Whether one of its units is missing in a row of the whole layer. In a one-hot group the others
+  // may be known to be off.
+  bool HasHole(std::span<const float> row) const {
+    return std::ranges::any_of(row.subspan(first, size), [](float x) { return std::isnan(x); });
   }
 
   bool operator==(const Group&) const = default;
@@ -49,6 +55,8 @@ struct Outputs {
   // `fields` stays untempered.
   std::span<const float> betas{};
   const Layer* base = nullptr;
+  // As from Layer::Barred(), or empty.
+  ConstBitsView barred{};
 };
 
 // Units whose own energy is -bias . x + precision . x^2 / 2. A layer knows nothing of the other
@@ -86,8 +94,15 @@ struct Layer {
   // The same over one group's units. `field` is the whole layer's.
   double LogNormalizer(const Group& group, std::span<const float> field, float beta = 1) const;
 
-  // log p(a row's known values) for independent units with this field.
-  double LogProbability(std::span<const float> field, RowsView values, size_t row) const;
+  // The same over the states that have a row's known values.
+  double LogWeight(std::span<const float> field, RowsView values, size_t row) const;
+  // log p(a row's known values) for independent variables with this field.
+  double LogProbability(std::span<const float> field, RowsView values, size_t row) const {
+    return LogWeight(field, values, row) - LogNormalizer(field);
+  }
+  // The units that are known to be off, in one-hot variables that have holes. It has no rows if
+  // there are none.
+  BitMatrix Barred(ConstMatrixView known) const;
 
   // Fills the outputs from `row` on.
   void Activate(ConstMatrixView fields, const Outputs& outputs, size_t row = 0) const;
@@ -97,7 +112,7 @@ struct Layer {
   }
   static Activation AsActivation(const Outputs& outputs);
 
-  // Copies a row of values, drawing a bit for each probability at a binary unit.
+  // Copies a row of values, drawing the discrete units that have probabilities.
   void DrawProbabilities(RowsView row, RandomKey key, StatesView state) const;
 
   // Of drawing one row, in the units of StepCost().

@@ -3,19 +3,25 @@
 namespace rbm {
 namespace {
 
-std::optional<UnitType> UnitTypeOf(ColumnType type) {
-  switch (type) {
+void AppendUnits(const Column& column, Layer& layer) {
+  switch (column.type) {
     case ColumnType::kBinary:
-      return UnitType::kBinary;
+      return layer.Append(UnitType::kBinary, 1);
     case ColumnType::kGaussian:
-      return UnitType::kGaussian;
+      return layer.Append(UnitType::kGaussian, 1);
     case ColumnType::kCategorical:
-      return UnitType::kCategorical;
+      return layer.Append(UnitType::kCategorical, column.units());
+    case ColumnType::kNumeric:
+    case ColumnType::kDate:
+      layer.Append(UnitType::kOrdered, column.levels.list.size());
+      for (const DatePart part : column.calendar.parts)
+        layer.Append(part == DatePart::kWeekday ? UnitType::kCategorical : UnitType::kOrdered,
+                     LevelsOf(part));
+      return;
     case ColumnType::kId:
     case ColumnType::kIgnored:
-      break;
+      return;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -37,11 +43,15 @@ std::vector<NamedTensor> Model::Tensors() const {
 Layer LayerOf(const Columns& columns, size_t units) {
   CheckColumns(columns, units);
   Layer layer;
-  if (columns.list.empty()) layer.Append(UnitType::kBinary, units);
-  for (const Column& column : columns.list) {
-    if (const std::optional<UnitType> type = UnitTypeOf(column.type))
-      layer.Append(*type, column.units());
-  }
+  auto block = columns.blocks.begin();
+  columns.ForEachUsed(units, [&](const Column& column, size_t /*used*/, size_t unit) {
+    if (block != columns.blocks.end() && block->first == unit) {
+      layer.Append(block->may_be_empty ? UnitType::kExclusive : UnitType::kCategorical,
+                   block->size);
+      ++block;
+    }
+    if (unit == layer.size()) AppendUnits(column, layer);
+  });
   return layer;
 }
 

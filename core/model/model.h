@@ -18,9 +18,12 @@ struct Classifier {
 struct Model {
   std::shared_ptr<const Machine> machine;
   Columns columns{};
-  // Evenly spaced quantiles of the training rows' free energy. Empty if they are not known.
+  // Evenly spaced quantiles of the training rows' anomaly scores. Empty if they are not known.
   std::vector<float> energy_quantiles{};
   Classifier classifier{};
+  // A row whose cells go together better than this is none the less strange for it. See
+  // anomalies.h.
+  std::optional<float> usual_misfit{};
 
   const Layer& visible() const { return machine->visible(); }
   const Layer& hidden(size_t layer = 0) const { return machine->hidden(layer); }

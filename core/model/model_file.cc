@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/checksum.h"
-#include "core/base/json_counts.h"
 #include "core/kinds/kind.h"
+#include "core/model/columns_json.h"
 #include "core/table/labels.h"
 
 namespace rbm {
@@ -20,13 +20,9 @@ constexpr bool kChecksSums = false;
 constexpr bool kChecksSums = true;
 #endif
 
-// Format 1 is the same without clusters.
+// Format 1 is the same without clusters, levels, words, pools and blocks.
 constexpr const char* kFormat = "2";
 constexpr const char* kFormatKey = "rbm_format";
-
-// At the numbers of the enum.
-constexpr std::array<std::string_view, 6> kColumnTypes{"",   "binary", "gaussian", "categorical",
-                                                       "id", "ignored"};
 
 std::string MetadataOr(const Safetensors& contents, const std::string& key) {
   const auto found = contents.metadata.find(key);
@@ -46,65 +42,27 @@ std::string ChecksumOf(const Safetensors& contents) {
 }
 
 std::string DescribeColumns(const Model& model) {
-  const Columns& columns = model.columns;
-  json list = json::array();
-  for (const Column& column : columns.list) {
-    json& entry = list.emplace_back(
-        json{{"name", column.name}, {"type", kColumnTypes.at(static_cast<size_t>(column.type))}});
-    if (column.type == ColumnType::kCategorical) entry["categories"] = column.categories;
-    if (column.type == ColumnType::kGaussian)
-      entry.update({{"mean", column.mean}, {"deviation", column.deviation}});
-  }
-  return json{{"list", std::move(list)},
-              {"scale", columns.scale},
-              {"image", {columns.image.height, columns.image.width}},
-              {"absent_is_missing", columns.absent_is_missing},
-              {"zero_based", columns.zero_based},
-              {"missing_markers", columns.missing_markers},
-              {"base_means", model.machine->base_means()},
-              {"energy_quantiles", model.energy_quantiles}}
-      .dump();
-}
-
-[[noreturn]] void RejectType(const std::string& name) {
-  Reject("the file has the unknown type {}", Quote(name));
-}
-
-ColumnType ColumnTypeNamed(const std::string& name) {
-  const auto* const found = std::ranges::find(kColumnTypes, name);
-  if (name.empty() || found == kColumnTypes.end()) RejectType(name);
-  return static_cast<ColumnType>(found - kColumnTypes.begin());
+  json described = ToJson(model.columns);
+  described.update(
+      {{"base_means", model.machine->base_means()}, {"energy_quantiles", model.energy_quantiles}});
+  if (model.usual_misfit) described["usual_misfit"] = *model.usual_misfit;
+  return described.dump();
 }
 
 UnitType HiddenTypeNamed(const std::string& name) {
   for (const UnitMath* math : AllUnitTypes()) {
     if (math->may_be_hidden && math->name == name) return math->type;
   }
-  RejectType(name);
+  Reject("the file has the unknown type {}", Quote(name));
 }
 
 // The model has no machine yet, which takes the means.
 Model ReadColumns(const std::string& text, std::vector<float>& base_means) try {
   const json described = json::parse(text);
-  const auto [height, width] = TwoCountsAt(described, "image");
-  Model model{{},
-              {{},
-               described.at("scale"),
-               {height, width},
-               described.at("absent_is_missing"),
-               described.at("zero_based"),
-               described.at("missing_markers")},
-              described.at("energy_quantiles")};
   described.at("base_means").get_to(base_means);
-  for (const json& entry : described.at("list")) {
-    Column& column = model.columns.list.emplace_back(
-        Column{entry.at("name"), ColumnTypeNamed(entry.at("type"))});
-    if (column.type == ColumnType::kCategorical) entry.at("categories").get_to(column.categories);
-    if (column.type == ColumnType::kGaussian) {
-      column.mean = entry.at("mean");
-      column.deviation = entry.at("deviation");
-    }
-  }
+  Model model{{}, ColumnsFromJson(described), described.at("energy_quantiles")};
+  if (described.contains("usual_misfit"))
+    model.usual_misfit = described.at("usual_misfit").get<float>();
   return model;
 } catch (const json::exception& error) {
   Reject("the file's columns are malformed: {}", Quote(error.what()));

@@ -2,8 +2,8 @@
 
 #include "core/kinds/kind.h"
 #include "core/kinds/rbm/rbm_machine.h"
+#include "core/model/anomalies.h"
 #include "core/model/option_table.h"
-#include "core/model/scores.h"
 
 namespace rbm {
 
@@ -45,7 +45,7 @@ Model UpdatedModel(const Model& start, OnlineTrainer& trainer, const Execution& 
   machine->set_clusters(std::move(clusters));
   model.machine = machine;
   // Rows that are too few to rank against have also hardly moved the model.
-  if (recent.rows() != 0) model.energy_quantiles = EnergyQuantiles(model, recent.view(), execution);
+  if (recent.rows() != 0) RankAgainst(recent.view(), model, execution);
   return model;
 }
 

@@ -70,8 +70,12 @@ std::span<const Option> AllOptions() {
             {"valid_fraction", kAllRows, "Share to hold out; 0 for none", 0, 0.9}),
       Bound(&O::batch_size, {"batch_size", kLearning, "Rows in an update", 1, 1e6}),
       Bound(&O::learning_rate, {"learning_rate", kLearning, "At the start", 1e-12, 1e12}),
-      Bound(&O::sampler,
-            {"sampler", kLearning, "pcd by default", 0, 0, {{"cd", 1}, {"pcd", 2}, {"pt", 3}}}),
+      Bound(&O::sampler, {"sampler",
+                          kLearning,
+                          "pcd by default",
+                          0,
+                          0,
+                          {{"cd", 1}, {"pcd", 2}, {"pt", 3}, {"ptt", 4}}}),
       Bound(&O::gibbs_steps, {"gibbs_steps", kLearning, "In each update", 1, 100'000}),
       Bound(&O::chains, {"chains", kLearning, "Persistent chains, or ladders of them", 1, 100'000}),
       Bound(&O::temperatures,
@@ -117,6 +121,10 @@ void CheckOptions(const TrainingOptions& options) {
     Reject("temperatures needs the sampler pt");
   if (options.chains && options.sampler == Sampler::kCd)
     Reject("the sampler cd has one chain for each row of a batch; leave chains unset");
+}
+
+size_t LevelBudgetOf(const TrainingOptions& options) {
+  return KindNamed(options.kind).level_budget;
 }
 
 std::vector<size_t> GivenLayers(const TrainingOptions& options) {

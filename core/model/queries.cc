@@ -43,30 +43,43 @@ RowsView WithDraws(const Model& model, RowsView rows, std::optional<RandomKey> k
 States Realize(const Model& model, RowsView rows, std::optional<RandomKey> key,
                const Execution& execution) {
   const States drawn = Binarize(model.visible(), rows, key, 0);
+  const std::vector<Block>& blocks = model.columns.blocks;
+  Matrix mended;
+  rows = WithoutSlips(blocks, drawn.view(), FindSlips(blocks, drawn.view()), mended);
   Matrix filled;
   States states = model.visible().MakeStates(rows.rows());
-  CopyRows(WithDraws(model, drawn.view(), key, 0, filled, execution), states.view());
+  CopyRows(WithDraws(model, rows, key, 0, filled, execution), states.view());
   return states;
 }
 
-size_t Impute(const Model& model, const RowEncoder& encoder, RowsView rows,
-              std::optional<RandomKey> key, size_t first_row, Cells& cells,
+size_t Impute(const Model& model, RowEncoder& encoder, const Decoding& how, Cells& cells,
               const Execution& execution) {
-  if (!HasHoles(rows)) return 0;
+  const RowsView encoded = encoder.Encode(cells.view(), how.first_row, execution);
+  if (!HasHoles(encoded) && model.columns.blocks.empty()) return 0;
+  Matrix rows = ToMatrix(encoded);
+  std::vector<std::pair<size_t, size_t>> holes;
+  model.columns.ForEachUsed(rows.cols(), [&](const Column& column, size_t used, size_t unit) {
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      // The rest of a block may have told the encoder what a missing cell is.
+      const bool implied = column.type == ColumnType::kBinary && !model.columns.blocks.empty() &&
+                           encoder.CellAt(r, used).missing();
+      if (!std::isnan(rows(r, unit)) && !implied) continue;
+      holes.emplace_back(r, used);
+      if (column.pooled_values != 0) rows(r, unit + column.units() - 1) = 0;
+    }
+  });
+  if (holes.empty()) return 0;
+
   Matrix filled;
   const Cells decoded =
-      DecodeRows(model.columns, key ? WithDraws(model, rows, key, first_row, filled, execution)
-                                    : WithExpectations(*model.machine, rows, filled, execution));
-  const std::vector<Group> variables = model.visible().Variables();
-  size_t holes = 0;
-  for (size_t r = 0; r < rows.rows(); ++r) {
-    for (size_t v = 0; v < variables.size(); ++v) {
-      if (!std::isnan(rows.At(r, variables[v].first))) continue;
-      cells.Set(r, encoder.SourceOf(v), decoded.view().At(r, v));
-      ++holes;
-    }
-  }
-  return holes;
+      DecodeRows(model.columns,
+                 how.results == Decoding::Results::kDraws
+                     ? WithDraws(model, rows.view(), how.key, how.first_row, filled, execution)
+                     : WithExpectations(*model.machine, rows.view(), filled, execution),
+                 how);
+  for (const auto& [row, used] : holes)
+    cells.Set(row, encoder.SourceOf(used), decoded.view().At(row, used));
+  return holes.size();
 }
 
 void RequireLabels(const Model& model) {

@@ -5,6 +5,7 @@
 // layers are counted from 1, with 0 for the top.
 
 #include "core/model/model.h"
+#include "core/table/decoding.h"
 
 namespace rbm {
 
@@ -22,15 +23,14 @@ Columns ColumnsOfHidden(const Layer& hidden);
 // The rows, or if they have holes, a copy in `filled` with draws from the model in them.
 RowsView WithDraws(const Model& model, RowsView rows, std::optional<RandomKey> key,
                    size_t first_row, Matrix& filled, const Execution& execution = {});
-// Whole states for rows: probabilities are drawn as bits, and holes from the model. Without a key,
-// all rows use the same numbers.
+// Whole states for rows: probabilities are drawn as bits, and holes and broken blocks from the
+// model. Without a key, all rows use the same numbers.
 States Realize(const Model& model, RowsView rows, std::optional<RandomKey> key,
                const Execution& execution = {});
 
-// Fills the holes of `cells`, which `encoder` has turned into `rows`: with their expectations, or
-// given a key, with one joint draw. Returns how many there were.
-size_t Impute(const Model& model, const RowEncoder& encoder, RowsView rows,
-              std::optional<RandomKey> key, size_t first_row, Cells& cells,
+// Fills the holes of `cells`, the table's rows from `how.first_row` on. Draws are joint ones, and
+// no hole gets the label of a pool. Returns how many holes there were.
+size_t Impute(const Model& model, RowEncoder& encoder, const Decoding& how, Cells& cells,
               const Execution& execution = {});
 
 // Throws unless the model has labels.

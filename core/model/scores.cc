@@ -7,117 +7,80 @@
 namespace rbm {
 namespace {
 
-// Rows that tie, up to rounding, count half.
-double PercentileOf(double energy, std::span<const float> quantiles) {
-  const double rounding = 1e-4 + 1e-6 * std::abs(energy);
-  const auto below = std::ranges::lower_bound(quantiles, energy - rounding) - quantiles.begin();
-  const auto not_above = std::ranges::upper_bound(quantiles, energy + rounding) - quantiles.begin();
-  return 50.0 * static_cast<double>(below + not_above) / quantiles.size();
-}
+// Rows as a density takes them: a broken block is a hole, and its slip adds to the row's costs.
+struct MendedRows {
+  MendedRows(const Columns& columns, RowsView given, std::span<const double> cell_costs)
+      : costs(cell_costs.begin(), cell_costs.end()) {
+    costs.resize(given.rows());
+    const std::vector<Slip> slips = FindSlips(columns.blocks, given);
+    const double unbroken = -std::log1p(-double{columns.slip_chance});
+    for (double& cost : costs) cost += columns.blocks.size() * unbroken;
+    for (const Slip& slip : slips)
+      costs[slip.row] += slip.cost - std::log(columns.slip_chance) - unbroken;
+    rows = WithoutSlips(columns.blocks, given, slips, scratch);
+  }
 
-const Density& DensityOf(const Model& model) {
-  return model.machine->RequireDensity("free energy or score");
-}
+  std::vector<double> costs;
+  Matrix scratch;
+  RowsView rows;
+};
 
 }  // namespace
 
-std::vector<double> FreeEnergies(const Model& model, RowsView rows, const Execution& execution) {
-  std::vector<double> energies = DensityOf(model).FreeEnergies(rows, std::nullopt, 0, execution);
-  for (size_t r = 0; r < rows.rows() && !model.visible().discrete(); ++r)
-    energies[r] += LogDeviations(model.columns, rows, r);
+std::vector<double> FreeEnergies(const Model& model, RowsView rows,
+                                 std::span<const double> cell_costs, const Execution& execution) {
+  const MendedRows mended(model.columns, rows, cell_costs);
+  std::vector<double> energies = model.machine->RequireDensity("free energy or score")
+                                     .FreeEnergies(mended.rows, std::nullopt, 0, execution);
+  for (size_t r = 0; r < energies.size(); ++r) energies[r] += mended.costs[r];
   return energies;
 }
 
 std::vector<double> LogProbabilities(const Model& model, RowsView rows,
+                                     std::span<const double> cell_costs,
                                      std::span<const double> free_energies,
                                      const LogPartition& partition, size_t first_row,
                                      const Execution& execution) {
   std::vector<double> scores(free_energies.begin(), free_energies.end());
   if (HasProbabilities(model.visible(), rows)) {
     const States drawn = Binarize(model.visible(), rows, RandomKey(partition.seed), first_row);
-    scores = FreeEnergies(model, drawn.view(), execution);
+    scores = FreeEnergies(model, drawn.view(), cell_costs, execution);
   }
   for (double& score : scores) score = -score - partition.value;
   return scores;
 }
 
-void FitSums::Add(const Model& model, RowsView rows, uint64_t seed, size_t first_row,
-                  const Execution& execution) {
+void FitSums::Add(const Model& model, RowsView rows, std::span<const double> cell_costs,
+                  uint64_t seed, size_t first_row, const Execution& execution) {
   const Layer& visible = model.visible();
   Matrix reconstruction(rows.rows(), rows.cols());
   model.machine->Reconstruct(rows, reconstruction.view(), execution);
-  squared_error += SquaredError(visible, rows, reconstruction.view());
+  const SquaredErrors errors = ErrorsOf(model.columns, rows, reconstruction.view());
+  squared_error += errors.sum;
+  known_cells += errors.cells;
+  const Density* density = model.machine->density();
+  if (density == nullptr) return;
 
-  std::vector<double> energies;
-  Matrix conditionals;
-  if (const Density* density = model.machine->density()) {
-    const RandomKey key(seed);
-    binarized |= HasProbabilities(visible, rows);
-    energies.resize(rows.rows());
-    const States drawn = Binarize(visible, rows, key, first_row);
-    conditionals =
-        density->Examine(drawn.view(), key, first_row, energies, execution).log_probabilities;
-  }
-  const bool has_conditionals = conditionals.rows() != 0;
+  const RandomKey key(seed);
+  binarized |= HasProbabilities(visible, rows);
+  const States drawn = Binarize(visible, rows, key, first_row);
+  const MendedRows mended(model.columns, drawn.view(), cell_costs);
+  std::vector<double> energies(rows.rows());
+  const Matrix conditionals =
+      density->Examine(mended.rows, key, first_row, {}, energies, execution).log_probabilities;
+  for (size_t r = 0; r < rows.rows(); ++r) free_energy += energies[r] + mended.costs[r];
+  if (conditionals.rows() == 0) return;
+
   double pseudo = pseudo_likelihood.value_or(0);
   const std::vector<Group> variables = visible.Variables();
   for (size_t r = 0; r < rows.rows(); ++r) {
+    pseudo -= mended.costs[r];
     for (size_t v = 0; v < variables.size(); ++v) {
-      if (std::isnan(rows.At(r, variables[v].first))) continue;
-      ++known_cells;
-      if (has_conditionals) pseudo += conditionals(r, v);
+      if (mended.rows.packed() || !variables[v].HasHole(mended.rows.floats().row(r)))
+        pseudo += conditionals(r, v);
     }
   }
-  for (size_t r = 0; r < energies.size(); ++r) {
-    const double to_own_units = LogDeviations(model.columns, rows, r);
-    free_energy += energies[r] + to_own_units;
-    pseudo -= to_own_units;
-  }
-  if (has_conditionals) pseudo_likelihood = pseudo;
-}
-
-std::vector<float> EnergyQuantiles(const Model& model, RowsView states,
-                                   const Execution& execution) {
-  constexpr size_t kMostQuantiles = 1000;
-  std::vector<double> energies;
-  ForEachBlock(states.rows(), RowsPerBlock(model.Width()), [&](size_t first, size_t count) {
-    std::ranges::copy(
-        DensityOf(model).FreeEnergies(states.Slice(first, count), std::nullopt, 0, execution),
-        std::back_inserter(energies));
-  });
-  std::ranges::sort(energies);
-  std::vector<float> quantiles(std::min(kMostQuantiles, energies.size()));
-  for (size_t q = 0; q < quantiles.size(); ++q) {
-    quantiles[q] = static_cast<float>(energies[((q + 1) * energies.size() - 1) / quantiles.size()]);
-  }
-  return quantiles;
-}
-
-std::vector<Anomaly> FindAnomalies(const Model& model, RowsView rows, size_t most_causes,
-                                   const Execution& execution) {
-  const States states = Realize(model, rows, std::nullopt, execution);
-  std::vector<double> energies(rows.rows());
-  Matrix shortfalls;
-  if (most_causes == 0) {
-    energies = DensityOf(model).FreeEnergies(states.view(), std::nullopt, 0, execution);
-  } else {
-    shortfalls =
-        DensityOf(model).Examine(states.view(), std::nullopt, 0, energies, execution).shortfalls;
-  }
-  const std::vector<Group> variables = model.visible().Variables();
-
-  std::vector<Anomaly> anomalies(rows.rows());
-  for (size_t r = 0; r < rows.rows(); ++r) {
-    std::vector<Anomaly::Cause> causes;
-    for (size_t v = 0; v < shortfalls.cols(); ++v) {
-      if (shortfalls(r, v) > 0 && !std::isnan(rows.At(r, variables[v].first)))
-        causes.push_back({v, shortfalls(r, v)});
-    }
-    std::ranges::stable_sort(causes, std::greater(), &Anomaly::Cause::nats);
-    anomalies[r] = {PercentileOf(energies[r], model.energy_quantiles),
-                    {causes.begin(), causes.begin() + std::min(most_causes, causes.size())}};
-  }
-  return anomalies;
+  pseudo_likelihood = pseudo;
 }
 
 }  // namespace rbm

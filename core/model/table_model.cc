@@ -1,6 +1,7 @@
 #include "core/base/system_limits.h"
 #include "core/model/model_file.h"
 #include "core/model/online_update.h"
+#include "core/model/option_table.h"
 #include "core/model/queries.h"
 #include "core/model/training_tables.h"
 #include "core/rbm.h"
@@ -15,15 +16,15 @@ Execution OnAllCores() {
 }
 
 // A block of a table's rows, as cells and as the values of a model's units.
-struct Block {
+struct RowBlock {
   CellsView cells;
   RowsView units;
   size_t first_row;
-  const RowEncoder& encoder;
+  RowEncoder& encoder;
 };
 
 void ForEachBlockOf(const Table& table, const Model& model,
-                    const std::function<void(const Block&)>& visit) {
+                    const std::function<void(const RowBlock&)>& visit) {
   table.Locating([&] {
     RowEncoder encoder(model.columns, model.visible().size(), table.head);
     table.scan([&](const CellsView& all, size_t first_row) {
@@ -43,7 +44,9 @@ TableModel::TableModel(Model model) : model_(std::make_shared<const Model>(std::
 
 TableModel TableModel::Fit(const Table& rows, const TrainingOptions& options,
                            const ColumnOptions& columns) {
-  const TrainingTables tables({rows}, columns, nullptr);
+  ColumnOptions for_kind = columns;
+  for_kind.level_budget = std::min(columns.level_budget, LevelBudgetOf(options));
+  const TrainingTables tables({rows}, for_kind, nullptr);
   EncodedTables encoded(tables, std::filesystem::temp_directory_path());
   return TableModel(encoded.Train(options, {}, OnAllCores()).model);
 }
@@ -71,7 +74,7 @@ void TableModel::Save(const std::filesystem::path& path) const {
 
 Matrix TableModel::Features(const Table& rows, size_t layer) const {
   Matrix features(rows.rows, model_->hidden(layer).size());
-  ForEachBlockOf(rows, *model_, [&](const Block& block) {
+  ForEachBlockOf(rows, *model_, [&](const RowBlock& block) {
     ComputeFeatures(*model_, layer, block.units, std::nullopt, block.first_row,
                     features.view().Slice(block.first_row, block.units.rows()), OnAllCores());
   });
@@ -80,7 +83,7 @@ Matrix TableModel::Features(const Table& rows, size_t layer) const {
 
 std::vector<std::string> TableModel::Predict(const Table& rows) const {
   std::vector<std::string> labels;
-  ForEachBlockOf(rows, *model_, [&](const Block& block) {
+  ForEachBlockOf(rows, *model_, [&](const RowBlock& block) {
     const Cells chosen = MostProbableLabels(*model_, Classify(*model_, block.units, OnAllCores()));
     std::ranges::copy(chosen.view().text, std::back_inserter(labels));
   });
@@ -89,10 +92,9 @@ std::vector<std::string> TableModel::Predict(const Table& rows) const {
 
 Cells TableModel::Impute(const Table& rows) const {
   Cells all(rows.rows, rows.head.width);
-  ForEachBlockOf(rows, *model_, [&](const Block& block) {
+  ForEachBlockOf(rows, *model_, [&](const RowBlock& block) {
     Cells cells(block.cells, model_->columns.absent());
-    rbm::Impute(*model_, block.encoder, block.units, std::nullopt, block.first_row, cells,
-                OnAllCores());
+    rbm::Impute(*model_, block.encoder, {.first_row = block.first_row}, cells, OnAllCores());
     for (size_t r = 0; r < cells.rows(); ++r) {
       for (size_t c = 0; c < cells.cols(); ++c)
         all.Set(block.first_row + r, c, cells.view().At(r, c));
@@ -105,7 +107,7 @@ Cells TableModel::Sample(size_t count, uint64_t seed) const {
   States states = model_->visible().MakeStates(count);
   model_->machine->MakeRowSampler({.key = RandomKey(seed)}, OnAllCores())
       ->Sample(0, {}, states.view(), {});
-  return DecodeRows(model_->columns, states.view());
+  return DecodeRows(model_->columns, states.view(), {Decoding::Results::kDraws, RandomKey(seed)});
 }
 
 }  // namespace rbm

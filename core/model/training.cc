@@ -1,9 +1,9 @@
 #include "core/model/training.h"
 
 #include "core/kinds/kind.h"
+#include "core/model/anomalies.h"
 #include "core/model/option_table.h"
 #include "core/model/queries.h"
-#include "core/model/scores.h"
 #include "core/sample/clustering.h"
 #include "core/train/loop/fine_tuning.h"
 #include "core/train/tuning.h"
@@ -42,15 +42,17 @@ Mixture ClustersOf(const Machine& machine, const TrainingData& data, RandomKey k
   return FitMixture(machine.visible(), rows.view(), key, execution);
 }
 
-std::vector<float> QuantilesOf(const Model& model, const TrainingData& data, RandomKey key,
-                               const Execution& execution) {
+void RankAgainstTrainingRows(Model& model, const TrainingData& data, RandomKey key,
+                             const Execution& execution) {
   const Density* density = model.machine->density();
-  if (density == nullptr) return {};
+  if (density == nullptr) return;
   // Each row with holes costs a run of chains.
   constexpr size_t kMostRowsWithHoles = 500;
-  const States rows =
-      data.train.DrawSample(data.holes ? kMostRowsWithHoles : density->most_ranked_rows(), key);
-  return EnergyQuantiles(model, Realize(model, rows.view(), key, execution).view(), execution);
+  const States rows = data.train.DrawSample(
+      data.holes ? std::min(density->most_ranked_rows(), 4 * RowsPerBlock(model.Width()))
+                 : density->most_ranked_rows(),
+      key, kMostRowsWithHoles);
+  RankAgainst(Realize(model, rows.view(), key, execution).view(), model, execution);
 }
 
 TrainedModel TrainFrom(Checkpoint checkpoint, const TrainingTask& task,
@@ -69,14 +71,16 @@ TrainedModel TrainFrom(Checkpoint checkpoint, const TrainingTask& task,
       std::move(checkpoint), observer, execution);
 
   Model model = task.start != nullptr ? *task.start : Model();
+  if (task.columns != nullptr) model.columns = *task.columns;
   const std::shared_ptr<Machine> machine =
       plan.kind.Train({options, plan.layers, data, model.machine.get(), stages});
-  machine->set_clusters(ClustersOf(*machine, data, RandomKey(options.seed), execution));
+  if (machine->clusters().empty())
+    machine->set_clusters(ClustersOf(*machine, data, RandomKey(options.seed), execution));
   model.machine = machine;
   if (labelled && model.labels().empty())
     model.classifier = UntrainedClassifier(*model.machine, task.labels, options.seed);
   if (labelled) TrainClassifier(stages, *labelled, options, model);
-  model.energy_quantiles = QuantilesOf(model, data, RandomKey(options.seed), execution);
+  RankAgainstTrainingRows(model, data, RandomKey(options.seed), execution);
 
   TrainingSummary summary = stages.Summary();
   summary.options.epochs = options.epochs;

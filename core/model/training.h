@@ -18,6 +18,8 @@ struct TrainingTask {
   // What the rows' labels stand for. Empty if they have none, and those of `start` if it has some.
   std::vector<std::string> labels{};
   const Communicator* processes = &Alone();
+  // Those that the rows were encoded by. Null for those of `start`, or else for plain bits.
+  const Columns* columns = nullptr;
 };
 
 // How training is followed, and taken up again.
@@ -41,8 +43,8 @@ struct TrainedModel {
 size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t train_rows,
                  size_t valid_rows, size_t labels, const Model* start);
 
-// Fills in the defaults, and trains the kind of model that the options ask for. The result has no
-// columns, and depends on the rows, the options, the number of processes and the instruction set
+// Fills in the defaults, and trains the kind of model that the options ask for. The result
+// depends on the rows, the options, the number of processes and the instruction set
 // alone.
 TrainedModel Train(const TrainingTask& task, Supervision supervision = {},
                    const Execution& execution = {});

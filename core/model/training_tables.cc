@@ -1,6 +1,7 @@
 #include "core/model/training_tables.h"
 
 #include "core/base/checksum.h"
+#include "core/table/cell_scores.h"
 #include "core/table/labels.h"
 
 namespace rbm {
@@ -98,7 +99,8 @@ std::vector<std::string> TrainingTables::LabelMarkers() const {
   return label_column_.empty() ? std::vector<std::string>() : columns_.missing_markers;
 }
 
-void TrainingTables::ForEachEncoded(Part part, const std::function<void(RowsView)>& visit) const {
+void TrainingTables::ForEachEncoded(
+    Part part, const std::function<void(RowsView, const RowEncoder&)>& visit) const {
   if (RowsIn(part) == 0) return;
   const Table& table = part == Part::kTrain ? sources_.train : *sources_.valid;
   const auto encode = [&] {
@@ -106,7 +108,10 @@ void TrainingTables::ForEachEncoded(Part part, const std::function<void(RowsView
     // A few categorical columns can make many units.
     table.scan([&](const CellsView& cells, size_t first_row) {
       ForEachBlock(cells.rows(), RowsPerBlock(visible_.size()), [&](size_t first, size_t count) {
-        visit(encoder.Encode(cells.Slice(first, count), first_row + first));
+        const RowsView rows = encoder.Encode(cells.Slice(first, count), first_row + first);
+        Matrix mended;
+        visit(WithoutSlips(columns_.blocks, rows, FindSlips(columns_.blocks, rows), mended),
+              encoder);
       });
     });
   };
@@ -135,21 +140,20 @@ EncodedTables::EncodedTables(const TrainingTables& tables,
 void EncodedTables::Keep(TrainingTables::Part part, ScratchRows& rows,
                          std::vector<int32_t>& labels) {
   const auto is_ours = [&](size_t row) { return row % processes_.size() == processes_.rank(); };
-  const bool in_likelihood = part == TrainingTables::Part::kTrain && !tables_.visible().discrete();
   size_t row = 0;
-  tables_.ForEachEncoded(part, [&](RowsView block) {
+  tables_.ForEachEncoded(part, [&](RowsView block, const RowEncoder& encoder) {
     States ours(CeilDiv(block.rows(), processes_.size()), block.cols(), block.packed());
     size_t kept = 0;
-    double offset = 0;
     for (size_t r = 0; r < block.rows(); ++r) {
-      if (in_likelihood)
-        offset -= LogDeviations(tables_.columns(), block, r) / tables_.RowsIn(part);
       checksum_ =
           Checksum(block.packed() ? BytesOf(block.bits().row(r)) : BytesOf(block.floats().row(r)),
                    checksum_);
       if (is_ours(row++)) CopyRows(block.Slice(r, 1), ours.view().Slice(kept++, 1));
     }
-    likelihood_offset_ += offset;
+    if (part == TrainingTables::Part::kTrain) {
+      for (const double cost : CellCosts(tables_.columns(), encoder, block))
+        likelihood_offset_ -= cost / tables_.RowsIn(part);
+    }
     rows.Append(ours.view().Slice(0, kept));
   });
   const std::vector<int32_t> all = tables_.EncodedLabels(part);
@@ -161,15 +165,14 @@ void EncodedTables::Keep(TrainingTables::Part part, ScratchRows& rows,
 
 TrainedModel EncodedTables::Train(const TrainingOptions& options, Supervision supervision,
                                   const Execution& execution) {
-  TrainedModel trained = rbm::Train({train(),
-                                     {valid_.Map(), tables_.visible(), valid_labels_},
-                                     tables_.start(),
-                                     options,
-                                     tables_.labels(),
-                                     &processes_},
-                                    std::move(supervision), execution);
-  trained.model.columns = tables_.columns();
-  return trained;
+  return rbm::Train({train(),
+                     {valid_.Map(), tables_.visible(), valid_labels_},
+                     tables_.start(),
+                     options,
+                     tables_.labels(),
+                     &processes_,
+                     &tables_.columns()},
+                    std::move(supervision), execution);
 }
 
 }  // namespace rbm

@@ -3,7 +3,7 @@
 // From tables to a model. The server's jobs, rbm-train-mpi and core/rbm.h all come this way.
 
 #include "core/model/training.h"
-#include "core/table/column_inference.h"
+#include "core/table/inference/column_inference.h"
 #include "core/train/data/scratch_rows.h"
 
 namespace rbm {
@@ -37,7 +37,9 @@ class TrainingTables {
   size_t CheckTask(const TrainingOptions& options) const;
 
   // These two throw at the first cell that the model cannot take.
-  void ForEachEncoded(Part part, const std::function<void(RowsView)>& visit) const;
+  // A broken block becomes a hole.
+  void ForEachEncoded(Part part,
+                      const std::function<void(RowsView, const RowEncoder&)>& visit) const;
   // Empty if the part has no labels.
   std::vector<int32_t> EncodedLabels(Part part) const;
 
@@ -64,7 +66,6 @@ class EncodedTables {
                 const Communicator& processes = Alone());
 
   RowSet train() { return {train_.Map(), tables_.visible(), train_labels_}; }
-  // The model has the tables' columns.
   TrainedModel Train(const TrainingOptions& options, Supervision supervision,
                      const Execution& execution);
 

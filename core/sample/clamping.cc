@@ -14,7 +14,8 @@ ClampedChains::ClampedChains(const TemperedRbm& path, ConstMatrixView known, Cha
       execution_(execution),
       drawn_(path.rbm().visible.MakeStates(known.rows)),
       hidden_(path.rbm().hidden.MakeStates(known.rows)),
-      holes_(known.rows, known.cols) {
+      holes_(known.rows, known.cols),
+      barred_(path.rbm().visible.Barred(known)) {
   bool packed = path.rbm().visible.discrete();
   for (size_t r = 0; r < known.rows; ++r) {
     for (size_t u = 0; u < known.cols; ++u) {
@@ -25,7 +26,7 @@ ClampedChains::ClampedChains(const TemperedRbm& path, ConstMatrixView known, Cha
   }
   visible_ = States(known.rows, known.cols, packed);
   CopyRows(known, visible_.view());
-  path.DrawFromBase(streams_, drawn_.view());
+  path.DrawFromBase(streams_, drawn_.view(), barred_.view());
   Merge();
 }
 
@@ -52,6 +53,7 @@ void ClampedChains::Move(RowsView from, std::span<const float> betas, MatrixView
   path_.DrawHidden(from, betas, up, fields, execution_);
   Outputs down = streams_.Draw(Side::kVisible, step_++, drawn_.view());
   down.means = visible_means;
+  down.barred = barred_.view();
   path_.DrawVisible(hidden_.view(), betas, down, execution_);
 }
 
@@ -73,20 +75,7 @@ std::vector<double> ClampedChains::Anneal(size_t steps) {
   const Layer& hidden = path_.rbm().hidden;
   // At beta 0 the units are independent, so the missing ones sum out one by one.
   std::vector<double> estimates(known_.rows, hidden.LogNormalizer(hidden.bias, 0));
-  for (const Group& variable : base.Variables()) {
-    const double summed_out = base.LogNormalizer(variable, base.bias);
-    for (size_t r = 0; r < known_.rows; ++r) {
-      if (holes_.view().Get(r, variable.first)) {
-        estimates[r] += summed_out;
-        continue;
-      }
-      for (size_t u = variable.first; u < variable.first + variable.size; ++u) {
-        const double value = known_.row(r)[u];
-        estimates[r] +=
-            value * (base.bias[u] - (variable.discrete() ? 0 : base.precision[u] * value / 2));
-      }
-    }
-  }
+  for (size_t r = 0; r < known_.rows; ++r) estimates[r] += base.LogWeight(base.bias, known_, r);
 
   Matrix fields(known_.rows, hidden.size());
   for (size_t step = 0; step < steps; ++step) {
@@ -104,11 +93,11 @@ std::vector<double> ClampedChains::Anneal(const MixturePath& clusters, size_t st
   const MixturePath path = clusters.Given(known_.row(0));
   std::vector<double> chances;
   for (size_t k = 0; const float share : path.shares()) {
-    chances.push_back(std::log(share) +
-                      path.visible().layer().LogProbability(path.visible().field(k++), known_, 0));
+    chances.push_back(std::log(share) + path.visible().LogProbability(k++, known_));
   }
   std::vector<double> estimates(known_.rows, Normalize(chances));
-  MixtureChains chains(path, known_.rows, streams_.With(Purpose::kForward), execution_);
+  MixtureChains chains(path, known_.rows, streams_.With(Purpose::kForward), execution_,
+                       barred_.view());
   chains.StartInClusters(chances, drawn_.view());
   Merge();
   for (size_t step = 0; step < steps; ++step) {
@@ -125,18 +114,22 @@ void ClampedChains::Resample(std::span<const size_t> parents) {
     CopyRows(before.view().Slice(parents[r], 1), visible_.view().Slice(r, 1));
 }
 
-States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMatrixView rows,
-                 size_t steps, RandomKey key, const Execution& execution) {
-  ClampedChains chains(path, rows, {key}, execution);
+void DrawHoles(const TemperedRbm& path, std::span<const float> means, MatrixView rows, size_t steps,
+               RandomKey key, const Execution& execution) {
+  const std::vector<size_t> places = RowsWithHoles(rows);
+  if (places.empty()) return;
+  const States known = PickRows(rows, places);
+  ClampedChains chains(path, known.view().floats(), {key}, execution);
   chains.StartAt(means);
   for (size_t step = 1; step < steps; ++step) chains.Step();
-  return States(chains.visible());
+  for (size_t r = 0; r < places.size(); ++r)
+    CopyRows(chains.visible().Slice(r, 1), rows.Slice(places[r], 1));
 }
 
 void DrawHoles(const Rbm& rbm, std::span<const float> means, MatrixView rows, size_t steps,
                RandomKey key, const Execution& execution) {
   const Layer base = LayerWithMeans(rbm.visible, means);
-  CopyRows(DrawHoles(TemperedRbm(rbm, base), means, rows, steps, key, execution).view(), rows);
+  DrawHoles(TemperedRbm(rbm, base), means, rows, steps, key, execution);
 }
 
 }  // namespace rbm

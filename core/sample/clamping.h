@@ -45,14 +45,15 @@ class ClampedChains {
   States drawn_;
   States hidden_;
   BitMatrix holes_;
+  BitMatrix barred_;
   size_t step_ = 0;
 };
 
-// The rows with their holes drawn by a short chain each, which starts from the units' `means`.
-States DrawHoles(const TemperedRbm& path, std::span<const float> means, ConstMatrixView rows,
-                 size_t steps, RandomKey key, const Execution& execution);
+// Fills the rows' holes with draws from a short chain each, which starts from the units' `means`.
+void DrawHoles(const TemperedRbm& path, std::span<const float> means, MatrixView rows, size_t steps,
+               RandomKey key, const Execution& execution);
 
-// The same in place, with tempering's base at those means.
+// The same, with tempering's base at those means.
 void DrawHoles(const Rbm& rbm, std::span<const float> means, MatrixView rows, size_t steps,
                RandomKey key, const Execution& execution);
 

@@ -19,12 +19,10 @@ Layer WithVariances(Layer types, const Mixture& mixture) {
 
 Matrix FieldsOf(const Layer& types, const Mixture& mixture) {
   Matrix fields(mixture.size(), types.size());
-  for (const Group& group : types.AllGroups()) {
-    for (size_t k = 0; k < mixture.size(); ++k) {
-      for (size_t u = group.first; u < group.first + group.size; ++u) {
-        fields(k, u) = group.math->BiasFor(mixture.means(k, u)) /
-                       (group.discrete() ? 1 : mixture.variances[u]);
-      }
+  for (size_t k = 0; k < mixture.size(); ++k) {
+    std::ranges::copy(LayerWithMeans(types, mixture.means.row(k)).bias, fields.row(k).begin());
+    for (size_t u = 0; u < types.precision.size(); ++u) {
+      if (types.precision[u] != 0) fields(k, u) /= mixture.variances[u];
     }
   }
   return fields;
@@ -50,8 +48,10 @@ Matrix Components::Scores(RowsView rows, const Execution& execution) const {
 }
 
 void Components::Draw(std::span<const uint32_t> chosen, const Outputs& draw) const {
+  Matrix fields(chosen.size(), layer_.size());
   for (size_t r = 0; r < chosen.size(); ++r)
-    layer_.Activate(fields_.view().Slice(chosen[r], 1), draw, r);
+    std::ranges::copy(field(chosen[r]), fields.row(r).begin());
+  layer_.Activate(fields.view(), draw);
 }
 
 std::vector<uint32_t> Assign(const Matrix& scores, std::span<const float> shares) {

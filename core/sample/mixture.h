@@ -37,6 +37,10 @@ class Components {
 
   // [row, component]: the log-probability of whole rows, but for a term that all components share.
   Matrix Scores(RowsView rows, const Execution& execution = {}) const;
+  // Of a single row's known values.
+  double LogProbability(size_t component, RowsView row) const {
+    return layer_.LogWeight(field(component), row, 0) + minus_log_normalizers_[component];
+  }
   // Row r is drawn from component `chosen[r]`, with the key and first row of `draw`.
   void Draw(std::span<const uint32_t> chosen, const Outputs& draw) const;
 

@@ -8,9 +8,6 @@
 namespace rbm {
 namespace {
 
-// Smaller weights would be slow denormals.
-constexpr float kLowestExponent = -60;
-
 // Of a fixed size, so that Eigen sums it in one order wherever it lies.
 using PerCluster = Eigen::Array<float, kMostClusters, 1>;
 
@@ -44,10 +41,11 @@ MixturePath MixturePath::Given(std::span<const float> known) const {
 }
 
 MixtureChains::MixtureChains(const MixturePath& path, size_t chains, ChainStreams streams,
-                             Execution execution)
+                             Execution execution, ConstBitsView barred)
     : path_(path),
       streams_(streams),
       execution_(std::move(execution)),
+      barred_(barred),
       clusters_(chains),
       hidden_(path.rbm().hidden.MakeStates(chains)),
       visible_fields_(chains, path.rbm().visible.size()),
@@ -60,7 +58,7 @@ void MixtureChains::StartInClusters(std::span<const double> chances, StatesView 
     const double place = start.key.Uniform() + static_cast<double>(r) / clusters_.size();
     clusters_[r] = Pick(chances, std::fmod(place, 1));
   }
-  path_.visible().Draw(clusters_, start.Draw(Side::kVisible, 0, visible));
+  path_.visible().Draw(clusters_, VisibleDraw(start, 0, visible));
   path_.hidden().Draw(clusters_, start.Draw(Side::kHidden, 0, hidden_.view()));
 }
 
@@ -84,8 +82,7 @@ void MixtureChains::Move(RowsView visible, float from, float to, std::span<doubl
   Infer(rbm, Side::kVisible, hidden_.view(), {.fields = visible_fields_.view()}, execution_);
   AsArray(tempered_.precision) =
       to * AsArray(rbm.visible.precision) + (1 - to) * AsArray(path_.visible().layer().precision);
-  Draw(tempered_, path_.visible(), to, visible_fields_,
-       streams_.Draw(Side::kVisible, step_++, drawn));
+  Draw(tempered_, path_.visible(), to, visible_fields_, VisibleDraw(streams_, step_++, drawn));
 }
 
 void MixtureChains::Weigh(RowsView visible, size_t chain, std::span<const float> scores, float from,
@@ -108,6 +105,12 @@ void MixtureChains::Weigh(RowsView visible, size_t chain, std::span<const float>
   const Eigen::Array<double, kMostClusters, 1> chances = weights.cast<double>();
   clusters_[chain] =
       Pick({chances.data(), scores.size()}, sum * key.With(streams_.first_chain + chain).Uniform());
+}
+
+Outputs MixtureChains::VisibleDraw(ChainStreams streams, size_t step, StatesView states) const {
+  Outputs draw = streams.Draw(Side::kVisible, step, states);
+  draw.barred = barred_;
+  return draw;
 }
 
 void MixtureChains::Draw(const Layer& layer, const Components& base, float beta, Matrix& fields,

@@ -34,7 +34,9 @@ class MixturePath {
 // and so may hold some of them fixed. Borrows the path.
 class MixtureChains {
  public:
-  MixtureChains(const MixturePath& path, size_t chains, ChainStreams streams, Execution execution);
+  // `barred` is borrowed too, and is as in Outputs.
+  MixtureChains(const MixturePath& path, size_t chains, ChainStreams streams, Execution execution,
+                ConstBitsView barred = {});
 
   // At beta 0. The chains are shared among the clusters by these chances, as evenly as they allow.
   void StartInClusters(std::span<const double> chances, StatesView visible);
@@ -50,6 +52,7 @@ class MixtureChains {
   // Adds to a chain's weight, and draws its cluster.
   void Weigh(RowsView visible, size_t chain, std::span<const float> scores, float from, float to,
              double& log_weight);
+  Outputs VisibleDraw(ChainStreams streams, size_t step, StatesView states) const;
   // Draws a layer from its fields in the RBM, which are overwritten.
   void Draw(const Layer& layer, const Components& base, float beta, Matrix& fields,
             const Outputs& draw) const;
@@ -57,6 +60,7 @@ class MixtureChains {
   const MixturePath& path_;
   ChainStreams streams_;
   Execution execution_;
+  ConstBitsView barred_;
   std::vector<uint32_t> clusters_;
   States hidden_;
   Matrix visible_fields_;

@@ -23,6 +23,8 @@ struct SampleOptions {
   size_t temperatures = 0;
   // Divides the energy.
   float temperature = 1;
+  // Every chain will be given a row to start from.
+  bool has_start = false;
 };
 
 // Draws samples of a model by running independent Markov chains. It borrows the model, and its

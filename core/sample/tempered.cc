@@ -8,9 +8,12 @@ double TemperedRbm::BaseLogPartition() const {
   return base_.LogNormalizer(base_.bias) + rbm_.hidden.LogNormalizer(rbm_.hidden.bias, 0);
 }
 
-void TemperedRbm::DrawFromBase(ChainStreams streams, StatesView visible) const {
+void TemperedRbm::DrawFromBase(ChainStreams streams, StatesView visible,
+                               ConstBitsView barred) const {
   const ConstMatrixView every_row{base_.bias.data(), visible.rows(), base_.size(), 0};
-  base_.Activate(every_row, streams.With(Purpose::kChainStart).Draw(Side::kVisible, 0, visible));
+  Outputs draw = streams.With(Purpose::kChainStart).Draw(Side::kVisible, 0, visible);
+  draw.barred = barred;
+  base_.Activate(every_row, draw);
 }
 
 double TemperedRbm::LogRatio(RowsView visible, size_t row, std::span<const float> field, float from,

@@ -21,7 +21,7 @@ class TemperedRbm {
   double BaseLogPartition() const;
 
   // Exact samples at beta 0.
-  void DrawFromBase(ChainStreams streams, StatesView visible) const;
+  void DrawFromBase(ChainStreams streams, StatesView visible, ConstBitsView barred = {}) const;
 
   // log p*_to(v) - log p*_from(v), where p* is unnormalized and `field` is the row's hidden field.
   double LogRatio(RowsView visible, size_t row, std::span<const float> field, float from,

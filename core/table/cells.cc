@@ -21,6 +21,12 @@ std::string Cell::Key() const {
                               : fmt::format("{}", static_cast<float>(*number) + 0.0F);
 }
 
+std::string Cell::Spelling() const {
+  std::string key = Key();
+  if (!number || text.empty() || is_word() || text == key + ".0") return key;
+  return std::string(text);
+}
+
 Cell ParseCell(std::string_view text) {
   const std::optional<double> number = ParseNumber(text);
   if (!number) return {std::nullopt, IsMissing(text) ? std::string_view() : text};
@@ -28,6 +34,13 @@ Cell ParseCell(std::string_view text) {
   if (std::abs(*number) > 0x1p53 && text.find_first_not_of("0123456789") == text.npos)
     return {std::nullopt, text};
   return {NeedsDouble(*number) ? *number : static_cast<float>(*number), text};
+}
+
+Cell CellOfLabel(const std::string& label) {
+  const Cell cell = ParseCell(label);
+  const bool plain =
+      cell.number && cell.Key() == label && static_cast<float>(*cell.number) == *cell.number;
+  return plain ? Cell{cell.number, {}} : Cell{cell.number, label};
 }
 
 CellsView CellsView::Slice(size_t first, size_t count) const {

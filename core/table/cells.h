@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 // A table as its users have it, before any model has turned it into units.
 
 #include <optional>
@@ -21,11 +22,19 @@ struct Cell {
   bool missing() const { return !number && text.empty(); }
   // The same for all spellings of one number.
   std::string Key() const;
+  // Tells categories apart: 010 from 10, but not yes from Yes, or 9.0 from 9.
+  std::string Spelling() const;
+  // True, false, yes or no.
+  bool is_word() const {
+    return number && !text.empty() && text[0] >= 'A' && text[0] <= 'z' && *number <= 1;
+  }
   // As a person would write it.
   std::string Label() const { return text.empty() ? Key() : std::string(text); }
 };
 
 Cell ParseCell(std::string_view text);
+// A label that is a plain number comes back as that number. Borrows the text.
+Cell CellOfLabel(const std::string& label);
 
 // Whether a cell is one of the markers, by its text or by its number.
 bool IsMarked(const Cell& cell, std::span<const std::string> markers);

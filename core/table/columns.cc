@@ -11,22 +11,52 @@ namespace {
 
 bool IsUsed(const Column& column) { return column.units() != 0; }
 
-// A label that is a plain number comes back as that number.
-Cell CellOf(const std::string& label) {
-  const Cell cell = ParseCell(label);
-  const bool plain =
-      cell.number && cell.Key() == label && static_cast<float>(*cell.number) == *cell.number;
-  return plain ? Cell{cell.number, {}} : cell;
+void CheckLevels(const Column& column) {
+  if (column.calendar.parts.size() > (column.type == ColumnType::kDate ? 3 : 0))
+    Reject("only a date column has parts of a calendar, and at most three");
+  if (column.type != ColumnType::kNumeric && column.type != ColumnType::kDate) {
+    if (column.levels != NumberLevels()) Reject("only numeric and date columns have levels");
+    return;
+  }
+  column.levels.Check();
+  if (column.type != ColumnType::kDate) return;
+  CheckDateStyle(column.date_style);
+  // A little beyond the years of four digits.
+  constexpr double kFarthestMoment = 3e11;
+  if (std::max(-column.levels.list.front().low, column.levels.list.back().high) > kFarthestMoment)
+    Reject("its dates are too far off");
 }
 
-// As timestamps do, it varies only in digits that a float lacks.
-bool IsTooFineForFloats(const Column& column) {
-  return column.type == ColumnType::kGaussian && std::abs(column.mean) > 0x1p24 &&
-         column.deviation < 1e-4 * std::abs(column.mean);
+void CheckWords(const Column& column) {
+  if (column.words.empty()) return;
+  if (column.type != ColumnType::kBinary || column.words.size() != 2 ||
+      ParseCell(column.words[0]).number != 0 || ParseCell(column.words[1]).number != 1)
+    Reject("only a binary column has words, one for 0 and one for 1");
+}
+
+void CheckBlocks(const Columns& columns, size_t units) {
+  if (columns.blocks.empty()) return;
+  std::vector<bool> is_free;
+  columns.ForEachUsed(units, [&](const Column& column, size_t /*used*/, size_t unit) {
+    is_free.resize(unit + column.units(), column.type == ColumnType::kBinary);
+  });
+  bool valid = columns.slip_chance > 0 && columns.slip_chance < 1;
+  for (size_t end = 0; const auto& [first, size, may_be_empty] : columns.blocks) {
+    valid = valid && first >= end && first < is_free.size() && size >= 2 &&
+            size <= std::min(kMaxCategories, is_free.size() - first) &&
+            std::all_of(is_free.begin() + first, is_free.begin() + first + size, std::identity());
+    end = first + size;
+  }
+  if (!valid) {
+    Reject(
+        "one-hot blocks must be runs of 2 to {} binary columns, in order, with a chance of a slip "
+        "between 0 and 1",
+        kMaxCategories);
+  }
 }
 
 void CheckColumn(const Column& column) {
-  if (column.type < ColumnType::kBinary || column.type > ColumnType::kIgnored)
+  if (column.type < ColumnType::kBinary || column.type > ColumnType::kDate)
     Reject("its type is not known");
   if ((column.type == ColumnType::kCategorical) == column.categories.empty()) {
     Reject("it must have categories if it is categorical, and only then");
@@ -38,8 +68,13 @@ void CheckColumn(const Column& column) {
     const Cell cell = ParseCell(label);
     if (cell.missing())
       Reject("{} stands for a missing value, and cannot be a category", Quote(label));
-    if (!keys.insert(cell.Key()).second) Reject("it has the category {} twice", Quote(label));
+    if (!keys.insert(cell.Spelling()).second) Reject("it has the category {} twice", Quote(label));
   }
+  if (column.pooled_values != 0 &&
+      (column.categories.size() < 2 || column.categories.back() != kPoolLabel))
+    Reject("its pooled values need the category {} after the others", kPoolLabel);
+  CheckWords(column);
+  CheckLevels(column);
   if (!std::isfinite(column.mean) || !std::isnormal(column.deviation) || column.deviation < 0) {
     Reject("its mean must be finite and its deviation positive");
   }
@@ -60,7 +95,8 @@ void CheckList(const std::vector<Column>& list) {
     }
     WithContext(fmt::format("column {}", c + 1), [&] { CheckColumn(column); });
     units += column.units();
-    text_bytes += column.name.size();
+    text_bytes += column.name.size() + column.frame_type.size();
+    for (const std::string& word : column.words) text_bytes += word.size();
     for (const std::string& label : column.categories) text_bytes += label.size();
   }
   CheckColumnsFit(units, text_bytes);
@@ -78,19 +114,50 @@ void CheckColumnsFit(size_t units, size_t text_bytes) {
   }
 }
 
+size_t Column::units() const {
+  switch (type) {
+    case ColumnType::kBinary:
+    case ColumnType::kGaussian:
+      return 1;
+    case ColumnType::kCategorical:
+      return categories.size();
+    case ColumnType::kNumeric:
+    case ColumnType::kDate: {
+      size_t count = levels.list.size();
+      for (const DatePart part : calendar.parts) count += LevelsOf(part);
+      return count;
+    }
+    case ColumnType::kId:
+    case ColumnType::kIgnored:
+      break;
+  }
+  return 0;
+}
+
+bool Column::needs_text() const {
+  // As timestamps do, it varies only in digits that a float lacks.
+  const auto is_too_fine = [](double middle, double spread) {
+    return std::abs(middle) > 0x1p24 && spread < 1e-4 * std::abs(middle);
+  };
+  if (type == ColumnType::kGaussian) return is_too_fine(mean, deviation);
+  if (type == ColumnType::kNumeric)
+    return levels.list.back().high > 0x1p24 && is_too_fine(levels.Mean(), levels.Deviation());
+  return type == ColumnType::kDate || std::ranges::any_of(categories, [](const std::string& label) {
+           return !CellOfLabel(label).text.empty();
+         });
+}
+
 bool Columns::binary() const {
   return std::ranges::all_of(list, [](const Column& column) {
     return column.type == ColumnType::kBinary || !IsUsed(column);
   });
 }
 
-bool Columns::has_labels() const {
-  return std::ranges::any_of(list, [](const Column& column) {
-    return IsTooFineForFloats(column) ||
-           std::ranges::any_of(column.categories, [](const std::string& label) {
-             return !CellOf(label).text.empty();
-           });
-  });
+bool Columns::needs_text() const { return std::ranges::any_of(list, &Column::needs_text); }
+
+bool Columns::has_words() const {
+  return std::ranges::any_of(
+      list, [](const Column& column) { return !column.words.empty() && column.words[1] != "1"; });
 }
 
 std::vector<Column> Columns::Used(size_t units) const {
@@ -114,6 +181,7 @@ std::vector<std::string> Columns::UsedNames() const {
 void CheckColumns(const Columns& columns, size_t units) {
   CheckList(columns.list);
   if (columns.list.empty()) CheckColumnsFit(units, 0);
+  CheckBlocks(columns, units);
   constexpr size_t kMostMarkers = 16;
   if (columns.missing_markers.size() > kMostMarkers)
     Reject("at most {} markers can stand for a missing cell", kMostMarkers);
@@ -142,48 +210,9 @@ void CheckSameColumns(const ColumnOptions& options, const Columns& columns) {
       found |= columns.list[c].type == type &&
                (which == "*" || which == columns.list[c].name || which == std::to_string(c + 1));
     }
-    same &= found;
+    same &= found && !(which == "*" && type == ColumnType::kBinary && !columns.blocks.empty());
   }
   if (!same) Reject("the model's columns are settled; only training from scratch can change them");
-}
-
-Cells DecodeRows(const Columns& columns, RowsView units) {
-  const Matrix values = ToMatrix(units);
-  Cells cells(values.rows(), columns.UsedCount(values.cols()));
-  const Column binary;
-  size_t unit = 0;
-  for (size_t listed = 0, c = 0; c < cells.cols(); ++listed) {
-    const Column& column = columns.list.empty() ? binary : columns.list[listed];
-    if (!IsUsed(column)) continue;
-    for (size_t r = 0; r < values.rows(); ++r) {
-      const std::span<const float> own = values.row(r).subspan(unit, column.units());
-      if (column.type == ColumnType::kCategorical) {
-        cells.Set(r, c, CellOf(column.categories[std::ranges::max_element(own) - own.begin()]));
-      } else if (IsTooFineForFloats(column) && !std::isnan(own[0])) {
-        const double value = column.mean + column.deviation * own[0];
-        cells.Set(r, c, {value, fmt::format("{:.0f}", value)});
-      } else {
-        const bool gaussian = column.type == ColumnType::kGaussian;
-        cells.Set(
-            r, c,
-            {gaussian ? column.mean + column.deviation * own[0] : own[0] * columns.scale, {}});
-      }
-    }
-    unit += column.units();
-    ++c;
-  }
-  return cells;
-}
-
-double LogDeviations(const Columns& columns, RowsView units, size_t row) {
-  double sum = 0;
-  size_t unit = 0;
-  for (const Column& column : columns.list) {
-    if (column.type == ColumnType::kGaussian && !std::isnan(units.At(row, unit)))
-      sum += std::log(column.deviation);
-    unit += column.units();
-  }
-  return sum;
 }
 
 }  // namespace rbm

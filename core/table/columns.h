@@ -2,13 +2,19 @@
 
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "core/table/blocks.h"
+#include "core/table/date_parts.h"
+#include "core/table/date_text.h"
 #include "core/table/table.h"
 
 namespace rbm {
 
 inline constexpr size_t kMaxCategories = 10'000;
+// The category that stands for all of a column's rare values.
+inline constexpr std::string_view kPoolLabel = "(other)";
 
 // One column of the table that a model was trained on, and how its cells become units.
 struct Column {
@@ -20,10 +26,20 @@ struct Column {
   double mean = 0;
   double deviation = 1;
 
-  size_t units() const {
-    if (type == ColumnType::kCategorical) return categories.size();
-    return type == ColumnType::kBinary || type == ColumnType::kGaussian ? 1 : 0;
-  }
+  // If it is not 0, the last category stands for so many rare values, and for all unseen ones.
+  uint64_t pooled_values = 0;
+  // How a binary column writes 0 and 1. Empty if its results are probabilities.
+  std::vector<std::string> words{};
+  // Of a numeric column, or of a date column's moments. One unit for each.
+  NumberLevels levels{};
+  DateStyle date_style{};
+  Calendar calendar{};
+  // For clients: the name of its type in the frame that it came from, if any.
+  std::string frame_type{};
+
+  size_t units() const;
+  // Whether its results cannot be floats: it has labels or dates, or digits that a float lacks.
+  bool needs_text() const;
   bool operator==(const Column&) const = default;
 };
 
@@ -40,6 +56,10 @@ struct Columns {
   bool zero_based = false;
   // Other ways to write a missing cell, such as -999.
   std::vector<std::string> missing_markers{};
+  // In order. Their units are those of binary columns.
+  std::vector<Block> blocks{};
+  // The chance that a row breaks a given block.
+  float slip_chance = 0;
 
   // What stands in the cells that sparse rows do not list.
   float absent() const { return absent_is_missing ? NAN : 0; }
@@ -47,13 +67,25 @@ struct Columns {
   bool named() const { return !list.empty() && !list[0].name.empty(); }
   // Whether all that give units are binary.
   bool binary() const;
-  // Whether decoded cells need text: for a category that is no plain number, or for digits that a
-  // float would lose.
-  bool has_labels() const;
+  // Whether any column needs text, and whether any has words for 0 and 1 that are no numbers.
+  bool needs_text() const;
+  bool has_words() const;
   // Those that give units, in a model with this many.
   std::vector<Column> Used(size_t units) const;
   size_t UsedCount(size_t units) const;
   std::vector<std::string> UsedNames() const;
+
+  // Calls `visit(column, its place among those that give units, its first unit)`.
+  template <typename Visit>
+  void ForEachUsed(size_t units, Visit visit) const {
+    const Column binary;
+    for (size_t unit = 0; unit < units && list.empty(); ++unit) visit(binary, unit, unit);
+    size_t used = 0;
+    size_t unit = 0;
+    for (const Column& column : list) {
+      if (column.units() != 0) visit(column, used++, std::exchange(unit, unit + column.units()));
+    }
+  }
 
   bool operator==(const Columns&) const = default;
 };
@@ -66,12 +98,5 @@ void CheckColumns(const Columns& columns, size_t units);
 
 // Throws if the options would change columns that a model has already.
 void CheckSameColumns(const ColumnOptions& options, const Columns& columns);
-
-// The values or means of a layer's units as cells of the used columns. A categorical column gets
-// its most probable label.
-Cells DecodeRows(const Columns& columns, RowsView units);
-
-// What to add to a row's free energy, so that densities are in the data's own units.
-double LogDeviations(const Columns& columns, RowsView units, size_t row);
 
 }  // namespace rbm

@@ -2,7 +2,7 @@
 
 // The column of a table that a model is to predict.
 
-#include "core/table/column_inference.h"
+#include "core/table/inference/column_inference.h"
 
 namespace rbm {
 

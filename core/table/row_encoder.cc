@@ -18,6 +18,20 @@ bool InOrder(const std::vector<uint32_t>& sources, size_t width) {
   return sources.size() == width && std::ranges::is_sorted(sources);
 }
 
+std::unordered_map<std::string, size_t> PlacesOf(const std::vector<std::string>& categories) {
+  std::unordered_map<std::string, size_t> places;
+  std::unordered_map<std::string, size_t> by_number;
+  for (size_t k = 0; k < categories.size(); ++k) {
+    const Cell cell = ParseCell(categories[k]);
+    places[cell.Spelling()] = k;
+    if (cell.number && !by_number.emplace(cell.Key(), k).second) by_number[cell.Key()] = SIZE_MAX;
+  }
+  for (const auto& [key, place] : by_number) {
+    if (place != SIZE_MAX) places.emplace(key, place);
+  }
+  return places;
+}
+
 }  // namespace
 
 size_t FindColumn(const TableHead& head, const std::string& which) {
@@ -43,8 +57,9 @@ RowEncoder::RowEncoder(const Columns& columns, size_t units, TableHead head)
   for (size_t c = 0; c < columns.list.size(); ++c) {
     const Column& column = columns.list[c];
     if (column.units() == 0) continue;
-    for (size_t k = 0; k < column.categories.size(); ++k) {
-      categories_[used_.size()][ParseCell(column.categories[k]).Key()] = k;
+    if (!column.categories.empty()) {
+      categories_.resize(used_.size());
+      categories_.push_back(PlacesOf(column.categories));
     }
     discrete_ &= column.type != ColumnType::kGaussian;
     sources_.push_back(head_.width == used ? used_.size() : c);
@@ -102,18 +117,51 @@ RowsView RowEncoder::Encode(const CellsView& cells, size_t first_row, const Exec
 RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row,
                                  const Execution& execution) {
   const size_t rows = cells.rows();
+  cells_ = cells;
+  refused_.clear();
   if (bits_.rows() != rows) bits_ = BitMatrix(rows, units_);
   if (used_.empty() && cells.text.empty()) {
     if (const RowsView quick = EncodeBinary(cells.numbers, execution); !quick.empty()) return quick;
   }
-  if (floats_.rows() != rows) floats_ = Matrix(rows, units_);
-  for (size_t r = 0; r < rows; ++r) {
-    for (size_t used = 0, unit = 0; unit < units_; unit += Used(used++).units()) {
-      EncodeCell(cells.At(r, SourceOf(used)), used, first_row + r, &floats_(r, unit));
-    }
-  }
+  if (discrete_ && !flags_ && EncodeBits(first_row)) return bits_.view();
+  EncodeFloats(first_row);
   if (discrete_ && PackBits(floats_.view(), 1, bits_.view())) return bits_.view();
   return floats_.view();
+}
+
+bool RowEncoder::EncodeBits(size_t first_row) {
+  const BitsView bits = bits_.view();
+  std::fill_n(bits.data, bits.rows * bits.words(), 0);
+  bool fits = true;
+  for (size_t r = 0; r < bits.rows && fits; ++r) {
+    for (size_t used = 0, unit = 0; unit < units_; unit += Used(used++).units()) {
+      const bool known =
+          EncodeCell(CellAt(r, used), used, first_row + r, [&](size_t own, float value) {
+            fits &= value == 0 || value == 1;
+            if (value == 1) bits.Set(r, unit + own);
+          });
+      fits &= known;
+    }
+  }
+  return fits;
+}
+
+void RowEncoder::EncodeFloats(size_t first_row) {
+  floats_ = Matrix(cells_.rows(), units_);
+  for (size_t r = 0; r < floats_.rows(); ++r) {
+    for (size_t used = 0, unit = 0; unit < units_; unit += Used(used++).units()) {
+      bool known = false;
+      try {
+        known = EncodeCell(CellAt(r, used), used, first_row + r,
+                           [&](size_t own, float value) { floats_(r, unit + own) = value; });
+      } catch (const Error&) {
+        if (!flags_) throw;
+        refused_.emplace_back(r, used);
+      }
+      if (!known) std::fill_n(&floats_(r, unit), Used(used).units(), NAN);
+    }
+    FillImpliedZeros(columns_.blocks, floats_.row(r));
+  }
 }
 
 RowsView RowEncoder::EncodeBinary(RowsView rows, const Execution& execution) {
@@ -129,58 +177,94 @@ RowsView RowEncoder::EncodeBinary(RowsView rows, const Execution& execution) {
   return floats_.view();
 }
 
-void RowEncoder::EncodeCell(const Cell& cell, size_t used, size_t row, float* units) {
+template <typename Set>
+bool RowEncoder::EncodeCell(const Cell& cell, size_t used, size_t row, Set set) const {
+  if (cell.missing()) return false;
   const Column& column = Used(used);
-  if (column.type != ColumnType::kCategorical) {
-    *units = EncodeNumber(cell, used, row);
-    return;
+  if (column.type == ColumnType::kCategorical) {
+    const std::optional<size_t> place = CategoryOf(cell, used, row);
+    if (place) set(*place, 1);
+    return place.has_value();
   }
-  const auto& places = categories_.at(used);
-  const auto found = cell.missing() ? places.end() : places.find(cell.Key());
-  if (found == places.end() && !cell.missing() && !head_.unseen_is_missing) {
-    RejectCell(
-        "UNSEEN_CATEGORY", row, SourceOf(used), head_.names,
-        Quote(cell.Label()) +
-            " was no category in training; correct it, or take unseen categories as missing");
+  if (column.type == ColumnType::kNumeric) {
+    set(column.levels.Find(NumberOf(cell, used, row)), 1);
+  } else if (column.type == ColumnType::kDate) {
+    const std::optional<double> moment = ReadDate(cell.Label(), column.date_style);
+    if (!moment) {
+      Refuse("NOT_A_DATE", used, row,
+             fmt::format(
+                 "{} is no date or time such as {}; if it means no value, make it a missing marker",
+                 Quote(cell.Label()),
+                 Quote(WriteDate(column.levels.list.back().high, column.date_style))));
+    }
+    set(column.levels.Find(*moment), 1);
+    for (size_t first = column.levels.list.size(); const DatePart part : column.calendar.parts)
+      set(std::exchange(first, first + LevelsOf(part)) + LevelAt(part, *moment), 1);
+  } else {
+    set(0, EncodeNumber(cell, used, row));
   }
-  std::fill_n(units, column.units(), found == places.end() ? NAN : 0);
-  if (found != places.end()) units[found->second] = 1;
+  return true;
+}
+
+std::optional<size_t> RowEncoder::CategoryOf(const Cell& cell, size_t used, size_t row) const {
+  const auto& places = categories_[used];
+  auto found = places.find(cell.Spelling());
+  if (found == places.end() && cell.number) found = places.find(cell.Key());
+  if (found != places.end()) return found->second;
+  if (Used(used).pooled_values != 0) return Used(used).categories.size() - 1;
+  if (head_.unseen_is_missing) return std::nullopt;
+  Refuse("UNSEEN_CATEGORY", used, row,
+         Quote(cell.Label()) +
+             " was no category in training; correct it, or take unseen categories as missing");
+}
+
+double RowEncoder::NumberOf(const Cell& cell, size_t used, size_t row) const {
+  if (!cell.number) {
+    Refuse("NOT_A_NUMBER", used, row,
+           Quote(cell.text) + " is not a number; if it means no value, make it a missing marker");
+  }
+  if (!std::isfinite(*cell.number))
+    Refuse("BAD_CELL", used, row, cell.Key() + " is not a finite number");
+  return *cell.number;
 }
 
 float RowEncoder::EncodeNumber(const Cell& cell, size_t used, size_t row) const {
-  if (cell.missing()) return NAN;
   const Column& column = Used(used);
-  const auto reject = [&](const char* reason, const std::string& problem) {
-    RejectCell(reason, row, SourceOf(used), head_.names, problem);
-  };
-  if (!cell.number) {
-    reject("NOT_A_NUMBER",
-           Quote(cell.text) + " is not a number; if it means no value, make it a missing marker");
-  }
-  if (!std::isfinite(*cell.number)) reject("BAD_CELL", cell.Key() + " is not a finite number");
+  const double number = NumberOf(cell, used, row);
   if (column.type == ColumnType::kGaussian) {
-    const double value = (*cell.number - column.mean) / column.deviation;
+    const double value = (number - column.mean) / column.deviation;
     if (std::abs(value) > kFarthest) {
-      reject("BAD_CELL", fmt::format("{} is too far from the column's mean of {:.4g}", cell.Key(),
-                                     column.mean));
+      Refuse(
+          "BAD_CELL", used, row,
+          fmt::format("{} is too far from the column's mean of {:.4g}", cell.Key(), column.mean));
     }
     return static_cast<float>(value);
   }
-  const auto value = static_cast<float>(*cell.number);
+  const auto value = static_cast<float>(number);
   // Yes is certain on any scale.
-  if (!cell.text.empty() && cell.text[0] >= 'A') return value;
+  if (cell.is_word()) return value;
   if (value < 0 || value > columns_.scale) {
-    reject("OUTSIDE_SCALE", fmt::format("{} is outside [0, {}], and the column is binary; to take "
-                                        "it, train with another scale or type",
-                                        cell.Key(), columns_.scale));
+    Refuse("OUTSIDE_SCALE", used, row,
+           fmt::format("{} is outside [0, {}], and the column is binary; to take it, train with "
+                       "another scale or type",
+                       cell.Key(), columns_.scale));
   }
   return value / columns_.scale;
 }
 
+void RowEncoder::Refuse(const char* reason, size_t used, size_t row,
+                        std::string_view problem) const {
+  RejectCell(reason, row, SourceOf(used), head_.names, problem);
+}
+
 SparseView RowEncoder::EncodeSparse(const CellsView& cells, size_t first_row) {
   const SparseView& sparse = cells.sparse;
-  const bool unit_for_unit =
-      categories_.empty() && (sources_.empty() || InOrder(sources_, head_.width));
+  const bool unit_for_unit = std::ranges::all_of(used_,
+                                                 [](const Column* column) {
+                                                   return column->type == ColumnType::kBinary ||
+                                                          column->type == ColumnType::kGaussian;
+                                                 }) &&
+                             (sources_.empty() || InOrder(sources_, head_.width));
   if (sparse.empty() || !unit_for_unit || columns_.absent_is_missing ||
       !columns_.missing_markers.empty())
     return {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 #include "core/table/cells.h"
@@ -53,8 +54,20 @@ struct Table {
   std::function<Error(const Error&)> locate{};
 };
 
-// The last two give no unit. The numbers are those of the API.
-enum class ColumnType { kBinary = 1, kGaussian = 2, kCategorical = 3, kId = 4, kIgnored = 5 };
+// Ids and ignored columns give no unit. The numbers are those of the API.
+enum class ColumnType {
+  kBinary = 1,
+  kGaussian = 2,
+  kCategorical = 3,
+  kId = 4,
+  kIgnored = 5,
+  kNumeric = 6,
+  kDate = 7,
+};
+
+// At the numbers of the enum.
+inline constexpr std::array<std::string_view, 8> kColumnTypeNames{
+    "", "binary", "gaussian", "categorical", "id", "ignored", "numeric", "date"};
 
 // What a user says about a table's columns. The rest is inferred, by the rules of docs/tables.md.
 // A column is given by its name, or by its number from 1.
@@ -69,6 +82,12 @@ struct ColumnOptions {
   bool absent_is_missing = false;
   // Other ways to write a missing cell, such as -999.
   std::vector<std::string> missing_markers{};
+  // Whether 03/04/2024 is in April. It is needed only if the dates leave that open.
+  std::optional<bool> day_first{};
+  // Empty, or for each column the name that its type has in the caller's frame.
+  std::vector<std::string> frame_types{};
+  // About how many units the levels of all numeric columns may take.
+  size_t level_budget = 4096;
 };
 
 // Borrows the cells.

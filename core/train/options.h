@@ -10,8 +10,9 @@
 namespace rbm {
 
 // Where the samples that stand for the model come from: contrastive divergence, persistent chains,
-// or parallel tempering. These numbers, and the optimizers', are those of the API.
-enum class Sampler { kCd = 1, kPcd = 2, kPt = 3 };
+// parallel tempering or trajectory tempering. These numbers, and the optimizers', are those of the
+// API.
+enum class Sampler { kCd = 1, kPcd = 2, kPt = 3, kPtt = 4 };
 
 enum class Optimizer {
   // Centred gradients, each divided by its recent root mean square.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/sample/gibbs.h"
+#include "core/train/optimizer/smoothing.h"
 #include "core/train/tuning.h"
 
 namespace rbm {
@@ -22,7 +23,8 @@ Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t 
     settings.learning_rate = options.learning_rate.value_or(kSgdRate);
     settings.momentum = options.momentum.value_or(kSgdMomentum);
   } else {
-    const float for_width = std::min(1.0F, std::sqrt(kWidestAtFullRate / columns));
+    const float for_width =
+        std::min<float>(kMostRateForNarrowRows, std::sqrt(kWidthAtUsualRate / columns));
     settings.learning_rate = options.learning_rate.value_or(kRate * for_width);
     settings.mean_share = kAveragedShare;
   }
@@ -41,7 +43,7 @@ ChainSettings BaseChains(const TrainingOptions& options, size_t usual_batch_size
 // Of the states of a step's rows and chains. Packed bits take about a sixteenth of a float.
 size_t ScratchFloats(const Settings& settings, const Layer& visible, const Layer& hidden) {
   const size_t chains =
-      settings.chains ? settings.chains->count * settings.chains->temperatures : 0;
+      settings.chains ? settings.chains->count * settings.chains->StatesPerChain() : 0;
   return (settings.batch_size + chains) *
          (hidden.size() + visible.size() / (visible.binary() ? 16 : 1));
 }
@@ -55,6 +57,23 @@ double WorkFactorOf(size_t rows, size_t columns) {
   return std::clamp(rows * columns / kUsualCells, 1.0, kMostWorkForSize);
 }
 
+// The units as far as they learn apart: the levels of a number move together.
+size_t WidthOf(const Layer& visible) {
+  size_t width = 0;
+  for (const Group& group : visible.AllGroups())
+    width += group.math->ordered ? std::min<size_t>(group.size, kWidthOfLevels) : group.size;
+  return width;
+}
+
+// It grows with the table, as far as the work still pays for all updates and a few Gibbs steps.
+size_t UsualBatchSize(const TrainingOptions& options, size_t rows, size_t step_cost) {
+  if (options.batch_size || options.epochs || options.optimizer == Optimizer::kSgd)
+    return kBatchSize;
+  const size_t affordable = kWork / kWantedUpdates / kStepsOfLargeBatches / step_cost;
+  return std::clamp(std::min<size_t>(rows / kBatchesInLargeEpoch, affordable), kBatchSize,
+                    kLargestBatchSize);
+}
+
 size_t WarmUpOf(size_t updates) { return std::min(kLongestWarmUp, updates / kUpdatesPerWarmUp); }
 
 }  // namespace
@@ -64,7 +83,7 @@ Layer ChooseHiddenLayer(const TrainingOptions& options, size_t rows, const Layer
   const size_t most =
       rows >= kManyRows && columns <= kWidestForMostHidden ? kMostHiddenOnManyRows : kMostHidden;
   const size_t units = options.hidden_units.value_or(
-      std::min({RoundUp(kHiddenPerVisible * columns, kCacheLineFloats), most,
+      std::min({RoundUp(kHiddenPerVisible * WidthOf(visible), kCacheLineFloats), most,
                 kMaxWeights / std::max<size_t>(columns, 1)}));
   CheckShape(columns, units);
   Layer hidden = UniformLayer(options.hidden_type.value_or(UnitType::kBinary), units);
@@ -84,31 +103,44 @@ size_t BatchesInEpoch(const Settings& settings, size_t rows) {
   return CeilDiv(rows, settings.batch_size);
 }
 
-Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible, bool holes) {
-  const size_t batch_size = std::min(rows, options.batch_size.value_or(kBatchSize));
-  Recipe recipe{.settings = BaseSettings(options, batch_size, visible.size()),
-                .hidden = ChooseHiddenLayer(options, rows, visible),
+Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible,
+                    double share_with_holes) {
+  const Layer hidden = ChooseHiddenLayer(options, rows, visible);
+  const size_t usual_batch_size = UsualBatchSize(options, rows, StepCost(visible, hidden));
+  const double growth = static_cast<double>(usual_batch_size) / kBatchSize;
+  const size_t batch_size = std::min(rows, options.batch_size.value_or(usual_batch_size));
+  Recipe recipe{.settings = BaseSettings(options, batch_size, WidthOf(visible)),
+                .hidden = hidden,
                 .stops_early = !options.epochs};
   Settings& settings = recipe.settings;
-  ChainSettings& chains = settings.chains.emplace(BaseChains(options, kBatchSize));
+  ChainSettings& chains = settings.chains.emplace(BaseChains(options, usual_batch_size));
+  if (!options.learning_rate && growth > 1)
+    settings.learning_rate =
+        std::min<float>(settings.learning_rate * std::sqrt(growth), kHighestRate);
   CheckScratch(settings, visible, recipe.hidden);
-  if (holes) chains.filling_steps = kFillingSteps;
-  settings.weight_decay =
-      options.weight_decay.value_or(std::clamp(1.0F / rows, kLeastDecay, kMostDecay));
-  if (settings.optimizer != Optimizer::kSgd)
-    recipe.last_rate_factor = std::min(kHighestLastRate, kRowsOfLastRate / rows);
+  if (share_with_holes > 0) chains.filling_steps = kFillingSteps;
+  chains.filled_share = share_with_holes;
+  settings.weight_decay = options.weight_decay.value_or(
+      std::clamp<float>(1.0F / rows, kLeastDecay / growth, kMostDecay));
+  if (settings.optimizer != Optimizer::kSgd) recipe.last_rate_factor = kLastRate;
 
   const double effort = options.effort.value_or(1) * WorkFactorOf(rows, visible.size());
   const double per_epoch = BatchesInEpoch(settings, rows);
+  const bool has_levels = HasOrderedUnits(visible);
   // More effort goes half to more updates, and half to better samples in each.
   const double wanted =
-      std::sqrt(effort) * std::clamp(kMostEpochs * per_epoch, kFewestUpdates, kWantedUpdates);
+      std::sqrt(effort) * std::clamp((has_levels ? kMostEpochsWithLevels : kMostEpochs) * per_epoch,
+                                     kFewestUpdates, kWantedUpdates);
   if (!options.gibbs_steps) {
     const double step_cost = static_cast<double>(chains.Samples(batch_size)) * chains.temperatures *
                              StepCost(visible, recipe.hidden);
     const double affordable =
         (effort * kWork / wanted - UpdateCost(settings, visible, recipe.hidden)) / step_cost + 1;
-    const double most = std::sqrt(effort) * kMostGibbsSteps / chains.temperatures;
+    const double most =
+        std::sqrt(effort) *
+        std::max(kFewestGibbsStepsOfLargeBatches,
+                 (has_levels ? kMostGibbsStepsWithLevels : kMostGibbsSteps) / growth) /
+        chains.temperatures;
     chains.gibbs_steps = std::max(1.0, std::min(affordable, most));
   }
   const double affordable = effort * kWork / UpdateCost(settings, visible, recipe.hidden);
@@ -123,13 +155,14 @@ Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visi
   if (!options.gibbs_steps && options.sampler != Sampler::kPt)
     options.gibbs_steps = defaults.gibbs_steps;
   if (!options.epochs) options.effort = options.effort.value_or(1) * defaults.effort;
-  Recipe recipe = ChooseRecipe(options, rows, visible, defaults.infers);
+  Recipe recipe = ChooseRecipe(options, rows, visible, defaults.infers ? 1 : 0);
   if (!options.learning_rate) recipe.settings.learning_rate *= kJointRateFactor;
   recipe.settings.warm_up = WarmUpOf(recipe.updates);
   return recipe;
 }
 
-Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, Network network, bool labels) {
+Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Layer& visible,
+                        Network network, bool labels) {
   const size_t columns = network[0].inputs();
   const size_t batch_size = std::min(rows, options.batch_size.value_or(kBatchSize));
   Recipe recipe{.settings = BaseSettings(options, batch_size, columns),
@@ -148,11 +181,12 @@ Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, Network net
   if (settings.optimizer != Optimizer::kSgd) {
     settings.learning_rate = options.learning_rate.value_or(
         kNetworkRate *
-        std::clamp(std::sqrt(kWidestAtFullRate / widest), 1.0F, kMostRateForNarrowNetwork));
+        std::clamp(std::sqrt(kWidthAtUsualRate / widest), 1.0F, kMostRateForNarrowNetwork));
   }
   const float prior =
       labels ? std::min(1.0F, std::sqrt(kRowsAtFullLabelPrior / rows)) : kReconstructionPrior;
-  settings.weight_decay = options.weight_decay.value_or(prior / rows);
+  const float for_levels = labels && HasOrderedUnits(visible) ? kLabelPriorForLevels : 1;
+  settings.weight_decay = options.weight_decay.value_or(prior * for_levels / rows);
   if (labels) {
     recipe.input_dropout = std::min(kMostInputDropout, columns / kUnitsPerDropout);
     recipe.hidden_dropout =
@@ -176,7 +210,7 @@ Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, Network net
 Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,
                               const Layer& hidden) {
   Settings settings =
-      BaseSettings(options, options.batch_size.value_or(kOnlineBatchSize), visible.size());
+      BaseSettings(options, options.batch_size.value_or(kOnlineBatchSize), WidthOf(visible));
   ChainSettings& chains = settings.chains.emplace(BaseChains(options, kOnlineBatchSize));
   chains.filling_steps = kFillingSteps;
   if (chains.sampler != Sampler::kPt)
@@ -189,9 +223,11 @@ Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visib
 
 double UpdateCost(const Settings& settings, const Layer& visible, const Layer& hidden) {
   const ChainSettings& chains = settings.chains.value();
-  const double chain_steps = static_cast<double>(chains.Samples(settings.batch_size)) *
-                             chains.temperatures * chains.gibbs_steps;
-  return (chain_steps + settings.batch_size * chains.filling_steps +
+  const double steps = chains.sampler == Sampler::kPtt
+                           ? kCostOfRenewals * chains.gibbs_steps + kCostOfSwaps
+                           : chains.gibbs_steps;
+  const double chain_steps = steps * chains.Samples(settings.batch_size) * chains.temperatures;
+  return (chain_steps + chains.filled_share * settings.batch_size * chains.filling_steps +
           kRowOverheadInGibbsSteps * (settings.batch_size + kOptimizerCostInRows)) *
          StepCost(visible, hidden);
 }
@@ -230,12 +266,13 @@ std::string Describe(const Recipe& recipe) {
   const auto& [settings, hidden, updates, last_rate, stops_early, input_drop, hidden_drop] = recipe;
   const auto& [batch_size, chains, optimizer, rate, warm_up, epsilon, momentum, decay, l1, sparsity,
                mean_share, longest_mean, seed] = settings;
-  const auto [sampler, count, temperatures, steps, filling] = chains.value_or(ChainSettings());
+  const auto [sampler, count, temperatures, steps, filling, filled] =
+      chains.value_or(ChainSettings());
   const auto list = [](auto... values) { return (fmt::format("{} ", values) + ...); };
   return list(hidden.size(), MathOf(hidden.type()).name, updates, last_rate, stops_early,
               input_drop, hidden_drop, batch_size, static_cast<int>(optimizer), rate, warm_up,
               epsilon, momentum, decay, l1, sparsity, mean_share, longest_mean, seed,
-              static_cast<int>(sampler), count, temperatures, steps, filling);
+              static_cast<int>(sampler), count, temperatures, steps, filling, filled);
 }
 
 }  // namespace rbm

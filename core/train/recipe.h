@@ -32,7 +32,8 @@ size_t HeldOutRows(const TrainingOptions& options, size_t rows);
 size_t BatchesInEpoch(const Settings& settings, size_t rows);
 
 // For an RBM.
-Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible, bool holes);
+Recipe ChooseRecipe(const TrainingOptions& options, size_t rows, const Layer& visible,
+                    double share_with_holes = 0);
 
 // What sets a machine apart that is trained as one RBM, though it is none.
 struct JointDefaults {
@@ -46,7 +47,8 @@ Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visi
                          size_t hidden_units, const JointDefaults& defaults);
 
 // For a network's reconstructions, or its labels.
-Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, Network network, bool labels);
+Recipe ChooseFineTuning(const TrainingOptions& options, size_t rows, const Layer& visible,
+                        Network network, bool labels);
 
 // For rows that arrive as a stream.
 Settings ChooseOnlineSettings(const TrainingOptions& options, const Layer& visible,

@@ -13,7 +13,11 @@ struct ChainSettings {
   size_t gibbs_steps = 1;
   // Clamped Gibbs steps that fill in a batch's missing values, if it has any.
   size_t filling_steps = 0;
+  // Of the rows that need them.
+  double filled_share = 1;
 
+  // A reservoir has ten, and is copied once.
+  size_t StatesPerChain() const { return sampler == Sampler::kPtt ? 20 : temperatures; }
   // In a step with this many data rows.
   size_t Samples(size_t data_rows) const { return sampler == Sampler::kCd ? data_rows : count; }
 };

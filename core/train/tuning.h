@@ -15,6 +15,8 @@ inline constexpr size_t kMostHidden = 256;
 inline constexpr size_t kMostHiddenOnManyRows = 512;
 inline constexpr size_t kManyRows = 20'000;
 inline constexpr size_t kWidestForMostHidden = 4096;
+// The levels of a number count as so many visible units, here and for the rate.
+inline constexpr size_t kWidthOfLevels = 4;
 // Small enough that no unit starts saturated, and large enough that they differ.
 inline constexpr double kInitialWeightSpread = 0.01;
 
@@ -28,13 +30,22 @@ inline constexpr size_t kFewestLabelsToJudge = 5;
 
 // A step. Smaller batches leave the kernels idle, and larger ones buy too few updates.
 inline constexpr size_t kBatchSize = 100;
+// On a large table, the noise of such batches limits the likelihood. There they grow to a share of
+// the rows, the rate with their square root, and the least decay and the Gibbs steps shrink to
+// match.
+inline constexpr size_t kBatchesInLargeEpoch = 250;
+inline constexpr size_t kLargestBatchSize = 1000;
+inline constexpr double kStepsOfLargeBatches = 4;
+inline constexpr double kFewestGibbsStepsOfLargeBatches = 2;
+inline constexpr float kHighestRate = 0.022F;
 inline constexpr size_t kTemperatures = 10;
 // Clamped Gibbs steps that fill a batch's holes. They start at the units' means, so a few will do.
 inline constexpr size_t kFillingSteps = 8;
 // With RMSprop every weight moves by about the rate, and a hidden unit feels them all at once. So
-// beyond this width the rate falls with the square root of the number of columns.
+// the rate goes with one over the square root of the number of columns, up to a limit.
 inline constexpr float kRate = 0.007F;
-inline constexpr float kWidestAtFullRate = 1000;
+inline constexpr float kWidthAtUsualRate = 1000;
+inline constexpr float kMostRateForNarrowRows = 1.5F;
 // RMSprop takes steps in proportion to gradients below this, so rare columns do not amplify noise.
 inline constexpr float kEpsilon = 1e-3F;
 // The weight of the newest term in RMSprop's mean squares, and in the means that centre gradients.
@@ -50,10 +61,8 @@ inline constexpr float kSgdMomentum = 0.5F;
 // A fixed prior on the weights gives a decay of 1 / rows, which is held between these.
 inline constexpr float kLeastDecay = 1e-4F;
 inline constexpr float kMostDecay = 2e-3F;
-// Few rows make sharp modes. At a rate near zero the chains stop moving between them, and the
-// modes' weights drift apart. So the rate ends at this many rows' share of all, and at most at 0.3.
-inline constexpr double kRowsOfLastRate = 1500;
-inline constexpr double kHighestLastRate = 0.3;
+// The noise of the steps costs likelihood until the rate is nearly zero, so it falls to this share.
+inline constexpr double kLastRate = 0.02;
 // From pretrained weights, RMSprop's first steps would be large and blind. The rate rises over a
 // tenth of the run, or these many updates.
 inline constexpr size_t kLongestWarmUp = 200;
@@ -68,12 +77,19 @@ inline constexpr double kMostWorkForSize = 3;
 inline constexpr double kWantedUpdates = 25'000;
 inline constexpr double kMostEpochs = 2000;
 inline constexpr size_t kMostGibbsSteps = 16;
+// A number has dozens of units, which makes a step dear. Its chains mix well, and its smooth
+// weights are learned early.
+inline constexpr double kMostEpochsWithLevels = 350;
+inline constexpr size_t kMostGibbsStepsWithLevels = 4;
 // Even the largest model gets so many, or it would not leave its start.
 inline constexpr double kFewestUpdates = 1000;
 // Besides its Gibbs steps, an update pays for the data's features and the gradient, by the row, and
 // for the optimizer's pass over the weights, which costs as much as 100 rows.
 inline constexpr double kRowOverheadInGibbsSteps = 1.25;
 inline constexpr size_t kOptimizerCostInRows = 100;
+// Trajectory tempering multiplies the Gibbs steps for its reservoir, and adds some for its swaps.
+inline constexpr double kCostOfRenewals = 1.6;
+inline constexpr double kCostOfSwaps = 2;
 
 // Backpropagation. Its gradients are exact and can be tiny, so epsilon is small. A narrow network
 // takes a rate up to five times as high.
@@ -84,6 +100,8 @@ inline constexpr float kNetworkEpsilon = 1e-5F;
 // dropout and the pretrained weights do better than a pull to zero.
 inline constexpr float kReconstructionPrior = 0.4F;
 inline constexpr float kRowsAtFullLabelPrior = 500;
+// A number's levels have many weights to overfit with, and smoothing multiplies their gradients.
+inline constexpr float kLabelPriorForLevels = 10;
 // Dropout is a layer's units over 500, up to these: among few units, none can stand in for another.
 inline constexpr float kUnitsPerDropout = 500;
 inline constexpr float kMostInputDropout = 0.2F;

@@ -37,7 +37,10 @@ ColumnOptions ColumnOptionsOf(const v1::TrainingOptions& message) {
   ColumnOptions options{
       .label_column = message.label_column(),
       .absent_is_missing = message.absent_is_missing(),
-      .missing_markers = {message.missing_markers().begin(), message.missing_markers().end()}};
+      .missing_markers = {message.missing_markers().begin(), message.missing_markers().end()},
+      .frame_types = {message.frame_types().begin(), message.frame_types().end()},
+      .level_budget = LevelBudgetOf(FromMessage(message))};
+  if (message.has_day_first()) options.day_first = message.day_first();
   if (message.has_scale()) options.scale = message.scale();
   for (const v1::ColumnChoice& choice : message.column_types())
     options.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));

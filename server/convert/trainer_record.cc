@@ -91,9 +91,39 @@ Parameters Load(const store::Parameters& record) {
 }
 
 void Store(const OptimizerState& state, store::Learner& record) { RBM_OPTIMIZER_ARRAYS(RBM_STORE) }
-void Store(const NegativePhase& state, store::Learner& record) { RBM_CHAIN_ARRAYS(RBM_STORE) }
 void Load(const store::Learner& record, OptimizerState& state) { RBM_OPTIMIZER_ARRAYS(RBM_LOAD) }
-void Load(const store::Learner& record, NegativePhase& state) { RBM_CHAIN_ARRAYS(RBM_LOAD) }
+
+void Store(const Rbm& rbm, store::Parameters& record) {
+  Store(rbm.weights, *record.mutable_weights());
+  Store(rbm.visible, *record.mutable_visible());
+  Store(rbm.hidden, *record.mutable_hidden());
+}
+
+Rbm LoadRbm(const store::Parameters& record) {
+  return {ToMatrix(ViewOf(record.weights())), Load(record.visible()), Load(record.hidden())};
+}
+
+void Store(const NegativePhase& state, store::Learner& record) {
+  RBM_CHAIN_ARRAYS(RBM_STORE)
+  record.set_jump_rate(state.jump_rate);
+  const auto& [rung, reservoir, age, swap_rate, rate_factor] = state.trajectory;
+  if (reservoir.rows() == 0) return;
+  store::Learner::Trajectory& stored = *record.mutable_trajectory();
+  Store(rung, *stored.mutable_rung());
+  Store(reservoir, *stored.mutable_reservoir());
+  stored.set_age(age);
+  stored.set_swap_rate(swap_rate);
+  stored.set_rate_factor(rate_factor);
+}
+
+void Load(const store::Learner& record, NegativePhase& state) {
+  RBM_CHAIN_ARRAYS(RBM_LOAD)
+  state.jump_rate = record.jump_rate();
+  if (!record.has_trajectory()) return;
+  const store::Learner::Trajectory& stored = record.trajectory();
+  state.trajectory = {LoadRbm(stored.rung()), States(ViewOf(stored.reservoir())), stored.age(),
+                      stored.swap_rate(), stored.rate_factor()};
+}
 
 void Store(const CurvePoint& point, store::Run::Point& record) {
   *record.mutable_scores() = ToMessage(point);
@@ -161,9 +191,7 @@ store::Trainer ToRecord(const OnlineState& state) {
   record.set_untrained(state.untrained);
   store::Learner& learner = *record.mutable_learner();
   learner.set_steps(state.steps);
-  Store(state.rbm.layers.weights, *learner.mutable_rbm()->mutable_weights());
-  Store(state.rbm.layers.visible, *learner.mutable_rbm()->mutable_visible());
-  Store(state.rbm.layers.hidden, *learner.mutable_rbm()->mutable_hidden());
+  Store(state.rbm.layers, *learner.mutable_rbm());
   Store(state.rbm.state, learner);
   Store(state.chains, learner);
   RBM_ONLINE_ARRAYS(RBM_STORE)
@@ -172,10 +200,8 @@ store::Trainer ToRecord(const OnlineState& state) {
 
 OnlineState FromRecord(const store::Trainer& record) {
   const store::Learner& learner = record.learner();
-  const store::Parameters& rbm = learner.rbm();
   OnlineState state{wire::FromMessage(record.options()),
-                    {{ToMatrix(ViewOf(rbm.weights())), Load(rbm.visible()), Load(rbm.hidden())},
-                     OptimizerState()}};
+                    {LoadRbm(learner.rbm()), OptimizerState()}};
   Load(learner, state.rbm.state);
   Load(learner, state.chains);
   state.steps = learner.steps();

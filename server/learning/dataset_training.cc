@@ -45,7 +45,7 @@ std::optional<Table> DatasetTraining::Open(const std::string& name) {
 
 void DatasetTraining::CheckRows() const {
   for (const auto part : {TrainingTables::Part::kTrain, TrainingTables::Part::kValid}) {
-    tables_->ForEachEncoded(part, [](RowsView /*rows*/) {});
+    tables_->ForEachEncoded(part, [](RowsView /*rows*/, const RowEncoder& /*encoder*/) {});
     tables_->EncodedLabels(part);
   }
 }

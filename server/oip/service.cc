@@ -30,7 +30,7 @@ struct Tensor {
 };
 
 Tensor CellsOf(const Model& model, const char* name) {
-  return {name, model.columns.has_labels() ? "BYTES" : "FP32",
+  return {name, model.columns.needs_text() ? "BYTES" : "FP32",
           model.columns.UsedCount(model.visible().size())};
 }
 
@@ -66,7 +66,7 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
     v1::ReconstructRequest request;
     v1::ReconstructResponse reply;
     *request.mutable_rows() = rows;
-    request.set_encoding(snapshot.model.columns.has_labels() ? v1::ENCODING_TEXT
+    request.set_encoding(snapshot.model.columns.needs_text() ? v1::ENCODING_TEXT
                                                              : v1::ENCODING_FLOAT32);
     Answer(call, snapshot, request, reply);
     AddOutput(name, std::move(*reply.mutable_rows()), response);

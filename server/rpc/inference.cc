@@ -30,7 +30,12 @@ void PrepareForVisible(Call& call, const Model& model, size_t rows, const v1::Ma
   PrepareFor(call, model, rows,
              std::max<size_t>(std::min<size_t>(given.columns(), kMaxColumns),
                               model.columns.UsedCount(model.visible().size())),
-             asked == v1::ENCODING_TEXT || !given.cells().empty() || model.columns.has_labels());
+             asked == v1::ENCODING_TEXT || !given.cells().empty() || model.columns.needs_text() ||
+                 model.columns.has_words());
+}
+
+Decoding DecodingFor(bool expectations) {
+  return {expectations ? Decoding::Results::kExpectations : Decoding::Results::kValues};
 }
 
 v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::Encoding request) {
@@ -98,7 +103,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& 
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
-                   input.encoding(), false);
+                   input.encoding(), DecodingFor(request.expectations()));
   input.ForEachBlock(model.Width(), execution, [&](RowsView visible, size_t) {
     const MatrixView means = out.Reserve(visible.rows());
     model.machine->Reconstruct(visible, means, execution);
@@ -115,7 +120,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::DecodeRequest& reque
   RequestRows input(request.hidden(), columns, layer.size(), request.first_row());
   PrepareForVisible(call, model, input.rows(), {}, request.encoding());
   VisibleReply out(model, *response.mutable_rows(), input.rows(), request.encoding(),
-                   input.encoding(), false);
+                   input.encoding(), DecodingFor(request.expectations()));
   input.ForEachBlock(model.Width(), execution, [&](RowsView hidden, size_t first_row) {
     const MatrixView means = out.Reserve(hidden.rows());
     Decode(model, request.layer(), hidden, first_row, means, execution);
@@ -137,12 +142,15 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
   call.Reserve(rungs * ScratchBytes(std::max<size_t>(chains, 16), model.Width()) / 2,
                "the ladders");
   ReserveChains(call, model);
+  response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+  const Decoding draws{Decoding::Results::kDraws, RandomKey(response.seed()), request.first_row()};
   VisibleReply out(model, *response.mutable_rows(), chains, request.encoding(),
-                   start ? start->encoding() : v1::ENCODING_UNSPECIFIED, !request.probabilities());
+                   start ? start->encoding() : v1::ENCODING_UNSPECIFIED,
+                   request.probabilities() ? DecodingFor(true) : draws);
   if (start) start->ForEachBlock(0, execution, [](RowsView, size_t) {});
 
-  response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  SampleOptions options{.key = RandomKey(response.seed()), .temperatures = request.temperatures()};
+  SampleOptions options{
+      .key = draws.key, .temperatures = request.temperatures(), .has_start = request.has_start()};
   if (request.has_steps()) options.steps = request.steps();
   if (request.has_temperature()) options.temperature = request.temperature();
   const auto sampler = model.machine->MakeRowSampler(options, execution);
@@ -168,20 +176,25 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& reque
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());
   ReserveChains(call, model);
-  const bool text = model.columns.has_labels() || input.encoding() == v1::ENCODING_TEXT;
-  wire::MatrixWriter out(*response.mutable_rows(), input.rows(), input.cols(),
-                         ReplyEncoding(request.encoding(), input.encoding(),
-                                       text ? Content::kLabels : Content::kNumbers));
+  Decoding how = DecodingFor(request.expectations());
+  if (request.sampled()) {
+    if (request.expectations()) Reject("ask either for draws or for expectations, not both");
+    response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
+    how = {Decoding::Results::kDraws, RandomKey(response.seed())};
+  }
+  const bool text = model.columns.needs_text() || input.encoding() == v1::ENCODING_TEXT;
+  wire::MatrixWriter out(
+      *response.mutable_rows(), input.rows(), input.cols(),
+      ReplyEncoding(request.encoding(), input.encoding(),
+                    text ? Content::kLabels : Content::kNumbers, model.columns, how.results));
   *response.mutable_rows()->mutable_column_names() = request.rows().column_names();
-  if (request.sampled()) response.set_seed(request.has_seed() ? request.seed() : FreshSeed());
-  const auto key = request.sampled() ? std::optional(RandomKey(response.seed())) : std::nullopt;
-  input.ForEachBlock(0, execution, [&](RowsView visible, size_t first_row) {
-    // Reading the cells again may overwrite the rows.
-    const States rows(visible);
-    Cells cells(input.ReadCells(first_row - request.first_row(), rows.rows()),
-                model.columns.absent());
-    response.set_filled_cells(response.filled_cells() + Impute(model, input.encoder(), rows.view(),
-                                                               key, first_row, cells, execution));
+  const size_t block = RowsPerBlock(std::max(input.cols(), model.visible().size()));
+  ForEachBlock(input.rows(), block, [&](size_t first, size_t count) {
+    execution.ThrowIfCancelled();
+    Cells cells(input.ReadCells(first, count), model.columns.absent());
+    how.first_row = request.first_row() + first;
+    response.set_filled_cells(response.filled_cells() +
+                              Impute(model, input.encoder(), how, cells, execution));
     out.AppendCells(cells.view());
   });
 }

@@ -10,8 +10,8 @@ Content MostGeneralIn(v1::Encoding encoding) {
 }
 
 Content ContentOf(const Model& model, bool states) {
-  if (model.visible().binary()) return states ? Content::kBits : Content::kProbabilities;
-  return model.columns.has_labels() ? Content::kLabels : Content::kNumbers;
+  if (model.columns.binary()) return states ? Content::kBits : Content::kProbabilities;
+  return model.columns.needs_text() ? Content::kLabels : Content::kNumbers;
 }
 
 }  // namespace
@@ -31,12 +31,22 @@ v1::Encoding ReplyEncoding(v1::Encoding asked, v1::Encoding request, Content con
   return asked;
 }
 
+v1::Encoding ReplyEncoding(v1::Encoding asked, v1::Encoding request, Content content,
+                           const Columns& columns, Decoding::Results results) {
+  const bool spelled = asked == v1::ENCODING_UNSPECIFIED && columns.has_words() &&
+                       results != Decoding::Results::kExpectations;
+  return spelled ? v1::ENCODING_TEXT : ReplyEncoding(asked, request, content);
+}
+
 VisibleReply::VisibleReply(const Model& model, v1::Matrix& out, size_t rows, v1::Encoding asked,
-                           v1::Encoding request, bool states)
+                           v1::Encoding request, const Decoding& decoding)
     : model_(model),
-      binary_(model.visible().binary()),
-      writer_(out, rows, model.columns.UsedCount(model.visible().size()),
-              ReplyEncoding(asked, request, ContentOf(model, states)),
+      decoding_(decoding),
+      encoding_(ReplyEncoding(asked, request,
+                              ContentOf(model, decoding.results == Decoding::Results::kDraws),
+                              model.columns, decoding.results)),
+      binary_(model.columns.binary() && encoding_ != v1::ENCODING_TEXT),
+      writer_(out, rows, model.columns.UsedCount(model.visible().size()), encoding_,
               binary_ ? model.columns.scale : 1) {
   for (std::string& name : model.columns.UsedNames()) out.add_column_names(std::move(name));
 }
@@ -49,7 +59,8 @@ MatrixView VisibleReply::Reserve(size_t count) {
 
 void VisibleReply::Append(RowsView units) {
   if (binary_) return writer_.Append(units);
-  writer_.AppendCells(DecodeRows(model_.columns, units).view());
+  writer_.AppendCells(DecodeRows(model_.columns, units, decoding_).view());
+  decoding_.first_row += units.rows();
 }
 
 }  // namespace rbm::server

@@ -21,8 +21,12 @@ void TrainBatch(Call& call, const v1::TrainBatchRequest& request,
   call.Reserve(ScratchBytes(request.rows().rows(), update.start().visible().size()), "the rows");
   call.CountRows(request.rows().rows());
   RequestRows(request.rows(), update.start())
-      .ForEachBlock(0, call.execution(),
-                    [&](RowsView rows, size_t) { update.trainer().Add(rows, call.execution()); });
+      .ForEachBlock(0, call.execution(), [&](RowsView rows, size_t) {
+        const std::vector<Block>& blocks = update.start().columns.blocks;
+        Matrix mended;
+        update.trainer().Add(WithoutSlips(blocks, rows, FindSlips(blocks, rows), mended),
+                             call.execution());
+      });
   NewVersion version = std::move(update).Finish(call.execution());
   version.receipt = receipt;
   response.set_version(writer.Publish(std::move(version)));

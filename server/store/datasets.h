@@ -6,7 +6,7 @@
 
 #include "core/base/execution.h"
 #include "core/base/file.h"
-#include "core/table/column_inference.h"
+#include "core/table/inference/column_inference.h"
 #include "server/ops/budget.h"
 #include "server/store/layout.h"
 #include "server/store/name_locks.h"

@@ -14,7 +14,8 @@ size_t MemoryToHold(const ModelFile& file) {
   }
   for (const std::string& label : file.model.labels()) bytes += label.size();
   for (const Column& column : file.model.columns.list) {
-    bytes += sizeof(Column) + column.name.size();
+    bytes += sizeof(Column) + column.name.size() + sizeof(Level) * column.levels.list.size() +
+             sizeof(Peak) * column.levels.peaks.size();
     for (const std::string& label : column.categories) bytes += label.size();
   }
   return bytes;
@@ -25,7 +26,8 @@ size_t MemoryToHold(const ModelFile& file) {
 size_t MemoryToDescribe(const Columns& columns) {
   size_t bytes = 0;
   for (const Column& column : columns.list) {
-    bytes += (column.type == ColumnType::kGaussian ? 2304 : 1280) + 8 * column.name.size();
+    bytes += (column.type == ColumnType::kGaussian ? 2304 : 1280) + 8 * column.name.size() +
+             768 * column.levels.list.size() + 384 * column.levels.peaks.size();
     for (const std::string& label : column.categories) bytes += 384 + 8 * label.size();
   }
   return bytes;

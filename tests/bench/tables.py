@@ -1,26 +1,17 @@
 """Prints the tables of docs/tables.md. tests/bench/tables starts a server and runs this."""
 
 import gzip
-import json
 import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer
+from running import DATA, PROGRAM, SCRATCH, rbm
+from table_quality import anomalies, imputation, labels, synthetic
 
-PROGRAM, SCRATCH, DATA = map(Path, sys.argv[1:4])
 HIDDEN_SHARE = 0.2
-
-
-def rbm(*arguments):
-    command = [PROGRAM, "--json", *map(str, arguments)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def split(rows, random):
@@ -33,11 +24,10 @@ def with_holes(rows, random):
     return np.where(random.random(rows.shape) < HIDDEN_SHARE, np.nan, rows)
 
 
-def impute(train, test, names=None, options=()):
+def impute(train, test):
     for name, rows in (("train", train), ("test", test)):
-        table = pd.DataFrame(rows, columns=names)
-        table.to_csv(SCRATCH / f"{name}.csv", index=False, header=names is not None)
-    rbm("train", "holes", SCRATCH / "train.csv", "--seed", 1, *options)
+        pd.DataFrame(rows).to_csv(SCRATCH / f"{name}.csv", index=False, header=False)
+    rbm("train", "holes", SCRATCH / "train.csv", "--seed", 1)
     rbm("impute", "holes", SCRATCH / "test.csv", "-o", SCRATCH / "filled.npy")
     return np.load(SCRATCH / "filled.npy")
 
@@ -79,39 +69,6 @@ def mushrooms():
     print(f"| {holes.sum()} hidden | {ours:.2%} | {common:.2%} | {ours / common:.3f} |")
 
 
-def measurements():
-    print(
-        "\n| Error, in deviations | rbm | With `--type '*=gaussian'` | Column means "
-        "| KNNImputer | IterativeImputer |\n|---|---|---|---|---|---|"
-    )
-    for name, load in (
-        ("wine", datasets.load_wine),
-        ("breast cancer", datasets.load_breast_cancer),
-    ):
-        table, errors = load(), []
-        for seed in (1, 2, 3):
-            random = np.random.default_rng(seed)
-            train, test = split(table.data, random)
-            train, holed = with_holes(train, random), with_holes(test, random)
-            mean, deviation = np.nanmean(train, axis=0), np.nanstd(train, axis=0)
-            # A column that stayed within [0, 1] in training is binary, and refuses a value past 1.
-            clipped = np.where(np.nanmax(train, axis=0) <= 1, np.minimum(holed, 1), holed)
-            ours = [
-                impute(train, clipped, table.feature_names),
-                impute(train, holed, table.feature_names, ["--type", "*=gaussian"]),
-            ]
-            # The peers get standardized columns, which KNNImputer needs.
-            fills = [*((fill - mean) / deviation for fill in ours), 0] + [
-                peer.fit((train - mean) / deviation).transform((holed - mean) / deviation)
-                for peer in (KNNImputer(), IterativeImputer(max_iter=50, random_state=0))
-            ]
-            truth = (test - mean) / deviation
-            errors.append([np.mean((fill - truth)[np.isnan(holed)] ** 2) for fill in fills])
-        print(
-            f"| {name} | " + " | ".join(f"{e:.3f}" for e in np.mean(errors, axis=0) ** 0.5) + " |"
-        )
-
-
 def timed(*arguments):
     """Seconds, and the client's peak memory in MB."""
     report = SCRATCH / "memory"
@@ -139,7 +96,7 @@ def scaling():
         print(f"| {size:.2f} GB | {copies * len(block)} | {train} | {features} |")
 
 
-PARTS = {part.__name__: part for part in (proteins, mushrooms, measurements, scaling)}
+PARTS = {part.__name__: part for part in (synthetic, imputation, anomalies, labels, proteins, mushrooms, scaling)}
 for chosen in sys.argv[4:] or PARTS:
     PARTS[chosen]()
     sys.stdout.flush()

@@ -1,5 +1,6 @@
 #include "core/model/model.h"
-#include "core/table/column_inference.h"
+#include "core/table/decoding.h"
+#include "core/table/inference/column_inference.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
 #include "tests/support/tables.h"
@@ -28,20 +29,27 @@ Column ColumnOf(const std::string& name, const Words& cells, const ColumnOptions
 TEST(ColumnInference, FollowsTheDocumentedRules) {
   using enum ColumnType;
   const std::tuple<const char*, Words, ColumnType> cases[] = {
-      {"x", {"0", "0.5", "1", ""}, kBinary},
+      {"x", {"0", "0.5", "1", ""}, kNumeric},
       {"x", {"1", "1", "1"}, kBinary},
       {"x", {"Yes", "no", "TRUE"}, kBinary},
       {"has_id", {"0", "1", "0"}, kBinary},
-      {"x", {"0", "1", "1.5"}, kGaussian},
-      {"x", {"-1", "1", "1"}, kGaussian},
-      {"x", {"7", "7", "7"}, kGaussian},
-      {"paid", {"10", "30", "20"}, kGaussian},
-      {"PAID", {"10", "30", "20"}, kGaussian},
-      {"rating", {"2", "1", "3"}, kGaussian},
+      {"x", {"0", "1", "1.5"}, kNumeric},
+      {"x", {"-1", "1", "1"}, kNumeric},
+      {"x", {"7", "7", "7"}, kNumeric},
+      {"paid", {"10", "30", "20"}, kNumeric},
+      {"PAID", {"10", "30", "20"}, kNumeric},
+      {"rating", {"2", "1", "3"}, kNumeric},
       {"x", {"a", "b", "a"}, kCategorical},
       {"store_id", {"a", "b", "a"}, kCategorical},
       {"x", {"yes", "no", "maybe", "maybe"}, kCategorical},
       {"x", {"1", "2", "3", "4+", "4+"}, kCategorical},
+      {"store_id", {"17", "52", "17", "52"}, kCategorical},
+      {"zip", {"00501", "10001", "10001"}, kCategorical},
+      {"x", {"2024-03-01", "2024-03-02", "2024-03-03"}, kDate},
+      {"x", {"20240301", "20240302", "20240303"}, kDate},
+      {"x", {"20240301", "20240302", "20240399"}, kNumeric},
+      {"x", {"1.2.10", "1.3.11", "1.2.10"}, kCategorical},
+      {"FID", {"100", "100", "100", "101"}, kId},
       {"x", {"a", "b", "c"}, kId},
       {"x", {"0", "1", "2"}, kId},
       {"x", {"101", "102", "103"}, kId},
@@ -61,9 +69,49 @@ TEST(ColumnInference, FreeTextIsLeftOut) {
   EXPECT_EQ(ColumnOf("x", remarks).type, ColumnType::kIgnored);
 }
 
+TEST(ColumnInference, RareValuesArePooled) {
+  Words cells;
+  for (int i = 0; i < 400; ++i)
+    cells.push_back(i % 4 != 0 ? fmt::format("town {}", i % 3)
+                               : fmt::format("p{}@example.org", i / 12));
+  const Column column = ColumnOf("x", cells);
+  EXPECT_EQ(column.categories, (Words{"town 0", "town 1", "town 2", "(other)"}));
+  EXPECT_EQ(column.pooled_values, 34U);
+  const Columns columns{{column}};
+  EXPECT_EQ(RowEncoder(columns, 4, {1}).Encode(CellsOf({{"new"}}).view(), 0).At(0, 3), 1);
+}
+
+TEST(ColumnInference, CommonValuesAreFoundAfterManyRareOnes) {
+  Words cells;
+  for (int i = 0; i < 10'000; ++i) cells.push_back(i < 9000 ? fmt::format("r{}", i) : "late");
+  EXPECT_EQ(ColumnOf("x", cells).categories, (Words{"late", "(other)"}));
+}
+
+TEST(ColumnInference, FractionsAreChancesOnlyInAMatrixThatLeansToTheEnds) {
+  Matrix rows = RandomFloats(200, 4);
+  const auto is_binary = [&](const Words& names) {
+    return InferFrom(names, {rows.view()}).binary();
+  };
+  EXPECT_FALSE(is_binary({}));
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    for (float& value : rows.row(r)) value = std::clamp(4 * value - 1.5F, 0.0F, 1.0F);
+  }
+  EXPECT_TRUE(is_binary({}));
+  EXPECT_FALSE(is_binary({"a", "b", "c", "d"}));
+}
+
+TEST(ColumnInference, AnEmbeddingKeepsGaussianUnits) {
+  Matrix rows = RandomFloats(50, 64);
+  for (size_t r = 0; r < rows.rows(); ++r) {
+    for (float& value : rows.row(r)) value -= 0.5F;
+  }
+  EXPECT_EQ(InferFrom({}, {rows.view()}).list[0].type, ColumnType::kGaussian);
+  EXPECT_EQ(InferFrom({}, {rows.view().Columns(0, 20)}).list[0].type, ColumnType::kNumeric);
+}
+
 TEST(ColumnInference, KeepsStatisticsAccurateFarFromZero) {
-  const Column column =
-      ColumnOf("time", {"1700000001", "1700000005", "", "1700000001", "1700000005"});
+  const Column column = ColumnOf("x", {"1700000001", "1700000005", "", "1700000001", "1700000005"},
+                                 {.types = {{"x", ColumnType::kGaussian}}});
   EXPECT_EQ(column.mean, 1'700'000'003);
   EXPECT_EQ(column.deviation, 2);
 }
@@ -118,8 +166,9 @@ TEST(ColumnInference, IsTheSameForAnyBlocksAndEncoding) {
   EXPECT_GT(InferFrom({}, sparse, {.absent_is_missing = true}).list[1].mean, 39);
 
   // Sparse rows also give the same features, without becoming dense.
-  const Rbm rbm = RandomRbm(LayerOf(whole, 3), UniformLayer(UnitType::kBinary, 5), 1);
-  RowEncoder encoder(whole, 3, {3});
+  const Columns gaussian = InferFrom({}, sparse, {.types = {{"*", ColumnType::kGaussian}}});
+  const Rbm rbm = RandomRbm(LayerOf(gaussian, 3), UniformLayer(UnitType::kBinary, 5), 1);
+  RowEncoder encoder(gaussian, 3, {3});
   Matrix from_dense(40, 5);
   Matrix from_sparse(40, 5);
   Infer(rbm, Side::kHidden, encoder.Encode({table.view().Slice(10, 40)}, 0),

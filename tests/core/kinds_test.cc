@@ -13,7 +13,9 @@ namespace rbm::test {
 namespace {
 
 Columns MixedColumns() {
-  return {{{"a"}, {"b", ColumnType::kCategorical, {"x", "y", "z"}}, {"c"}}};
+  return {.list = {{"a"}, {"b", ColumnType::kCategorical, {"x", "y", "z"}}, {"c"}, {"d"}},
+          .blocks = {{4, 2, true}},
+          .slip_chance = 0.01F};
 }
 
 struct Shape {
@@ -63,6 +65,7 @@ TEST_P(Kinds, LikelihoodsAreExactOrCloseLowerBounds) {
   Matrix rows = truth.visible_states();
   // Some have holes.
   rows(0, 0) = rows(1, 4) = NAN;
+  std::ranges::copy(std::array{NAN, 0.0F, NAN}, &rows(3, 1));
   std::ranges::fill(rows.row(2).subspan(1, 3), NAN);
   const double noise = density.gives_bounds() && GetParam().kind != "dbm" ? 0.05 : 1e-4;
   double mean_gap = 0;

@@ -4,6 +4,7 @@
 #include "core/evaluate/mode_weights.h"
 #include "core/model/online_update.h"
 #include "core/sample/clustering.h"
+#include "core/sample/mode_jumps.h"
 #include "core/train/loop/mode_balance.h"
 #include "tests/support/expect.h"
 #include "tests/support/models.h"
@@ -86,6 +87,55 @@ TEST(Clusters, KeepASmallPopulationAndNoSingleRow) {
   for (size_t k = 0; k < clusters.size(); ++k)
     EXPECT_LT(std::ranges::min(clusters.means.row(k)), 0.3F);
   EXPECT_TRUE(FitMixture(planted.rbm.visible, rows.view().Slice(0, 9), RandomKey(1)).empty());
+}
+
+std::array<double, kModes> SharesOfSamples(const Planted& planted, const Model& model) {
+  States samples = planted.rbm.visible.MakeStates(2000);
+  SamplerOf(model, 20, 0, RandomKey(1))->Sample(0, {}, samples.view(), {});
+  std::array<double, kModes> shares{};
+  for (size_t r = 0; r < samples.rows(); ++r)
+    shares[planted.ModeOf(samples.view(), r)] += 1.0 / 2000;
+  return shares;
+}
+
+TEST(ModeSearch, AnImportedModelIsSampledByItsOwnWeights) {
+  const Planted planted(kUnevenWeights);
+  const auto shares = SharesOfSamples(planted, ModelOf(planted.rbm));
+  for (size_t k = 0; k < kModes; ++k) EXPECT_NEAR(shares[k], kUnevenWeights[k], 0.08) << k;
+}
+
+TEST(ModeSearch, AModelThatKnowsItsRowsMeansIsSampledInTheirShares) {
+  const Planted planted(kUnevenWeights);
+  const std::vector<float> means = RowSet(planted.Rows(3000).view(), planted.rbm.visible).Means();
+  const auto shares = SharesOfSamples(planted, ModelOf(planted.rbm, {}, means));
+  for (size_t k = 0; k < kModes; ++k) EXPECT_NEAR(shares[k], kShares[k], 0.04) << k;
+}
+
+// The chains begin in the rows' shares, and no Gibbs step would take one to another mode.
+TEST(Jumps, BringChainsToTheModesOwnWeights) {
+  const Planted planted(kUnevenWeights);
+  const States rows = planted.Rows(2000);
+  States hidden = planted.rbm.hidden.MakeStates(rows.rows());
+  Infer(planted.rbm, Side::kHidden, rows.view(), {.states = hidden.view()});
+  for (size_t round = 0; round < 100; ++round)
+    OfferJumps(planted.rbm, rows.view().Slice(10 * round, 100), hidden.view(), RandomKey(round));
+  const std::vector<float> shares = RowSet(hidden.view(), planted.rbm.hidden).Means();
+  for (size_t k = 0; k < kModes; ++k) EXPECT_NEAR(shares[k], kUnevenWeights[k], 0.05) << k;
+}
+
+TEST(TrajectoryTempering, ChainsFollowTheWeightsOfModesThatTheyCannotLeave) {
+  Planted planted(kShares);
+  States chains = planted.Rows(500);
+  Trajectory trajectory;
+  trajectory.Start(planted.rbm, planted.Rows(5000).view(), chains.rows());
+  for (size_t step = 0; step < 300; ++step) {
+    if (step < 200) planted.rbm.hidden.bias[4] += 0.02F;
+    trajectory.Swap(planted.rbm, chains.view(), 1, RandomKey(step));
+  }
+  std::array<double, kModes> shares{};
+  for (size_t r = 0; r < chains.rows(); ++r) shares[planted.ModeOf(chains.view(), r)] += 1.0 / 500;
+  EXPECT_GT(planted.ExactWeights()[4], 0.6);
+  for (size_t k = 0; k < kModes; ++k) EXPECT_NEAR(shares[k], planted.ExactWeights()[k], 0.08) << k;
 }
 
 TEST(Clusters, OfFarOutliersCanBeStored) {

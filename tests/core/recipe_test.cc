@@ -9,7 +9,7 @@ namespace rbm::test {
 namespace {
 
 Recipe RecipeFor(size_t rows, size_t columns, const TrainingOptions& options = {}) {
-  return ChooseRecipe(options, rows, UniformLayer(UnitType::kBinary, columns), false);
+  return ChooseRecipe(options, rows, UniformLayer(UnitType::kBinary, columns));
 }
 
 TEST(Defaults, TheHiddenLayerGrowsWithTheColumnsAndTheRows) {
@@ -28,10 +28,18 @@ TEST(Defaults, ATenthOfTheRowsIsHeldOutWithinLimits) {
 
 TEST(Defaults, TheRateFallsWithTheWidthAndTheDecayWithTheRows) {
   EXPECT_FLOAT_EQ(RecipeFor(1000, 1000).settings.learning_rate, 0.007F);
+  EXPECT_FLOAT_EQ(RecipeFor(1000, 10).settings.learning_rate, 0.0105F);
   EXPECT_FLOAT_EQ(RecipeFor(1000, 4000).settings.learning_rate, 0.0035F);
   EXPECT_FLOAT_EQ(RecipeFor(100, 10).settings.weight_decay, 0.002F);
   EXPECT_FLOAT_EQ(RecipeFor(2000, 10).settings.weight_decay, 0.0005F);
-  EXPECT_FLOAT_EQ(RecipeFor(1'000'000, 10).settings.weight_decay, 0.0001F);
+  EXPECT_FLOAT_EQ(RecipeFor(20'000, 10).settings.weight_decay, 0.0001F);
+}
+
+TEST(Defaults, TheBatchGrowsWithTheTableWhereTheWorkAllows) {
+  EXPECT_EQ(RecipeFor(25'000, 20).settings.batch_size, 100U);
+  EXPECT_EQ(RecipeFor(100'000, 20).settings.batch_size, 400U);
+  EXPECT_EQ(RecipeFor(1'000'000, 20).settings.batch_size, 1000U);
+  EXPECT_EQ(RecipeFor(1'000'000, 784).settings.batch_size, 100U);
 }
 
 TEST(Defaults, EffortGoesHalfToUpdatesAndHalfToGibbsSteps) {

@@ -4,10 +4,11 @@
 #include "core/evaluate/fit.h"
 #include "core/evaluate/missing.h"
 #include "core/evaluate/partition.h"
+#include "core/model/anomalies.h"
 #include "core/model/queries.h"
-#include "core/model/scores.h"
 #include "core/model/training.h"
 #include "core/sample/clamping.h"
+#include "core/sample/mode_jumps.h"
 #include "core/sample/sampling.h"
 #include "core/train/optimizer/gradient.h"
 #include "tests/support/expect.h"
@@ -18,12 +19,12 @@
 namespace rbm::test {
 namespace {
 
-// A letter for each variable. A categorical one has three categories.
+// A letter for each variable. Categorical, exclusive and ordered ones have three units.
 Layer LayerSpelled(std::string_view letters) {
   Layer layer;
   for (const char letter : letters) {
-    layer.Append(static_cast<UnitType>(std::string_view(" bgcr").find(letter)),
-                 letter == 'c' ? 3 : 1);
+    layer.Append(static_cast<UnitType>(std::string_view(" bgcrxo").find(letter)),
+                 std::string_view("cxo").find(letter) == letters.npos ? 1 : 3);
   }
   return layer;
 }
@@ -80,7 +81,8 @@ class Pairing : public testing::TestWithParam<std::string> {
 
 INSTANTIATE_TEST_SUITE_P(Of, Pairing,
                          testing::Values("bbb_bbb", "ccc_bbb", "gg_bbb", "cgbb_bbb", "bbbb_gg",
-                                         "cbc_gg", "bbbb_rr", "cbc_rr"),
+                                         "cbc_gg", "bbbb_rr", "cbc_rr", "xob_bbb", "oxg_bbb",
+                                         "xoo_gg"),
                          [](const auto& spelled) { return spelled.param; });
 
 TEST_P(Pairing, TheExactSumAndAisGiveLogZ) {
@@ -142,6 +144,33 @@ TEST_P(Pairing, ClampedChainsAndConditionalDrawsFollowTheConditional) {
   for (int step = 0; step < 30; ++step) chains.Step();
   ExpectMoments(chains.visible(), truth);
   ExpectMoments(Realize(model, SpreadRows(row.view(), 1000).view(), RandomKey(2)).view(), truth);
+}
+
+TEST_P(Pairing, AUnitThatIsKnownToBeOffIsNeverDrawn) {
+  Matrix row = WithHoles(1, 15);
+  for (const Group& variable : variables) {
+    if (variable.discrete()) row(0, variable.first + variable.size / 2) = 0;
+  }
+  const Quadrature truth(rbm, row.row(0));
+  ClampedChains chains(path, {row.row(0).data(), 5000, row.cols(), 0}, {RandomKey(1)});
+  EXPECT_NEAR(LogMeanExp(chains.Anneal(60)).value, truth.log_sum(), 0.04);
+  for (int step = 0; step < 30; ++step) chains.Step();
+  ExpectMoments(chains.visible(), truth);
+  if (!rbm.visible.discrete()) return;
+  EXPECT_NEAR(-model.machine->density()->FreeEnergies(row.view(), {}, 0, {})[0], truth.log_sum(),
+              2e-4);
+}
+
+// The rows are nothing like the model's, so jumps without the right rule would show.
+TEST_P(Pairing, JumpsLeaveTheDistributionAsItIs) {
+  States visible = Draw(10'000, 1);
+  States hidden = rbm.hidden.MakeStates(visible.rows());
+  Infer(rbm, Side::kHidden, visible.view(), {.states = hidden.view(), .key = RandomKey(2)});
+  const States rows = SpreadRows(Draw(2, 3).view(), 4);
+  for (size_t round = 0; round < 5; ++round)
+    EXPECT_GT(OfferJumps(rbm, rows.view(), hidden.view(), RandomKey(4).With(round)), 0.05);
+  Infer(rbm, Side::kVisible, hidden.view(), {.states = visible.view(), .key = RandomKey(5)});
+  ExpectMoments(visible.view(), Quadrature(rbm));
 }
 
 TEST_P(Pairing, EachVariablesConditionalIsExact) {
@@ -247,11 +276,11 @@ TEST(Anomalies, OfTheModelsOwnRowsAreSpreadEvenly) {
   Model model = ModelOf(RandomRbm(LayerSpelled("cgbg"), LayerSpelled("bbb"), 1));
   States rows = RbmOf(model).visible.MakeStates(4000);
   SamplerOf(model, 40, 0, RandomKey(1))->Sample(0, {}, rows.view(), {});
-  model.energy_quantiles = EnergyQuantiles(model, rows.view().Slice(0, 2000));
+  RankAgainst(rows.view().Slice(0, 2000), model);
   rows.view().floats().row(2000)[5] = 30;
-  const std::vector<Anomaly> found = FindAnomalies(model, rows.view().Slice(2000, 2000), 2);
+  const std::vector<Anomaly> found = FindAnomalies(model, rows.view().Slice(2000, 2000), {}, 2);
   EXPECT_EQ(found[0].percentile, 100);
-  EXPECT_EQ(found[0].causes[0].variable, 3U);
+  EXPECT_EQ(found[0].causes[0].column, 5U);
   EXPECT_NEAR(
       std::ranges::count_if(found, [](const Anomaly& anomaly) { return anomaly.percentile > 90; }),
       200, 60);

@@ -5,8 +5,10 @@
 
 #include "core/base/error.h"
 #include "core/model/model.h"
-#include "core/table/column_inference.h"
+#include "core/table/cell_scores.h"
+#include "core/table/decoding.h"
 #include "core/table/formats/table_reader.h"
+#include "core/table/inference/column_inference.h"
 
 namespace rbm {
 namespace {
@@ -34,7 +36,11 @@ void Exercise(const std::string& path, uint8_t choices) {
   RowEncoder encoder(columns, LayerOf(columns, head.width).size(), head);
   scan([&](const CellsView& cells, size_t first_row) {
     encoder.EncodeSparse(cells, first_row);
-    DecodeRows(columns, encoder.Encode(cells, first_row));
+    const RowsView units = encoder.Encode(cells, first_row);
+    DecodeRows(columns, units);
+    DecodeRows(columns, units, {Decoding::Results::kDraws});
+    CellCosts(columns, encoder, units);
+    FindOddities(columns, encoder, units);
   });
 }
 

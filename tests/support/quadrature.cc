@@ -23,13 +23,17 @@ std::vector<Point> GridOf(UnitType type) {
 }
 
 std::vector<Point> PointsOf(const Group& variable, std::span<const float> known) {
-  if (!known.empty() && !std::isnan(known[variable.first])) {
+  if (!known.empty() && !variable.HasHole(known)) {
     return {{{&known[variable.first], &known[variable.first] + variable.size}, 1}};
   }
   if (!variable.discrete()) return GridOf(variable.type);
   if (variable.type == UnitType::kBinary) return {{{0}, 1}, {{1}, 1}};
-  std::vector<Point> points(variable.size, {Values(variable.size), 1});
-  for (size_t k = 0; k < variable.size; ++k) points[k].values[k] = 1;
+  std::vector<Point> points;
+  if (variable.type == UnitType::kExclusive) points.push_back({Values(variable.size), 1});
+  for (size_t k = 0; k < variable.size; ++k) {
+    if (!known.empty() && known[variable.first + k] == 0) continue;
+    points.emplace_back(Point{Values(variable.size), 1}).values[k] = 1;
+  }
   return points;
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import warnings
 import weakref
 from importlib.util import find_spec
 from typing import Any
@@ -183,13 +184,12 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             delattr(self, name)
         X = self._validate(X, reset=True)
         self.gaussian_columns_ = _outside_unit_range(X)
-        # Said outright, since a column that counts the rows would pass for an id.
+        # The fitted attributes describe independent binary and Gaussian units, and no others.
+        gaussian: Any = {str(c + 1): "gaussian" for c in np.flatnonzero(self.gaussian_columns_)}
         options: Options = {
             "epochs": self.n_iter,
             "seed": self._fresh_seed(),
-            "column_types": {
-                str(c + 1): "gaussian" for c in np.flatnonzero(self.gaussian_columns_)
-            },
+            "column_types": {"*": "binary", **gaussian},
         }
         options.update(self._options())
         scratch = self._connect()
@@ -273,6 +273,12 @@ def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
         column.type != m.Column.TYPE_BINARY for column in columns
     ):
         raise ValueError(f"{model} has units that are not binary, and a BernoulliRBM has none")
+    if detail.columns.blocks:
+        warnings.warn(
+            f"{model} has one-hot blocks, and a BernoulliRBM has none: only its features carry "
+            "over; for samples and scores too, train it with column_types={'*': 'binary'}",
+            stacklevel=2,
+        )
     file = client.export_model(f"{model.partition('@')[0]}@{detail.version.number}")
     estimator = BernoulliRBM(detail.version.hidden_units)
     detail.columns.scale = 1

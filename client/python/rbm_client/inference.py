@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbm_client import messages as m
-from rbm_client import tables
+from rbm_client import results, tables
 from rbm_client.connection import Reply
 from rbm_client.models import Models
 from rbm_client.tables import Rows, Table
@@ -136,29 +136,31 @@ class Inference(Models):
     ) -> Table:
         request.model, detail = self._pin(request.model)
         columns = tables.used_columns(detail)
-        request.encoding = tables.encoding_for(columns)
+        request.encoding = results.encoding_for(columns, request.expectations)
         width = len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
         replies = self._each_chunk(method, request, reply, rows, width, field)
-        return tables.to_table(
-            np.concatenate([tables.to_array(each.rows) for each in replies]), columns, like
-        )
+        cells = np.concatenate([tables.to_array(each.rows) for each in replies])
+        return results.to_table(cells, columns, like, request.expectations)
 
-    def reconstruct(self, model: str, rows: Table, *, unseen_as_missing: bool = False) -> Table:
-        """p(v|h) at h = p(h|v), in the data's own units: a frame for a frame."""
+    def reconstruct(self, model: str, rows: Table, *, expectations: bool = False, unseen_as_missing: bool = False) -> Table:
+        """p(v|h) at h = p(h|v), in the data's own terms: a frame for a frame.
+
+        Each cell is the nearest that its column could hold, or with `expectations` its mean.
+        """
         return self._visible(
             "Reconstruct",
-            m.ReconstructRequest(model=model),
+            m.ReconstructRequest(model=model, expectations=expectations),
             m.ReconstructResponse,
             Rows(rows, unseen_as_missing),
             "rows",
             rows,
         )
 
-    def decode(self, model: str, hidden: Table, *, layer: int = 0) -> Table:
+    def decode(self, model: str, hidden: Table, *, layer: int = 0, expectations: bool = False) -> Table:
         """p(v|h): a frame if the model's columns have names."""
         return self._visible(
             "Decode",
-            m.DecodeRequest(model=model, layer=layer),
+            m.DecodeRequest(model=model, layer=layer, expectations=expectations),
             m.DecodeResponse,
             Rows(hidden),
             "hidden",
@@ -194,7 +196,7 @@ class Inference(Models):
             probabilities=probabilities,
             temperatures=temperatures,
             temperature=temperature,
-            encoding=tables.encoding_for(columns),
+            encoding=results.encoding_for(columns, probabilities),
         )
         step = tables.rows_per_chunk(
             len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
@@ -209,7 +211,7 @@ class Inference(Models):
                     )
                 parts.append(tables.to_array(self._call("Sample", request, m.SampleResponse).rows))
                 bar.update(request.count)
-        return tables.to_table(np.concatenate(parts), columns)
+        return results.to_table(np.concatenate(parts), columns, expectations=probabilities)
 
     def score(
         self, model: str, rows: Table, *, normalized: bool = False, unseen_as_missing: bool = False
@@ -229,7 +231,7 @@ class Inference(Models):
     def anomalies(
         self, model: str, rows: Table, *, causes: int = 3, unseen_as_missing: bool = False
     ) -> list[m.Anomaly]:
-        """Each row's percentile among the training rows, and for an RBM the columns to blame."""
+        """Each row's score and percentile among the training rows, and the columns to blame."""
         request = m.ScoreRequest(model=self._pin(model)[0], anomalies=True, causes=causes)
         replies = self._each_chunk(
             "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0
@@ -309,21 +311,24 @@ class Inference(Models):
         model: str,
         rows: Table,
         *,
+        expectations: bool = False,
         sampled: bool = False,
         seed: int | None = None,
         unseen_as_missing: bool = False,
     ) -> Table:
-        """The table with its missing cells filled, by their expectations or by one joint draw."""
+        """The table with its missing cells filled, each by the value nearest to its expectation.
+
+        `expectations` gives those themselves, and `sampled` one joint draw.
+        """
         table = Rows(rows, unseen_as_missing)
         pinned, detail = self._pin(model)
-        encoding = (
-            m.ENCODING_TEXT if table.text else tables.encoding_for(tables.used_columns(detail))
-        )
+        columns = tables.used_columns(detail)
+        encoding = m.ENCODING_TEXT if table.text else results.encoding_for(columns, expectations)
         request = m.ImputeRequest(
-            model=pinned, sampled=sampled, seed=_seed(seed), encoding=encoding
+            model=pinned, sampled=sampled, seed=_seed(seed), encoding=encoding, expectations=expectations
         )
         width = table.width * (_TEXT_WIDTH if encoding == m.ENCODING_TEXT else 1)
         replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
-        return tables.with_holes_filled(
-            rows, table, np.concatenate([tables.to_array(reply.rows) for reply in replies])
+        return results.with_holes_filled(
+            rows, table, np.concatenate([tables.to_array(reply.rows) for reply in replies]), columns
         )

@@ -2,9 +2,7 @@
 
 import contextlib
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -37,7 +35,7 @@ def _fits_floats(numbers: NDArray[Any]) -> bool:
     return not (np.abs(large.astype(np.float64)) <= 2**64).any()
 
 
-def _spell(cell: object) -> str:
+def spell(cell: object) -> str:
     if cell is None or (type(cell).__name__ in ("NAType", "NaTType")) or cell != cell:
         return ""
     if isinstance(cell, float | np.floating) and cell.is_integer():
@@ -49,8 +47,8 @@ def _spell(cell: object) -> str:
     return cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
-def _spell_all(cells: NDArray[Any]) -> NDArray[Any]:
-    return np.array([_spell(cell) for cell in cells.ravel()], object).reshape(cells.shape)
+def spell_all(cells: NDArray[Any]) -> NDArray[Any]:
+    return np.array([spell(cell) for cell in cells.ravel()], object).reshape(cells.shape)
 
 
 def as_labels(labels: Table) -> Table:
@@ -58,7 +56,7 @@ def as_labels(labels: Table) -> Table:
     if labels is None:
         return None
     cells = np.asarray(labels, object)
-    return _spell_all(cells.reshape(-1, 1) if cells.ndim == 1 else cells)
+    return spell_all(cells.reshape(-1, 1) if cells.ndim == 1 else cells)
 
 
 def from_labels(cells: NDArray[Any], labels: Sequence[str]) -> NDArray[Any]:
@@ -67,7 +65,7 @@ def from_labels(cells: NDArray[Any], labels: Sequence[str]) -> NDArray[Any]:
     for kind in kinds:
         with contextlib.suppress(ValueError, KeyError):
             values = {label: kind(label) for label in labels}
-            if all(_spell(value) == label for label, value in values.items()):
+            if all(spell(value) == label for label, value in values.items()):
                 return np.array([values[cell] for cell in cells])
     return cells
 
@@ -111,9 +109,9 @@ class Rows:
             )
         self.count: int = self.cells.shape[0]
         self.width: int = self.cells.shape[1]
-        if self.count == 0 or self.width == 0 or self.cells.dtype.kind not in "biufOUST":
+        if self.count == 0 or self.width == 0 or self.cells.dtype.kind not in "biufMOUST":
             raise ValueError(
-                "rows must be a table of real numbers or text, "
+                "rows must be a table of real numbers, dates or text, "
                 f"not {self.count} by {self.width} of {self.cells.dtype}"
             )
         self.text = not self.sparse and (
@@ -142,7 +140,7 @@ class Rows:
             if (cells.data != 1).any():
                 matrix.sparse.values.extend(cells.data.astype(np.float32).tolist())
         elif self.text:
-            matrix.cells.extend(map(_spell, cells.ravel()))
+            matrix.cells.extend(map(spell, cells.ravel()))
         elif ((ones := cells == 1) | (cells == 0)).all():
             matrix.encoding = messages.ENCODING_BITS
             matrix.data = np.packbits(ones, axis=1, bitorder="little").tobytes()
@@ -176,86 +174,3 @@ def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:
     return (
         listed or [messages.Column(type=messages.Column.TYPE_BINARY)] * detail.version.visible_units
     )
-
-
-def _to_number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
-
-
-def _is_plain_number(label: str) -> bool:
-    number = _to_number(label)
-    return _spell(number) == label and float(np.float32(number)) == number
-
-
-def has_labels(column: messages.Column) -> bool:
-    return not all(map(_is_plain_number, column.categories))
-
-
-def encoding_for(columns: Sequence[messages.Column]) -> messages.Encoding:
-    too_fine = any(abs(column.mean) > 2**24 for column in columns)
-    return (
-        messages.ENCODING_TEXT
-        if too_fine or any(map(has_labels, columns))
-        else messages.ENCODING_FLOAT32
-    )
-
-
-def to_table(cells: NDArray[Any], columns: Sequence[messages.Column], like: Table = None) -> Table:
-    """A frame if `like` is one, or if there is no `like` and the columns have names."""
-    for c, column in enumerate(columns if cells.dtype == object else []):
-        if not has_labels(column):
-            cells[:, c] = cells[:, c].astype(float)
-    if not (is_frame(like) or (like is None and columns[0].name and find_spec("pandas"))):
-        return cells
-    import pandas
-
-    labels = {str(label): label for label in getattr(like, "columns", [])}
-    names = [labels.get(each.name, each.name) for each in columns] if columns[0].name else None
-    return pandas.DataFrame(cells, getattr(like, "index", None), names).infer_objects()
-
-
-def _like_its_column(new: NDArray[Any], known: NDArray[Any]) -> NDArray[Any]:
-    """Text from the server stays text only among text, or where it is no number."""
-    if not any(isinstance(cell, str | bytes) for cell in known):
-        with contextlib.suppress(ValueError):
-            return new.astype(float)
-    return new
-
-
-def with_holes_filled(table: Table, rows: Rows, filled: NDArray[Any]) -> Table:
-    """The server's cells where it changed any, and elsewhere the table's own, digit for digit."""
-    own = rows.cells.toarray() if rows.sparse else rows.cells
-    if rows.text:
-        changed = _spell_all(own) != filled
-    else:
-        # The server spells the numbers that it got in its own way.
-        numbers = (
-            np.vectorize(_to_number, [np.float32])(filled) if filled.dtype == object else filled
-        )
-        changed = np.where(
-            np.isnan(own),
-            filled != "" if filled.dtype == object else ~np.isnan(numbers),
-            own.astype(np.float32) != numbers,
-        )
-    cells = own.astype(object if filled.dtype == object else np.result_type(own, np.float32))
-    columns = np.flatnonzero(changed.any(axis=0))
-    for c in columns:
-        holes = changed[:, c]
-        cells[holes, c] = _like_its_column(filled[holes, c], own[~holes, c])
-    if not is_frame(table):
-        return cells.reshape(np.shape(table))
-
-    result = table.copy()
-    for c in columns:
-        old = table.iloc[:, c]
-        column = old.astype(object).mask(changed[:, c], cells[:, c]).infer_objects()
-        # Its own type stays if that holds the new values.
-        with contextlib.suppress(ValueError, TypeError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if (column.astype(old.dtype).astype(object) == column).all():
-                column = column.astype(old.dtype)
-        result.isetitem(c, column)
-    return result

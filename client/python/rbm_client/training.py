@@ -12,9 +12,11 @@ from typing_extensions import Unpack
 from rbm_client import messages as m
 from rbm_client.connection import RbmError
 from rbm_client.models import Models, fresh_id
+from rbm_client.results import frame_types_of
 from rbm_client.tables import Rows, Table, as_labels, is_frame
 
 Mode = Literal["from_scratch", "continue", "online"]
+ColumnType = Literal["numeric", "categorical", "date", "binary", "gaussian", "id", "ignored"]
 
 
 class Options(TypedDict, total=False):
@@ -31,7 +33,7 @@ class Options(TypedDict, total=False):
     valid_fraction: float | None
     batch_size: int | None
     learning_rate: float | None
-    sampler: Literal["cd", "pcd", "pt"] | None
+    sampler: Literal["cd", "pcd", "pt", "ptt"] | None
     gibbs_steps: int | None
     chains: int | None
     temperatures: int | None
@@ -43,9 +45,12 @@ class Options(TypedDict, total=False):
     seed: int | None
     scale: float | None
     # From a column's name, its number from 1 or "*".
-    column_types: Mapping[str, Literal["binary", "gaussian", "categorical", "id", "ignored"]] | None
+    column_types: Mapping[str, ColumnType] | None
     absent_is_missing: bool | None
     missing_markers: Sequence[str] | None
+    day_first: bool | None
+    # train() takes them from a frame.
+    frame_types: Sequence[str] | None
 
 
 def _to_message(options: Options) -> m.TrainingOptions:
@@ -93,6 +98,7 @@ class Training(Models):
             }
             chosen: Any = {**categories, **(options.get("column_types") or {})}
             options["column_types"] = chosen
+            options.setdefault("frame_types", frame_types_of(rows))
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
         # Named beforehand, since an interrupt may come before the server's answer does.
         datasets = ["" if table is None else _fresh_dataset_name() for table in tables]

@@ -129,7 +129,7 @@ Bm InitialBm(const TrainingData& data, size_t hidden_units, uint64_t seed) {
 
 class Bms : public Kind {
  public:
-  Bms() : Kind({.number = 5, .name = "bm"}) {}
+  Bms() : Kind({.number = 5, .name = "bm", .level_budget = 256}) {}
 
   std::vector<size_t> ChooseLayers(std::vector<size_t> given, const TrainingOptions& options,
                                    size_t /*rows*/, const Layer& visible) const override {
@@ -140,9 +140,10 @@ class Bms : public Kind {
           "or dbm",
           given.size());
     }
-    if (options.sampler == Sampler::kPt || options.sparsity_target) {
+    if (options.sampler == Sampler::kPt || options.sampler == Sampler::kPtt ||
+        options.sparsity_target) {
       Reject(
-          "a bm has no layers to temper or to make sparse; leave out the sampler pt and "
+          "a bm has no layers to temper or to make sparse; leave out the samplers pt and ptt, and "
           "sparsity_target");
     }
     // As many as are summed exactly at little cost.

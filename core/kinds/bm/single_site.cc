@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "core/base/eigen.h"
+#include "core/base/log_sum.h"
+#include "core/kernels/choice.h"
 
 namespace rbm {
 
@@ -14,15 +16,25 @@ Sites::Sites(Layer layer, const Matrix& matrix, std::span<const float> base_mean
 }
 
 SiteChain::SiteChain(const Sites& sites, std::span<const float> start, RandomKey key)
-    : sites_(sites), key_(key), state_(sites.units.size()), input_(sites.units.size()) {
+    : sites_(sites),
+      key_(key),
+      known_(sites.units.size(), NAN),
+      state_(sites.units.size()),
+      input_(sites.units.size()) {
+  std::ranges::copy(start, known_.begin());
   for (const Group& variable : sites.variables) {
-    if (variable.first >= start.size() || std::isnan(start[variable.first])) {
+    if (variable.HasHole(known_)) {
       free_.push_back(variable);
       continue;
     }
     for (size_t u = variable.first; u < variable.first + variable.size; ++u) Set(u, start[u]);
   }
   Sweep(0);
+}
+
+void SiteChain::Release() {
+  free_ = sites_.variables;
+  std::ranges::fill(known_, NAN);
 }
 
 void SiteChain::Set(size_t unit, float value) {
@@ -47,7 +59,9 @@ size_t SiteChain::Choose(size_t current, bool greedy, double uniform) {
   float sum = 0;
   for (size_t level = 0; level < weights_.size(); ++level) {
     float& weight = weights_[level];
-    sum += weight = level == chosen ? 1 : greedy ? 0 : std::exp(std::max(weight - largest, -60.0F));
+    sum += weight = level == chosen ? 1
+                    : greedy        ? 0
+                                    : std::exp(std::max(weight - largest, kLowestExponent));
   }
   for (size_t level = 0; level < weights_.size(); ++level) {
     weights_[level] /= sum;
@@ -79,12 +93,19 @@ bool SiteChain::Update(float own_share, float base_share, bool greedy, std::span
       take(first, uniform < chance, chance);
       continue;
     }
-    weights_.resize(variable.size);
-    for (size_t level = 0; level < variable.size; ++level) weights_[level] = field(first + level);
-    const std::span<const float> own = state().subspan(first, variable.size);
-    const size_t chosen = Choose(std::ranges::max_element(own) - own.begin(), greedy, uniform);
-    for (size_t level = 0; level < variable.size; ++level)
-      take(first + level, level == chosen, weights_[level]);
+    weights_.assign(variable.levels(), 0);
+    size_t current = 0;
+    for (size_t level = 0; level < weights_.size(); ++level) {
+      const size_t unit = variable.UnitAt(level);
+      if (unit == SIZE_MAX) continue;
+      weights_[level] = std::isnan(known_[unit]) ? field(unit) : kBarredField;
+      if (state_[unit] != 0) current = level;
+    }
+    const size_t chosen = Choose(current, greedy, uniform);
+    for (size_t level = 0; level < weights_.size(); ++level) {
+      if (const size_t unit = variable.UnitAt(level); unit != SIZE_MAX)
+        take(unit, level == chosen, weights_[level]);
+    }
   }
   return changed;
 }
@@ -99,12 +120,7 @@ double SiteChain::LogSlope() const {
 double SiteChain::Anneal(size_t steps) {
   const Layer& base = sites_.base;
   // At beta 0 the units are independent, so the free ones sum out one by one.
-  double estimate = (AsArray(state_) * AsArray(base.bias)).cast<double>().sum();
-  for (const Group& variable : free_) {
-    estimate += base.LogNormalizer(variable, base.bias);
-    for (size_t u = variable.first; u < variable.first + variable.size; ++u)
-      estimate -= state_[u] * base.bias[u];
-  }
+  double estimate = base.LogWeight(base.bias, ConstMatrixView{known_.data(), 1, base.size(), 0}, 0);
   for (size_t step = 1; step <= steps; ++step) {
     estimate += LogSlope() / steps;
     Sweep(static_cast<float>(step) / steps);

@@ -30,7 +30,7 @@ class SiteChain {
   SiteChain(const Sites& sites, std::span<const float> start, RandomKey key);
 
   // Frees the variables that were held.
-  void Release() { free_ = sites_.variables; }
+  void Release();
 
   // Redraws each free variable in turn, at `beta` on the path from the base to the machine. Adds
   // the chances of the draws to `chances`, unless it is empty.
@@ -59,6 +59,8 @@ class SiteChain {
   RandomKey key_;
   size_t sweeps_ = 0;
   std::vector<Group> free_;
+  // NaN where a unit may change.
+  std::vector<float> known_;
   std::vector<float> state_;
   std::vector<float> input_;
   // Of the levels of one variable.

@@ -17,7 +17,7 @@ std::vector<double> LogWeights(const Sites& sites, std::span<const float> row) {
   std::vector<float> held(sites.units.size());
   std::vector<Group> missing;
   for (const Group& variable : sites.variables) {
-    if (variable.first >= row.size() || std::isnan(row[variable.first])) {
+    if (variable.first >= row.size() || variable.HasHole(row)) {
       missing.push_back(variable);
     } else {
       std::copy_n(&row[variable.first], variable.size, &held[variable.first]);
@@ -36,7 +36,8 @@ std::vector<double> LogWeights(const Sites& sites, std::span<const float> row) {
     for (size_t level = missing[v].levels(); level-- > 0;) {
       const size_t unit = missing[v].UnitAt(level);
       if (unit == SIZE_MAX) continue;
-      fields.assign(states, sites.units.bias[unit] + rest.input()[unit]);
+      const bool barred = unit < row.size() && !std::isnan(row[unit]);
+      fields.assign(states, barred ? -INFINITY : sites.units.bias[unit] + rest.input()[unit]);
       for (size_t earlier = 0, count = 1; earlier < v; count *= missing[earlier++].levels()) {
         for (size_t its_level = missing[earlier].levels(); its_level-- > 0;) {
           const size_t other = missing[earlier].UnitAt(its_level);

@@ -18,6 +18,7 @@ MeanField::MeanField(Stack stack, const Levels& typical, RowsView rows, RowsView
   if (!top.empty()) CopyRows(top, means_.back().view());
   if (HasHoles(rows)) {
     known_ = ToMatrix(rows);
+    barred_ = stack_[0]->visible.Barred(known_.view());
     fields_[0] = Matrix(rows.rows(), rows.cols());
     const auto known = AsEigen(known_.view()).array();
     AsEigen(means_[0].view()) = known.isNaN().select(AsEigen(means_[0].view()), known);
@@ -55,7 +56,8 @@ void MeanField::UpdateHidden(size_t level) {
 
 void MeanField::UpdateHoles() {
   Infer(*stack_[0], Side::kVisible, means(1),
-        {.fields = fields_[0].view(), .means = means_[0].view()}, execution_);
+        {.fields = fields_[0].view(), .means = means_[0].view(), .barred = barred_.view()},
+        execution_);
   const auto known = AsEigen(known_.view()).array();
   AsEigen(means_[0].view()) = known.isNaN().select(AsEigen(means_[0].view()), known);
   Infer(*stack_[0], Side::kHidden, means(0), {.fields = first_from_below_.view()}, execution_);
@@ -73,7 +75,8 @@ Matrix MeanField::Joined(Side side) const {
 void MeanField::DrawHoles(RandomKey key, MatrixView rows) const {
   if (known_.rows() == 0) return;
   Matrix drawn(rows.rows, rows.cols);
-  stack_[0]->visible.Activate(fields_[0].view(), {.states = drawn.view(), .key = key});
+  stack_[0]->visible.Activate(fields_[0].view(),
+                              {.states = drawn.view(), .key = key, .barred = barred_.view()});
   AsEigen(rows) =
       AsEigen(known_.view()).array().isNaN().select(AsEigen(drawn.view()), AsEigen(rows));
 }
@@ -83,17 +86,9 @@ void MeanField::DrawHoles(RandomKey key, MatrixView rows) const {
 double MeanField::VisibleEnergy(size_t row) const {
   const Layer& layer = stack_[0]->visible;
   if (known_.rows() == 0) return layer.Energy(means(0), row);
-  Matrix known(known_.view().Slice(row, 1));
-  double energy = 0;
-  for (const Group& variable : layer.Variables()) {
-    if (!std::isnan(known(0, variable.first))) continue;
-    energy -= layer.LogNormalizer(variable, fields_[0].row(row));
-    for (size_t u = variable.first; u < variable.first + variable.size; ++u) {
-      energy += double{fields_[0](row, u) - layer.bias[u]} * means_[0](row, u);
-      known(0, u) = 0;
-    }
-  }
-  return energy + layer.Energy(known.view(), 0);
+  const RowsView own = means(0).Slice(row, 1);
+  return Dot(own, fields_[0].row(row)) - Dot(own, layer.bias) -
+         layer.LogWeight(fields_[0].row(row), known_.view(), row);
 }
 
 std::vector<double> MeanField::FreeEnergies() const {

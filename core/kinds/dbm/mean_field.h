@@ -39,6 +39,7 @@ class MeanField {
   Execution execution_;
   // Empty unless there are holes.
   Matrix known_;
+  BitMatrix barred_;
   std::vector<Matrix> fields_;
   std::vector<Matrix> means_;
   Matrix first_from_below_;

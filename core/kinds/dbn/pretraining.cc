@@ -10,11 +10,10 @@ namespace {
 // The rows as states of the stack's top layer. Borrows the RBMs.
 RowSet Above(const RowSet& rows, const Stack& stack, const std::vector<float>& means,
              const Execution& execution) {
-  const Layer base = LayerWithMeans(stack[0]->visible, means);
   return rows.Lifted(stack.back()->hidden, [=](RowsView drawn, RandomKey key) {
-    States states = HasHoles(drawn) ? DrawHoles({*stack[0], base}, means, drawn.floats(),
-                                                tuning::kFillingSteps, key, execution)
-                                    : States(drawn);
+    States states(drawn);
+    if (HasHoles(drawn))
+      DrawHoles(*stack[0], means, states.view().floats(), tuning::kFillingSteps, key, execution);
     for (size_t level = 0; level < stack.size(); ++level) {
       States above = stack[level]->hidden.MakeStates(drawn.rows());
       Infer(*stack[level], Side::kHidden, states.view(),
@@ -98,7 +97,7 @@ size_t PretrainingBytes(const std::vector<TrainingOptions>& layers, size_t rows,
                         const Layer& visible) {
   size_t bytes = 0;
   for (Layer below = visible; const TrainingOptions& options : layers) {
-    const Recipe recipe = ChooseRecipe(options, rows, below, false);
+    const Recipe recipe = ChooseRecipe(options, rows, below);
     // The later stages keep every layer's values for the batch as floats.
     bytes += SearchBytes(recipe, below) +
              16 * recipe.settings.batch_size * (below.size() + recipe.hidden.size());
@@ -118,7 +117,8 @@ TrainedStack Pretrain(Stages& stages, const TrainingData& data,
     stages.Begin(fmt::format("layer {}", level + 1), level == 0);
     trained.rbms.push_back(SearchForRbm(stages, lifted ? *lifted : data, layers[level],
                                         start.empty() ? nullptr : start[level],
-                                        top_is_sampled && level + 1 == layers.size()));
+                                        top_is_sampled && level + 1 == layers.size())
+                               .rbm);
     lifted.emplace(Above(data.train, trained.stack(), data.base_means, stages.execution()),
                    Above(data.valid, trained.stack(), data.base_means, stages.execution()),
                    data.processes);

@@ -1,6 +1,7 @@
 #include "core/kinds/rbm/rbm_machine.h"
 
 #include "core/evaluate/exact.h"
+#include "core/evaluate/mode_search.h"
 #include "core/kinds/kind.h"
 #include "core/sample/clamping.h"
 #include "core/train/loop/search.h"
@@ -30,7 +31,7 @@ class Rbms : public Kind {
 
   size_t TrainingBytes(const TrainingOptions& options, const std::vector<size_t>& /*layers*/,
                        size_t rows, const Layer& visible) const override {
-    const Recipe recipe = ChooseRecipe(WithOneSize(options), rows, visible, false);
+    const Recipe recipe = ChooseRecipe(WithOneSize(options), rows, visible);
     return SearchBytes(recipe, visible);
   }
 
@@ -38,10 +39,11 @@ class Rbms : public Kind {
   std::shared_ptr<Machine> Train(const MachineTask& task) const override {
     const auto* start = static_cast<const RbmMachine*>(task.start);
     task.stages.Begin(task.stages.count() == 1 ? "" : "layer 1", true);
-    return std::make_shared<RbmMachine>(
-        SearchForRbm(task.stages, task.data, WithOneSize(task.options),
-                     start != nullptr ? &start->rbm() : nullptr, true),
-        task.data.base_means);
+    auto [rbm, clusters] = SearchForRbm(task.stages, task.data, WithOneSize(task.options),
+                                        start != nullptr ? &start->rbm() : nullptr, true);
+    const auto machine = std::make_shared<RbmMachine>(std::move(rbm), task.data.base_means);
+    machine->set_clusters(std::move(clusters));
+    return machine;
   }
 
   void RecordShape(const std::vector<size_t>& /*layers*/,
@@ -93,7 +95,7 @@ std::vector<double> RbmMachine::FreeEnergies(RowsView rows, std::optional<Random
 }
 
 Conditionals RbmMachine::Examine(RowsView rows, std::optional<RandomKey> key, size_t first_row,
-                                 std::span<double> free_energies,
+                                 std::span<const float> handicaps, std::span<double> free_energies,
                                  const Execution& execution) const {
   Matrix filled(rows.rows(), rows.cols());
   Complete(
@@ -102,7 +104,11 @@ Conditionals RbmMachine::Examine(RowsView rows, std::optional<RandomKey> key, si
       execution);
   States states = rbm_.visible.MakeStates(rows.rows());
   CopyRows(filled.view(), states.view());
-  return ConditionalsOf(rbm_, states.view(), execution);
+  return ConditionalsOf(rbm_, states.view(), handicaps, execution);
+}
+
+Mixture RbmMachine::GuessClusters(const Execution& execution) const {
+  return SearchForModes(rbm_, base_means(), execution);
 }
 
 bool RbmMachine::CanEnumerate() const { return rbm::CanEnumerate(rbm_); }

@@ -44,13 +44,15 @@ class RbmMachine : public Machine, public GibbsDensity {
                                    const Execution& execution) const override;
   bool gives_bounds() const override { return false; }
   Conditionals Examine(RowsView rows, std::optional<RandomKey> key, size_t first_row,
-                       std::span<double> free_energies, const Execution& execution) const override;
+                       std::span<const float> handicaps, std::span<double> free_energies,
+                       const Execution& execution) const override;
   size_t most_ranked_rows() const override {
     return std::min<size_t>(10'000, (size_t{1} << 26) / rbm_.visible.size());
   }
   bool CanEnumerate() const override;
 
  private:
+  Mixture GuessClusters(const Execution& execution) const override;
   UndirectedPart Undirected(std::span<const float> means) const override {
     return {Borrowed(rbm_), BaseLayer(rbm_, base_means().empty() ? means : base_means())};
   }

@@ -9,10 +9,10 @@
 namespace rbm {
 namespace {
 
-class Gaussian : public UnitMath {
+class Gaussian : public RealUnitMath {
  public:
   Gaussian()
-      : UnitMath(
+      : RealUnitMath(
             {.type = UnitType::kGaussian, .name = "gaussian", .may_be_hidden = true, .cost = 400}) {
   }
 
@@ -39,8 +39,6 @@ class Gaussian : public UnitMath {
     }
     return (sum + field.size() * std::log(2 * std::numbers::pi)) / 2;
   }
-
-  float BiasFor(float mean) const override { return mean; }
 
   Graph::Value MeanIn(Graph& /*graph*/, const Graph::Value& fields) const override {
     return fields;

@@ -30,13 +30,13 @@ double LogNormalizerOf(double field) {
   return std::log(NormalCdf(field)) + (field * field + std::log(2 * std::numbers::pi)) / 2;
 }
 
-class Rectified : public UnitMath {
+class Rectified : public RealUnitMath {
  public:
   Rectified()
-      : UnitMath({.type = UnitType::kRectified,
-                  .name = "rectified",
-                  .may_be_hidden = true,
-                  .cost = 1200}) {}
+      : RealUnitMath({.type = UnitType::kRectified,
+                      .name = "rectified",
+                      .may_be_hidden = true,
+                      .cost = 1200}) {}
 
   void Mean(const UnitInput& input, MatrixView means) const override {
     AsEigen(means) = AsEigen(input.fields).unaryExpr([](float field) {
@@ -66,8 +66,6 @@ class Rectified : public UnitMath {
     for (const float one : field) sum += LogNormalizerOf(double{beta} * one);
     return sum;
   }
-
-  float BiasFor(float mean) const override { return mean; }
 
   // Far below 0 the usual formula cancels, and Laplace's continued fraction takes over.
   Graph::Value MeanIn(Graph& graph, const Graph::Value& fields) const override {

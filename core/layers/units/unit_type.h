@@ -2,7 +2,14 @@
 
 namespace rbm {
 
-// The numbers are stored in files, and are those of the API.
-enum class UnitType { kBinary = 1, kGaussian = 2, kCategorical = 3, kRectified = 4 };
+// The numbers are stored in files, and those of hidden types are the API's.
+enum class UnitType {
+  kBinary = 1,
+  kGaussian = 2,
+  kCategorical = 3,
+  kRectified = 4,
+  kExclusive = 5,
+  kOrdered = 6,
+};
 
 }  // namespace rbm

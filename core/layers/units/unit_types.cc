@@ -11,9 +11,12 @@ const UnitMath& BinaryMath();
 const UnitMath& GaussianMath();
 const UnitMath& CategoricalMath();
 const UnitMath& RectifiedMath();
+const UnitMath& ExclusiveMath();
+const UnitMath& OrderedMath();
 
 std::span<const UnitMath* const> AllUnitTypes() {
-  static const std::array all{&BinaryMath(), &GaussianMath(), &CategoricalMath(), &RectifiedMath()};
+  static const std::array all{&BinaryMath(),    &GaussianMath(),  &CategoricalMath(),
+                              &RectifiedMath(), &ExclusiveMath(), &OrderedMath()};
   return all;
 }
 

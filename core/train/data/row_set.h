@@ -14,7 +14,8 @@ namespace rbm {
 class RowSet {
  public:
   RowSet() = default;
-  // All of the rows. `labels` is borrowed too, and is empty or as from EncodeLabels().
+  // All of the rows, which may be masked ones. `labels` is borrowed too, and is empty or as from
+  // EncodeLabels().
   RowSet(RowsView table, const Layer& layer, std::span<const int32_t> labels = {});
 
   using Lift = std::function<States(RowsView drawn, RandomKey key)>;
@@ -27,8 +28,9 @@ class RowSet {
   size_t cols() const { return layer_ == nullptr ? 0 : layer_->size(); }
   // The types of the units. Its parameters mean nothing.
   const Layer& layer() const { return *layer_; }
-  // These two are of the whole table.
+  // These three are of the whole table.
   bool has_holes() const { return has_holes_; }
+  double share_with_holes() const { return has_holes_ ? share_with_holes_ : 0; }
   bool has_probabilities() const { return has_probabilities_; }
 
   void Shuffle(RandomKey key) { rbm::Shuffle(members_, key); }
@@ -41,7 +43,8 @@ class RowSet {
   // on the key and on where a row stands in the table. Holes stay.
   void Draw(size_t first, RandomKey key, StatesView out) const;
   // Files are often sorted, so if not all rows are drawn, random ones are.
-  States DrawSample(size_t at_most, RandomKey key) const;
+  // The sample ends early once so many of its rows have holes.
+  States DrawSample(size_t at_most, RandomKey key, size_t most_with_holes = SIZE_MAX) const;
   // These two are not for lifted rows. Probabilities stay as they are.
   Matrix Values(size_t first, size_t count) const;
   int32_t LabelAt(size_t index) const { return labels_[members_[index]]; }
@@ -50,9 +53,13 @@ class RowSet {
   std::vector<float> Means() const;
 
  private:
+  // Valid until `scratch` is used again.
+  RowsView Row(size_t member, Matrix& scratch) const;
+
   RowsView table_;
   const Layer* layer_ = nullptr;
   bool has_holes_ = false;
+  double share_with_holes_ = 0;
   bool has_probabilities_ = false;
   std::vector<uint32_t> members_;
   std::span<const int32_t> labels_;

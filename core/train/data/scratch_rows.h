@@ -9,7 +9,8 @@
 namespace rbm {
 
 // Unit values in a file without a name, which the operating system pages in on demand. They take
-// one bit each for as long as they all come packed.
+// one bit each for as long as they all come packed, and are masked rows while they have no
+// fractions.
 class ScratchRows {
  public:
   // `reserve_disk` is told of the bytes before they are written, and may throw.
@@ -20,8 +21,11 @@ class ScratchRows {
   RowsView Map();
 
  private:
+  enum class Form { kBits, kMasked, kFloats };
+
   void Write(std::string_view bytes);
-  void AppendAsFloats(RowsView rows);
+  // False if the rows do not fit the file's form.
+  bool TryToAppend(RowsView rows);
 
   std::filesystem::path folder_;
   File file_;
@@ -29,7 +33,7 @@ class ScratchRows {
   std::optional<MappedFile> mapped_;
   size_t cols_;
   size_t rows_ = 0;
-  bool packed_ = true;
+  Form form_ = Form::kBits;
 };
 
 }  // namespace rbm

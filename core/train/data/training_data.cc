@@ -13,6 +13,7 @@ TrainingData::TrainingData(RowSet train_share, RowSet valid_share, const Communi
       train_rows(processes.Total(train.size())),
       valid_rows(processes.Total(valid.size())),
       holes(processes.Any(train.has_holes())),
+      share_with_holes(processes.Mean({static_cast<float>(train.share_with_holes())})[0]),
       base_means(processes.Mean(train.Means())) {
   if (processes.Any(train.size() == 0 || (valid_rows != 0 && valid.size() == 0))) {
     Reject("{} training and {} validation rows are too few to share among {} processes", train_rows,
@@ -23,19 +24,16 @@ TrainingData::TrainingData(RowSet train_share, RowSet valid_share, const Communi
 States RowsForClusters(const TrainingData& data, RandomKey key,
                        const std::function<void(MatrixView)>& draw_holes) {
   const Layer& layer = data.train.layer();
-  if (!data.train.has_holes()) return data.train.DrawSample(RowsToCluster(layer), key);
   // Rows with holes are floats, and so larger than bits.
-  RowSet shuffled = data.train;
-  shuffled.Shuffle(key);
-  States rows = shuffled.DrawSample(RowsToCluster(layer) / (layer.discrete() ? 4 : 1), key);
-  size_t count = 0;
-  for (size_t with_holes = 0; count < rows.rows() && with_holes < tuning::kClusteredRowsWithHoles;)
-    with_holes += HasHoles(rows.view().Slice(count++, 1)) ? 1 : 0;
-  ForEachBlock(count, RowsPerBlock(layer.size()), [&](size_t first, size_t size) {
+  const bool unpacked = data.train.has_holes() && layer.discrete();
+  States rows = data.train.DrawSample(RowsToCluster(layer) / (unpacked ? 4 : 1), key,
+                                      tuning::kClusteredRowsWithHoles);
+  if (!HasHoles(rows.view())) return rows;
+  ForEachBlock(rows.rows(), RowsPerBlock(layer.size()), [&](size_t first, size_t size) {
     draw_holes(rows.view().floats().Slice(first, size));
   });
-  States whole = layer.MakeStates(count);
-  CopyRows(rows.view().Slice(0, count), whole.view());
+  States whole = layer.MakeStates(rows.rows());
+  CopyRows(rows.view(), whole.view());
   return whole;
 }
 

@@ -18,6 +18,7 @@ struct TrainingData {
   size_t train_rows;
   size_t valid_rows;
   bool holes;
+  double share_with_holes;
   // The visible units' means.
   std::vector<float> base_means;
 };

@@ -78,6 +78,8 @@ class NetworkObjective : public Objective {
   std::vector<ParameterBlock> Blocks() override {
     std::vector<ParameterBlock> blocks;
     for (Trainable<Dense>& layer : layers_) blocks.push_back(layer.block());
+    blocks.front().input_types = &data_.train.layer();
+    if (!task_.labels) blocks.back().output_data_means = data_.base_means;
     return blocks;
   }
 
@@ -181,7 +183,7 @@ std::vector<Dense> FineTune(Stages& stages, const TrainingData& data,
       task.labels ? ScalingOf(data, visible) : InputScaling(visible.size());
   const std::vector<Parameters>& result = stages.RunStage(
       task.labels ? "fine-tuning for the labels" : "fine-tuning for reconstruction", !task.labels,
-      ChooseFineTuning(options, data.train_rows, task.network, task.labels), data,
+      ChooseFineTuning(options, data.train_rows, visible, task.network, task.labels), data,
       [&](const Recipe& share) {
         return std::make_unique<NetworkObjective>(share, data, task, scaling);
       });

@@ -1,9 +1,13 @@
 #include "core/train/loop/monitor.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/evaluate/exact.h"
+#include "core/evaluate/mean_field_bound.h"
+#include "core/evaluate/mixture_ais.h"
 #include "core/sample/clamping.h"
+#include "core/sample/clustering.h"
 #include "core/train/tuning.h"
 
 namespace rbm {
@@ -13,18 +17,33 @@ using namespace tuning;
 
 // Of one step of AIS both ways, in Gibbs steps of one chain.
 constexpr double kCostOfStep = 2 * kScoringChains * kCostOfAnnealing;
+// Rows find the modes next to them within a few steps.
+constexpr size_t kMostSettlingSteps = 30;
 constexpr size_t kMostCells = size_t{1} << 26;
 
 States SampleOf(const RowSet& rows, bool partial, size_t at_most, RandomKey key) {
-  return rows.DrawSample(rows.has_holes() || partial
-                             ? kScoredRowsWithHoles
-                             : std::min(at_most, kMostCells / std::max<size_t>(rows.cols(), 1)),
-                         key);
+  at_most = std::min(at_most, kMostCells / std::max<size_t>(rows.cols(), 1));
+  return rows.DrawSample(partial ? kScoredRowsWithHoles : at_most, key, kScoredRowsWithHoles);
 }
 
 double CostOf(const States& rows, bool partial) {
-  return rows.rows() * (partial || HasHoles(rows.view()) ? kCostOfAnnealing * kScoringStepsForHoles
-                                                         : kCostOfFreeEnergy);
+  const size_t annealed = partial ? rows.rows() : RowsWithHoles(rows.view()).size();
+  return annealed * kCostOfAnnealing * kScoringStepsForHoles + rows.rows() * kCostOfFreeEnergy;
+}
+
+double GapBetween(const std::array<AisRun, 2>& runs) {
+  return std::abs(Mean(runs[1].estimates).value - Mean(runs[0].estimates).value);
+}
+
+// What the heaviest modes near some states prove of log Z.
+double BoundFrom(const Rbm& rbm, RowsView states, const Execution& execution) {
+  constexpr size_t kWitnesses = 8;
+  const std::vector<double> energies = FreeEnergy(rbm, Side::kVisible, states, execution);
+  std::vector<size_t> places(states.rows());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, {}, [&](size_t r) { return energies[r]; });
+  places.resize(std::min(kWitnesses, places.size()));
+  return MeanFieldBound(rbm, PickRows(states, places).view(), execution).value;
 }
 
 }  // namespace
@@ -68,13 +87,51 @@ double Monitor::CostOfRows() const {
 double Monitor::MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
                                const Execution& execution) const {
   if (partial_energy_) return partial_energy_(rbm, rows.view(), filled, execution);
-  if (!HasHoles(rows.view()))
-    return Mean(FreeEnergy(rbm, Side::kVisible, rows.view(), execution)).value;
+  std::vector<double> energies = FreeEnergy(rbm, Side::kVisible, rows.view(), execution);
+  const std::vector<size_t> places = RowsWithHoles(rows.view());
+  if (places.empty()) return Mean(energies).value;
   const TemperedRbm path(rbm, base_);
-  ClampedChains chains(path, rows.view().floats(), {key_}, execution);
-  const double energy = -Mean(chains.Anneal(kScoringStepsForHoles)).value;
-  if (filled != nullptr) *filled = States(chains.visible());
-  return energy;
+  const States known = PickRows(rows.view(), places);
+  ClampedChains chains(path, known.view().floats(), {key_}, execution);
+  const std::vector<double> estimates = chains.Anneal(kScoringStepsForHoles);
+  if (filled != nullptr) *filled = rows;
+  for (size_t r = 0; r < places.size(); ++r) {
+    energies[places[r]] = -estimates[r];
+    if (filled != nullptr)
+      CopyRows(chains.visible().Slice(r, 1), filled->view().Slice(places[r], 1));
+  }
+  return Mean(energies).value;
+}
+
+// As in an evaluation, annealing starts from the base, and if its two directions disagree, from
+// every mode too.
+double Monitor::AnnealLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule,
+                                   CurvePoint& scored, const Execution& execution) const {
+  States settled = rbm.visible.MakeStates(train_sample().rows());
+  RunGibbs(rbm, train_sample(), std::min(kMostSettlingSteps, CeilDiv(steps, 20)), {key_},
+           settled.view(), {}, execution);
+  const States start = SpreadRows(settled.view(), kScoringChains);
+  const auto from_base = TwoWayAis({rbm, base_}, start.view(), steps, schedule, key_, execution);
+  double log_partition = CombineShortRuns(from_base, schedule, scored);
+  double reverse = log_partition - scored.mode_error;
+  const bool disagree = GapBetween(from_base) > kNotableModeError;
+  const Mixture clusters =
+      disagree ? FitMixture(rbm.visible, settled.view(), key_, execution) : Mixture();
+  if (!clusters.empty()) {
+    const auto [forward, backward] =
+        TwoWayAis(MixturePath(rbm, clusters), start.view(), steps / 2, {}, key_, execution);
+    if (GapBetween({forward, backward}) < GapBetween(from_base)) {
+      Schedule unused;
+      log_partition = CombineShortRuns({forward, backward}, unused, scored);
+      reverse = log_partition - scored.mode_error;
+    }
+    // Forward AIS can miss mass but hardly invent it.
+    log_partition = std::max({log_partition, LogMeanExp(forward.estimates).value,
+                              LogMeanExp(from_base[0].estimates).value});
+  }
+  log_partition = std::max(log_partition, BoundFrom(rbm, settled.view(), execution));
+  scored.mode_error = log_partition - reverse;
+  return log_partition;
 }
 
 // A point may spend what the updates since the last one have earned, so the share holds in a
@@ -90,10 +147,7 @@ CurvePoint Monitor::Score(const Rbm& rbm, size_t updates, Schedule& schedule,
   const double train_energy = MeanFreeEnergy(rbm, train_, &filled_, execution);
   const double log_partition =
       enumerate ? ExactLogPartition(rbm, execution)
-                : CombineShortRuns(TwoWayAis(TemperedRbm(rbm, base_),
-                                             SpreadRows(train_sample(), kScoringChains).view(),
-                                             steps, schedule, key_, execution),
-                                   schedule, scored);
+                : AnnealLogPartition(rbm, 2 * steps / 3, schedule, scored, execution);
   scored.train_log_likelihood = -train_energy - log_partition;
   if (valid_.rows() != 0) {
     scored.valid_log_likelihood = -MeanFreeEnergy(rbm, valid_, nullptr, execution) - log_partition;
@@ -158,14 +212,13 @@ std::vector<Diagnosis> DiagnoseRun(const TrainingSummary& summary) {
         {Diagnosis::Kind::kPoorMixing,
          fmt::format(
              "the chains do not mix: the model's modes have the wrong weights, at a cost of "
-             "{:.3g} nats; try the sampler pt or more Gibbs steps",
+             "{:.3g} nats; try more Gibbs steps or weight decay",
              summary.mode_error.value_or(last.mode_error))});
   } else if (Drifts(chosen, last)) {
     diagnoses.push_back(
         {Diagnosis::Kind::kPoorMixing,
          fmt::format("the chains do not mix: after epoch {:.4g} even the training likelihood fell "
-                     "by {:.3g} nats, so that checkpoint was kept; try the sampler pt or a lower "
-                     "learning rate",
+                     "by {:.3g} nats, so that checkpoint was kept; try a lower learning rate",
                      chosen.epochs, chosen.train_log_likelihood - last.train_log_likelihood)});
   }
   return diagnoses;

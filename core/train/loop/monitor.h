@@ -31,6 +31,9 @@ class Monitor {
 
  private:
   double CostOfRows() const;
+  // Also fills in how far the estimate can be trusted.
+  double AnnealLogPartition(const Rbm& rbm, size_t steps, Schedule& schedule, CurvePoint& scored,
+                            const Execution& execution) const;
   double MeanFreeEnergy(const Rbm& rbm, const States& rows, States* filled,
                         const Execution& execution) const;
 

@@ -113,6 +113,7 @@ void OnlineTrainer::Step(RowsView batch, const Execution& execution) {
   }
   LikelihoodGradient gradient(LayerWithMeans(rbm.visible, means));
   gradient.Compute(settings_, state_.steps, batch, {}, state_.rbm, state_.chains, execution);
+  factor = std::min<double>(factor, state_.chains.trajectory.rate_factor);
   ApplyGradients(settings_, state_.steps++, factor, std::array{state_.rbm.block()}, execution);
   for (size_t r = 0; r < batch.rows(); ++r) {
     CopyRows(gradient.last_batch().Slice(r, 1),
@@ -158,7 +159,7 @@ TrainingSummary OnlineTrainer::Summary() const {
   summary.options = AsOptions(settings_, state_.rbm.layers.hidden);
   summary.train_rows = state_.rows_seen + state_.pending.rows();
   summary.updates = state_.steps;
-  summary.swap_rates = state_.chains.ladders.SwapRates();
+  summary.swap_rates = state_.chains.SwapRates();
   return summary;
 }
 

@@ -63,7 +63,9 @@ class EarlyStopping {
     return accepted;
   }
 
+  // While even the training likelihood is down, the run is noisy, and recovers as its rate falls.
   bool HasSeenEnough(const CurvePoint& chosen, const CurvePoint& last) const {
+    if (last.train_log_likelihood < chosen.train_log_likelihood) return false;
     return rejected_in_a_row_ >=
            (Overfits(chosen, last) ? tuning::kPatienceWhenOverfitting : tuning::kPatience);
   }
@@ -125,7 +127,9 @@ void RunRecipe(const Recipe& recipe, const TrainingData& data, Objective& object
       if (data.processes.size() > 1) AverageGradients(data.processes, blocks, message);
       const double done = static_cast<double>(summary.updates) / recipe.updates;
       ApplyGradients(recipe.settings, summary.updates,
-                     std::lerp(1.0, recipe.last_rate_factor, done), blocks, execution);
+                     std::min<double>(std::lerp(1.0, recipe.last_rate_factor, done),
+                                      objective.chains.trajectory.rate_factor),
+                     blocks, execution);
       if (++summary.updates % kUpdatesBetweenChecks == 0) guard.Check(blocks, summary.updates);
       observer();
     }
@@ -144,7 +148,7 @@ void RunRecipe(const Recipe& recipe, const TrainingData& data, Objective& object
       run.result = std::move(result);
       summary.chosen = point;
     }
-    summary.swap_rates = objective.chains.ladders.SwapRates();
+    summary.swap_rates = objective.chains.SwapRates();
     const std::vector<Diagnosis> of_the_curve = DiagnoseRun(summary);
     summary.diagnoses.insert(summary.diagnoses.begin(), of_the_curve.begin(), of_the_curve.end());
     run.monitoring_seconds +=

@@ -23,27 +23,27 @@ class Search {
   Search(Stages& stages, const TrainingData& data, TrainingOptions options, const Rbm* start)
       : stages_(stages), data_(data), options_(std::move(options)), start_(start) {}
 
-  Rbm Finish(bool is_sampled) && {
+  SearchResult Finish(bool is_sampled) && {
     if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
-    const RunState& best = RunUntilMixed();
+    const RunState& best = RunWithEnoughDecay(Plan(options_), 1);
     TrainingSummary summary = best.summary;
     if (trials_.size() > 1) summary.trials = trials_;
-    Rbm rbm = RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden);
-    if (is_sampled && !options_.epochs) Balance(rbm, summary);
+    SearchResult found{RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden)};
+    if (is_sampled && !options_.epochs) found.clusters = Balance(found.rbm, summary);
     stages_.End(std::move(summary));
-    return rbm;
+    return found;
   }
 
  private:
   // Each process does this for itself, since any share of the rows has all their clusters.
-  void Balance(Rbm& rbm, TrainingSummary& summary) const {
+  Mixture Balance(Rbm& rbm, TrainingSummary& summary) const {
     const Execution& execution = stages_.execution();
     const RandomKey key(options_.seed);
     const States rows = RowsForClusters(data_, key, [&](MatrixView batch) {
       DrawHoles(rbm, data_.base_means, batch, kFillingSteps, key, execution);
     });
-    const Mixture clusters = FitMixture(rbm.visible, rows.view(), key, execution);
-    if (clusters.size() < 2) return;
+    Mixture clusters = FitMixture(rbm.visible, rows.view(), key, execution);
+    if (clusters.size() < 2) return clusters;
     const Recipe recipe = Plan(options_);
     summary.mode_error =
         BalanceModes(rbm, clusters, rows.view(),
@@ -55,10 +55,11 @@ class Search {
     for (const Diagnosis& diagnosis : DiagnoseRun(summary)) {
       if (diagnosis.kind == Diagnosis::Kind::kPoorMixing) summary.diagnoses.push_back(diagnosis);
     }
+    return clusters;
   }
 
   Recipe Plan(const TrainingOptions& options) const {
-    return ChooseRecipe(options, data_.train_rows, data_.train.layer(), data_.holes);
+    return ChooseRecipe(options, data_.train_rows, data_.train.layer(), data_.share_with_holes);
   }
 
   RunState& Run(const Recipe& recipe, double until) {
@@ -88,17 +89,18 @@ class Search {
   // to better samples rather than to updates that it would not reach.
   RunState& RunWithEnoughDecay(Recipe recipe, double until) {
     const double all_work = WorkOf(recipe, recipe.updates);
+    double work_left = 0;
     const auto run = [&] {
       RunState& ended = Run(recipe, until);
-      work_left_ = WorkOf(recipe, recipe.updates - ended.summary.updates) / all_work;
+      work_left = WorkOf(recipe, recipe.updates - ended.summary.updates) / all_work;
       return &ended;
     };
     RunState* best = run();
-    while (recipe.stops_early && !options_.weight_decay && work_left_ > kLeastWorkToRetry &&
+    while (recipe.stops_early && !options_.weight_decay && work_left > kLeastWorkToRetry &&
            Overfits(best->summary.chosen.value(), best->summary.curve.back())) {
       ChainSettings& chains = *recipe.settings.chains;
       recipe.settings.weight_decay *= kRetryDecayFactor;
-      const auto affordable = [&] { return work_left_ * all_work / WorkOf(recipe, 1); };
+      const auto affordable = [&] { return work_left * all_work / WorkOf(recipe, 1); };
       while (!options_.gibbs_steps && chains.gibbs_steps * chains.temperatures < kRetryGibbsSteps &&
              affordable() > kRetryUpdatesFactor * best->summary.chosen.value().updates)
         ++chains.gibbs_steps;
@@ -109,22 +111,6 @@ class Search {
       best = retry;
     }
     return *best;
-  }
-
-  // Well-separated clusters trap plain chains, and the run stops early. The work that it leaves
-  // goes to parallel tempering.
-  RunState& RunUntilMixed() {
-    RunState& plain = RunWithEnoughDecay(Plan(options_), 1);
-    if (options_.sampler || options_.epochs || options_.chains || options_.gibbs_steps ||
-        work_left_ < kLeastWorkToRetry ||
-        !Drifts(plain.summary.chosen.value(), plain.summary.curve.back()))
-      return plain;
-    TrainingOptions options = options_;
-    options.sampler = Sampler::kPt;
-    Recipe recipe = Plan(options);
-    recipe.updates = std::ceil(recipe.updates * work_left_);
-    RunState& tempered = RunWithEnoughDecay(recipe, 1);
-    return ScoreOf(tempered) > ScoreOf(plain) ? tempered : plain;
   }
 
   // Doubles the size, in shorter runs, until two doublings in a row have not paid.
@@ -155,14 +141,12 @@ class Search {
   const Rbm* start_;
   std::vector<RunState*> runs_;
   std::vector<Trial> trials_;
-  // The share of its work that RunWithEnoughDecay() last left unused.
-  double work_left_ = 0;
 };
 
 }  // namespace
 
-Rbm SearchForRbm(Stages& stages, const TrainingData& data, const TrainingOptions& options,
-                 const Rbm* start, bool is_sampled) {
+SearchResult SearchForRbm(Stages& stages, const TrainingData& data, const TrainingOptions& options,
+                          const Rbm* start, bool is_sampled) {
   return Search(stages, data, options, start).Finish(is_sampled);
 }
 

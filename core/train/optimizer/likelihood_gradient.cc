@@ -16,9 +16,9 @@ void LikelihoodGradient::Compute(const Settings& settings, size_t step, RowsView
   }
   if (HasHoles(batch)) {
     // The gradient of a row with holes is the mean of the gradients of its completions.
-    const States filled =
-        DrawHoles(path, rbm.state.input_means, batch.floats(), settings.chains->filling_steps,
-                  RandomKey(settings.seed).With(step), execution);
+    Matrix filled(batch.floats());
+    DrawHoles(path, rbm.state.input_means, filled.view(), settings.chains->filling_steps,
+              RandomKey(settings.seed).With(step), execution);
     CopyRows(filled.view(), visible_.view());
   } else {
     CopyRows(batch, visible_.view());

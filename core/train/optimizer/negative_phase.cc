@@ -1,5 +1,9 @@
 #include "core/train/optimizer/negative_phase.h"
 
+#include <cmath>
+
+#include "core/sample/mode_jumps.h"
+
 namespace rbm {
 namespace {
 
@@ -9,6 +13,19 @@ constexpr size_t kStepsBetweenAdaptations = 50;
 // more weights than this, they share each product instead and keep their part of it in the cache.
 constexpr size_t kSmallModelWeights = 128 << 10;
 constexpr size_t kChainsInBlock = 64;
+
+// More chains take turns.
+constexpr size_t kMostJumpingChains = 128;
+constexpr float kNewestShareOfJumps = 0.25F;
+
+// Offering jumps costs about two Gibbs steps. So it is done at every update only while a fifth of
+// the chains take them, and where hardly any do, as on pictures, once in 32 Gibbs steps.
+size_t UpdatesBetweenJumps(float jump_rate, size_t gibbs_steps) {
+  constexpr double kFullRate = 0.2;
+  constexpr size_t kMostGibbsSteps = 32;
+  return std::clamp<double>(kFullRate / (jump_rate + 1e-6), 1,
+                            CeilDiv(kMostGibbsSteps, gibbs_steps));
+}
 
 }  // namespace
 
@@ -33,6 +50,28 @@ void NegativePhase::Advance(const ChainSettings& settings, uint64_t seed, const 
     return;
   }
 
+  if (settings.sampler == Sampler::kPtt) {
+    if (step == 0) {
+      chains = SpreadRows(batch, samples.rows());
+      trajectory.Start(rbm, batch, samples.rows());
+    }
+    const RandomKey key = streams.key.With(step);
+    trajectory.Swap(rbm, chains.view(), settings.gibbs_steps, key.With(Purpose::kSwap), execution);
+    RunGibbs(rbm, chains.view(), settings.gibbs_steps, {key}, chains.view(), {}, execution);
+    CopyRows(chains.view(), samples);
+    Infer(rbm, Side::kHidden, samples, {.means = hidden}, execution);
+    return;
+  }
+
+  if (settings.sampler == Sampler::kPcd && step != 0 &&
+      step % UpdatesBetweenJumps(jump_rate, settings.gibbs_steps) == 0) {
+    const RandomKey key = streams.key.With(Purpose::kSwap).With(step);
+    const size_t count = std::min(kMostJumpingChains, chains.rows());
+    const StatesView offered = chains.view().Slice(key.bits() % (chains.rows() - count + 1), count);
+    const double rate = OfferJumps(rbm, batch.Slice(0, std::min(kMostJumpingChains, batch.rows())),
+                                   offered, key, execution);
+    jump_rate = std::lerp(jump_rate, static_cast<float>(rate), kNewestShareOfJumps);
+  }
   if (settings.sampler == Sampler::kCd || step == 0) {
     chains = rbm.hidden.MakeStates(samples.rows());
     Infer(rbm, Side::kHidden, SpreadRows(batch, samples.rows()).view(),

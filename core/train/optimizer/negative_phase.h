@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/sample/parallel_tempering.h"
+#include "core/sample/trajectory_tempering.h"
 #include "core/train/settings.h"
 
 namespace rbm {
@@ -13,9 +14,19 @@ struct NegativePhase {
                RowsView batch, size_t step, StatesView samples, MatrixView hidden,
                const Execution& execution);
 
+  // Of the ladders, hottest first, or of the trajectory. Empty without tempering.
+  std::vector<float> SwapRates() const {
+    return trajectory.reservoir.rows() != 0 ? std::vector{trajectory.swap_rate}
+                                            : ladders.SwapRates();
+  }
+
   // PCD keeps its chains as hidden states, which the pass for the means draws at no extra cost.
+  // Trajectory tempering keeps visible ones.
   States chains;
+  // The recent share of PCD's chains that have taken a jump when one was offered.
+  float jump_rate = 0;
   Ladders ladders;
+  Trajectory trajectory;
 };
 
 }  // namespace rbm

@@ -4,6 +4,7 @@
 
 #include "core/base/eigen.h"
 #include "core/kernels/weight_update.h"
+#include "core/train/optimizer/smoothing.h"
 #include "core/train/tuning.h"
 
 namespace rbm {
@@ -39,8 +40,36 @@ void UpdatePrecisions(const StepRule& rule, const ParameterBlock& block) {
   }
 }
 
-void UpdatePresentWeights(const WeightUpdate& update, const ParameterBlock& block,
+// Centres the gradient, as the kernel otherwise would, and smooths it at either end that has
+// levels.
+void CentreAndSmooth(const WeightUpdate& update, const ParameterBlock& block,
+                     const Execution& execution) {
+  Matrix& gradient = block.gradient.weights;
+  for (size_t r = 0; r < gradient.rows(); ++r) {
+    AsArray(gradient.row(r)) -= update.row_offset[r] * AsArray(update.column_gradient) +
+                                update.row_gradient[r] * AsArray(update.column_offset);
+  }
+  if (block.input_types != nullptr)
+    SmoothOverLevels(*block.input_types, block.state.input_means, gradient, execution);
+  if (!HasOrderedUnits(block.output)) return;
+  Matrix transposed = Transposed(gradient);
+  SmoothOverLevels(
+      block.output,
+      block.output_data_means.empty() ? block.state.output_means : block.output_data_means,
+      transposed, execution);
+  gradient = Transposed(transposed);
+}
+
+void UpdatePresentWeights(WeightUpdate update, const ParameterBlock& block,
                           const Execution& execution) {
+  std::vector<float> zeros;
+  if ((block.input_types != nullptr && HasOrderedUnits(*block.input_types)) ||
+      HasOrderedUnits(block.output)) {
+    CentreAndSmooth(update, block, execution);
+    zeros.resize(std::max(block.weights.rows(), block.weights.cols()));
+    update.row_gradient = std::span(zeros).first(block.weights.rows());
+    update.column_gradient = std::span(zeros).first(block.weights.cols());
+  }
   // Absent weights get the gradient that centring turns into zero.
   for (const auto& [top, rows, left, cols] : block.absent) {
     for (size_t r = top; r < top + rows; ++r) {

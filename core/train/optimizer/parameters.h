@@ -49,6 +49,10 @@ struct ParameterBlock {
   OptimizerState& state;
   // These weights stay zero.
   std::span<const WeightBlock> absent{};
+  // Of the inputs, also for a dense layer that takes the rows. Otherwise null.
+  const Layer* input_types = input;
+  // Those of the training rows, for a dense layer that gives the rows. Otherwise empty.
+  std::span<const float> output_data_means{};
 };
 
 // An Rbm or a Dense with all that the optimizer keeps for it. A plain value.

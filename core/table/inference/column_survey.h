@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "core/table/cells.h"
+#include "core/table/inference/date_survey.h"
 
 namespace rbm {
 
@@ -22,6 +24,14 @@ class ColumnSurvey {
   double low() const { return low_; }
   double high() const { return high_; }
   bool whole() const { return whole_; }
+  // Whether a number is spelled as 007 is.
+  bool has_leading_zeros() const { return has_leading_zeros_; }
+  // Whether there are different texts that are no numbers.
+  bool texts_vary() const { return texts_vary_; }
+  // For 0 and for 1, if it has either as a word. Otherwise empty.
+  std::vector<std::string> Words() const;
+  // Null unless it holds some dates.
+  const DateSurvey* dates() const { return zeros_ == 0 ? dates_.get() : nullptr; }
   double Mean() const;
   double Deviation() const;
   // Whether each number is one more than the last, or they are the rows' numbers in some order.
@@ -31,6 +41,9 @@ class ColumnSurvey {
   const std::string& first_text() const { return first_text_; }
 
  private:
+  void AddSpelling(const Cell& cell);
+  void AddDate(const Cell& cell);
+
   size_t nonzero_ = 0;
   size_t zeros_ = 0;
   size_t missing_ = 0;
@@ -46,6 +59,12 @@ class ColumnSurvey {
   bool consecutive_ = true;
   size_t first_text_row_ = 0;
   std::string first_text_;
+  bool texts_vary_ = false;
+  bool has_leading_zeros_ = false;
+  bool may_be_dates_ = true;
+  // Most columns need neither.
+  std::unique_ptr<std::array<std::string, 2>> words_;
+  std::unique_ptr<DateSurvey> dates_;
 };
 
 // Adds a block's cells to each column's survey.

@@ -1,16 +1,64 @@
-#include "core/table/column_survey.h"
+#include "core/table/inference/column_survey.h"
+
+#include "core/table/cell_text.h"
 
 namespace rbm {
 
+namespace {
+
+// No for Yes, FALSE for TRUE, and so on.
+std::string OppositeOf(const std::string& word) {
+  constexpr std::array<std::string_view, 4> kWords{"no", "yes", "false", "true"};
+  std::string opposite(
+      kWords.at((std::ranges::find(kWords, LowerCase(word)) - kWords.begin()) ^ 1));
+  for (size_t i = 0; i < opposite.size(); ++i) {
+    if (word[std::min<size_t>(i, 1)] < 'a') opposite[i] -= 'a' - 'A';
+  }
+  return opposite;
+}
+
+}  // namespace
+
 void ColumnSurvey::Add(const Cell& cell, size_t row) {
-  if (cell.number) {
-    if (*cell.number != 0) AddNonzero(*cell.number, row);
-  } else if (cell.missing()) {
+  constexpr size_t kLongestText = 100;
+  if (cell.missing()) {
     ++missing_;
+    return;
+  }
+  if (may_be_dates_ && cell.number != 0) AddDate(cell);
+  if (cell.number) {
+    if (!cell.text.empty()) AddSpelling(cell);
+    if (*cell.number != 0) AddNonzero(*cell.number, row);
   } else if (texts_++ == 0) {
     first_text_row_ = row;
-    first_text_ = cell.text.substr(0, 100);
+    first_text_ = cell.text.substr(0, kLongestText);
+  } else {
+    texts_vary_ = texts_vary_ || cell.text.substr(0, kLongestText) != first_text_;
   }
+}
+
+void ColumnSurvey::AddSpelling(const Cell& cell) {
+  const std::string_view text = cell.text;
+  has_leading_zeros_ |=
+      text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == text.npos;
+  if (!cell.is_word()) return;
+  if (!words_) words_ = std::make_unique<std::array<std::string, 2>>();
+  if (std::string& word = words_->at(cell.number == 0 ? 0 : 1); word.empty()) word = text;
+}
+
+void ColumnSurvey::AddDate(const Cell& cell) {
+  // A number can only be one such as 20240131.
+  may_be_dates_ = dates_ || !cell.number || (*cell.number > 1e7 && *cell.number < 1e8);
+  if (!may_be_dates_) return;
+  if (!dates_) dates_ = std::make_unique<DateSurvey>();
+  may_be_dates_ = dates_->Add(cell);
+  if (!may_be_dates_ && !dates_->found_any()) dates_.reset();
+}
+
+std::vector<std::string> ColumnSurvey::Words() const {
+  if (!words_) return {};
+  const auto& [no, yes] = *words_;
+  return {no.empty() ? OppositeOf(yes) : no, yes.empty() ? OppositeOf(no) : yes};
 }
 
 void ColumnSurvey::AddNonzero(double number, size_t row) {
