@@ -9,7 +9,7 @@ namespace rbm::cli {
 std::string WithRemedy(const Error& error) {
   // A word in braces stands for the error's metadata of that name.
   static const std::map<std::string, std::string> remedies{
-      {"COLUMN_TYPE", "--type COLUMN=categorical"},
+      {"COLUMN_TYPE", "--type COLUMN=numeric"},
       {"DATE_ORDER", "--day-first or --month-first"},
       {"DECIMAL_MARK", "--decimal , or --decimal ."},
       {"DELIMITER", "--delimiter"},

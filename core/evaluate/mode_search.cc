@@ -4,6 +4,7 @@
 #include "core/evaluate/mode_weights.h"
 #include "core/kernels/product.h"
 #include "core/sample/clustering.h"
+#include "core/sample/mode_jumps.h"
 #include "core/sample/tempered.h"
 
 namespace rbm {
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t kChains = 1024;
 constexpr size_t kBlockChains = 64;
 constexpr size_t kSettlingSteps = 100;
+constexpr double kJumpsToMix = 2;
 // In units of StepCost(): about a second for the search, and another for the weights.
 constexpr double kMostWork = 1e11;
 constexpr double kMostWeighingSteps = 1e6;
@@ -41,6 +43,26 @@ States SettledChains(const Rbm& rbm, const Layer& base, RandomKey key, const Exe
   return states;
 }
 
+// Chains that begin at random settle in modes by their breadth, even in those that weigh nothing.
+// So each is offered the places that the others have found. Returns how often a chain still jumped
+// in the later offers: if it is often, the chains stand in the model's own proportions.
+double JumpBetweenModes(const Rbm& rbm, States& states, RandomKey key, const Execution& execution) {
+  constexpr size_t kOffers = 32;
+  constexpr size_t kStepsAfterJumps = 10;
+  States hidden = rbm.hidden.MakeStates(kChains);
+  Infer(rbm, Side::kHidden, states.view(), {.states = hidden.view(), .key = key}, execution);
+  double jumps = 0;
+  for (size_t offer = 0; offer < kOffers; ++offer) {
+    const RowsView places = states.view().Slice(offer * kBlockChains % kChains, kBlockChains);
+    const double rate = OfferJumps(rbm, places, hidden.view(), key.With(offer), execution);
+    if (offer >= kOffers / 2) jumps += rate;
+  }
+  Infer(rbm, Side::kVisible, hidden.view(), {.states = states.view(), .key = key.With(kOffers)},
+        execution);
+  RunGibbs(rbm, states.view(), kStepsAfterJumps, {key}, states.view(), {}, execution);
+  return jumps;
+}
+
 // The shares whose blend of the clusters' means is nearest to `means`, by exponentiated gradient.
 // It starts from the shares as they are, which settles those that the means leave open.
 void FitShares(std::span<const float> means, Mixture& mixture) {
@@ -64,12 +86,15 @@ Mixture SearchForModes(const Rbm& rbm, std::span<const float> means, const Execu
   const double affordable_steps = kMostWork / StepCost(rbm);
   if (affordable_steps < kChains * kSettlingSteps) return {};
   const RandomKey key = RandomKey(0).With(Purpose::kClusters);
-  const States states = SettledChains(rbm, BaseLayer(rbm, means), key, execution);
+  States states = SettledChains(rbm, BaseLayer(rbm, means), key, execution);
+  const double jumps =
+      means.empty() ? JumpBetweenModes(rbm, states, key.With(Purpose::kSwap), execution) : 0;
   Mixture mixture = FitMixture(rbm.visible, states.view(), key, execution);
   if (!means.empty()) {
     FitShares(means, mixture);
     return mixture;
   }
+  if (jumps >= kJumpsToMix) return mixture;
   const ModeWeights found =
       EstimateModeWeights({rbm, mixture}, states.view(),
                           std::min(affordable_steps, kMostWeighingSteps), key, execution);

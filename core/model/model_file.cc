@@ -59,8 +59,8 @@ UnitType HiddenTypeNamed(const std::string& name) {
 // The model has no machine yet, which takes the means.
 Model ReadColumns(const std::string& text, std::vector<float>& base_means) try {
   const json described = json::parse(text);
-  described.at("base_means").get_to(base_means);
   Model model{{}, ColumnsFromJson(described), described.at("energy_quantiles")};
+  described.at("base_means").get_to(base_means);
   if (described.contains("usual_misfit"))
     model.usual_misfit = described.at("usual_misfit").get<float>();
   return model;

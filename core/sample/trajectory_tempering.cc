@@ -56,7 +56,7 @@ void Trajectory::Swap(const Rbm& rbm, StatesView chains, size_t gibbs_steps, Ran
     const double chance = std::exp(std::min(0.0, offered_gains[r] - own_gains[r]));
     accepted += chance / count;
     if (key.With(r).Uniform() >= chance) continue;
-    CopyRows(chains.Slice(r, 1), reservoir.view().Slice(places[r], 1));
+    // The chain's own state is dropped. In the reservoir it would skew the shares of the modes.
     CopyRows(offered.view().Slice(r, 1), chains.Slice(r, 1));
   }
   constexpr float kNewestShare = 0.05F;

@@ -156,8 +156,13 @@ Recipe ChooseJointRecipe(TrainingOptions options, size_t rows, const Layer& visi
     options.gibbs_steps = defaults.gibbs_steps;
   if (!options.epochs) options.effort = options.effort.value_or(1) * defaults.effort;
   Recipe recipe = ChooseRecipe(options, rows, visible, defaults.infers ? 1 : 0);
-  if (!options.learning_rate) recipe.settings.learning_rate *= kJointRateFactor;
-  recipe.settings.warm_up = WarmUpOf(recipe.updates);
+  Settings& settings = recipe.settings;
+  if (!options.learning_rate) {
+    if (settings.optimizer != Optimizer::kSgd)
+      settings.learning_rate = std::min(settings.learning_rate, kRate);
+    settings.learning_rate *= kJointRateFactor;
+  }
+  settings.warm_up = WarmUpOf(recipe.updates);
   return recipe;
 }
 

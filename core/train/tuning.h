@@ -137,10 +137,10 @@ inline constexpr double kScoringShare = 0.06;
 inline constexpr double kLeastScoringWork = 4e9;
 inline constexpr size_t kMostCurvePoints = 14;
 // Small data overfits within a run's first hundredth, so point i of n stands at (i / n)^2.3 of the
-// run, and the first within five epochs or 60 updates.
+// run, and the first within five epochs or 20 updates.
 inline constexpr double kCurveSpacing = 2.3;
 inline constexpr size_t kEpochsToFirstPoint = 5;
-inline constexpr size_t kUpdatesToFirstPoint = 60;
+inline constexpr size_t kUpdatesToFirstPoint = 20;
 // AIS: below 400 steps its error hides the differences between points, so there are fewer points.
 inline constexpr size_t kScoringChains = 48;
 inline constexpr size_t kFewestScoringSteps = 50;

@@ -13,9 +13,7 @@ namespace rbm::test {
 namespace {
 
 Columns MixedColumns() {
-  return {.list = {{"a"}, {"b", ColumnType::kCategorical, {"x", "y", "z"}}, {"c"}, {"d"}},
-          .blocks = {{4, 2, true}},
-          .slip_chance = 0.01F};
+  return {{{"a"}, {"b", ColumnType::kCategorical, {"x", "y", "z"}}, {"c"}}};
 }
 
 struct Shape {
@@ -61,11 +59,27 @@ TEST_P(Kinds, LogZIsExactAndAisCoversIt) {
   EXPECT_GE(estimate.high, truth.log_partition());
 }
 
+TEST_P(Kinds, ABlockMayBeEmptyAndPartlyKnown) {
+  const Layer layer = LayerOf({.blocks = {{1, 3, true}}, .slip_chance = 0.01F}, 4);
+  const Model blocked = RandomModel(GetParam().kind, layer, GetParam().hidden, 0.7);
+  const Enumeration exact(blocked);
+  States states = layer.MakeStates(6000);
+  SamplerOf(blocked, 30, 0, RandomKey(1))->Sample(0, {}, states.view(), {});
+  EXPECT_LT(exact.LargestMisfit(states.view()), 0.025);
+
+  const Matrix row = MatrixOf({{1, NAN, 0, NAN}});
+  const Density& own = *blocked.machine->density();
+  const double found =
+      -Mean(own.FreeEnergies(SpreadRows(row.view(), 200).view(), RandomKey(1), 0, {})).value -
+      exact.log_partition();
+  EXPECT_LT(found, exact.LogProbability(row.row(0)) + 0.05);
+  EXPECT_GT(found, exact.LogProbability(row.row(0)) - (own.gives_bounds() ? 0.8 : 1e-4));
+}
+
 TEST_P(Kinds, LikelihoodsAreExactOrCloseLowerBounds) {
   Matrix rows = truth.visible_states();
   // Some have holes.
   rows(0, 0) = rows(1, 4) = NAN;
-  std::ranges::copy(std::array{NAN, 0.0F, NAN}, &rows(3, 1));
   std::ranges::fill(rows.row(2).subspan(1, 3), NAN);
   const double noise = density.gives_bounds() && GetParam().kind != "dbm" ? 0.05 : 1e-4;
   double mean_gap = 0;

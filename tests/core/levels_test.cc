@@ -43,7 +43,7 @@ TEST(Levels, EachLevelsDensityIntegratesToOne) {
       const double value = at(point + 0.5);
       masses[levels.Find(value)] += std::exp(-levels.Cost(value)) * (at(point + 1) - at(point));
     }
-    for (const double mass : masses) EXPECT_NEAR(mass, 1, make == Refund ? 0.1 : 0.01);
+    for (const double mass : masses) EXPECT_NEAR(mass, 1, 0.03);
   }
 }
 

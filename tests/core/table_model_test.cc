@@ -49,7 +49,7 @@ TEST(TableModel, PredictsAndSamples) {
   const Cells samples = model.Sample(100);
   size_t fitting = 0;
   for (size_t r = 0; r < 100; ++r)
-    fitting += (LabelAt(samples, r, 0) == "dog") == (LabelAt(samples, r, 1) == "1") ? 1 : 0;
+    fitting += (LabelAt(samples, r, 0) == "dog") == (LabelAt(samples, r, 1) == "yes") ? 1 : 0;
   EXPECT_GT(fitting, 90U);
 }
 

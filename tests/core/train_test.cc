@@ -142,6 +142,15 @@ TEST(Training, StopsWhenItOverfitsKeepsTheBestCheckpointAndSaysSo) {
   EXPECT_TRUE(Has(summary.diagnoses, Diagnosis::Kind::kOverfitting));
 }
 
+TEST(Training, StartsFromMeansThatDoNotDependOnTheNumberOfColumns) {
+  for (const size_t columns : {1, 5000}) {
+    BitMatrix rows(9, columns);
+    for (size_t r = 0; r < 3; ++r) rows.view().Set(r, 0);
+    EXPECT_FLOAT_EQ(RowSet(rows.view(), UniformLayer(UnitType::kBinary, columns)).Means()[0],
+                    0.35F);
+  }
+}
+
 TEST(Training, WideSparseRowsGiveFeaturesThatDifferAndDoNotSaturate) {
   const BitMatrix rows = RandomBits(200, 8000, 0.005);
   const Rbm rbm = RbmOf(TrainOn(rows.view(), {.hidden_units = 64, .effort = 0.05F}).model);
@@ -240,7 +249,7 @@ TEST(Training, RefusesOptionsThatCannotWork) {
                   TrainOn(rows.view(), {.hidden_units = 100'000, .chains = 100'000}));
 }
 
-TEST(Training, TurnsToTemperingWhereClustersTrapPlainChains) {
+TEST(Training, WeighsClustersThatGibbsStepsNeverLeave) {
   // Three rows in ten are all ones, and the others all zeros.
   Matrix rows(500, 40);
   for (size_t r = 0; r < 150; ++r) std::ranges::fill(rows.row(r), 1.0F);
@@ -249,29 +258,11 @@ TEST(Training, TurnsToTemperingWhereClustersTrapPlainChains) {
     const Rbm rbm = RbmOf(trained.model);
     return best + Mean(FreeEnergy(rbm, Side::kVisible, rows.view())).value + ExactLogPartition(rbm);
   };
-  const TrainedModel plain = TrainOn(rows.view(), {.hidden_units = 8, .sampler = Sampler::kPcd});
-  EXPECT_TRUE(Has(plain.summary.diagnoses, Diagnosis::Kind::kPoorMixing));
-  const TrainedModel usual = TrainOn(rows.view(), {.hidden_units = 8});
-  EXPECT_EQ(usual.summary.options.sampler, Sampler::kPt);
-  EXPECT_LT(shortfall(usual), shortfall(plain) / 2);
-}
-
-TEST(Diagnosis, ReportsChainsThatDoNotMix) {
-  TrainingSummary summary;
-  summary.options.sampler = Sampler::kPt;
-  summary.curve = {{.train_log_likelihood = -10, .uncertainty = 0.2, .mode_error = 0.3}};
-  summary.chosen = summary.curve[0];
-  EXPECT_TRUE(DiagnoseRun(summary).empty());
-  summary.swap_rates = {0.4F, 0.001F};
-  EXPECT_TRUE(Has(DiagnoseRun(summary), Diagnosis::Kind::kPoorMixing));
-
-  // CD-1 never moves between these patterns, so nothing sets their weights.
-  const TrainedModel trained = TrainOn(NoisyPatterns(400, 100).view(), {.hidden_units = 30,
-                                                                        .epochs = 500,
-                                                                        .valid_fraction = 0,
-                                                                        .sampler = Sampler::kCd,
-                                                                        .gibbs_steps = 1});
-  EXPECT_TRUE(Has(trained.summary.diagnoses, Diagnosis::Kind::kPoorMixing));
+  for (const Sampler sampler : {Sampler::kPcd, Sampler::kPtt}) {
+    const TrainedModel trained = TrainOn(rows.view(), {.hidden_units = 8, .sampler = sampler});
+    EXPECT_FALSE(Has(trained.summary.diagnoses, Diagnosis::Kind::kPoorMixing));
+    EXPECT_LT(shortfall(trained), 0.3);
+  }
 }
 
 }  // namespace

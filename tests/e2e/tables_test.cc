@@ -37,7 +37,7 @@ class Tables : public Service {
 
 TEST_F(Tables, ASpreadsheetJustWorksAndComesBackInItsOwnTerms) {
   const nlohmann::json columns = TrainCustomers()["columns"]["list"];
-  for (size_t c = 0; const char* type : {"id", "gaussian", "categorical", "binary"})
+  for (size_t c = 0; const char* type : {"id", "numeric", "categorical", "binary"})
     EXPECT_EQ(columns[c++]["type"], type);
   Restart();
 
@@ -64,7 +64,7 @@ TEST_F(Tables, ImputingFillsTheHolesAndLeavesTheRestAsItWas) {
   const std::string rows = "note,city,age,member\n-x,Oslo,,FALSE\n0012,,59.1234567891,\n";
   const TextTable filled = Run({"impute", "m"}, rows);
   EXPECT_NEAR(std::stod(filled[1][2]), 30, 3);
-  EXPECT_GT(std::stod(filled[2][3]), 0.9);
+  EXPECT_EQ(filled[2][3], "yes");
   EXPECT_CONTAINS(folder.Read("out.csv"), "note,city,age,member\n'-x,Oslo,");
   EXPECT_CONTAINS(folder.Read("out.csv"), ",FALSE\n0012,'=Rome,59.1234567891,");
 
@@ -94,8 +94,8 @@ TEST_F(Tables, CellsThatAreOnlyCarriedAlongKeepTheirSpelling) {
 TEST_F(Tables, AMarkerForMissingCellsStaysWithTheVersion) {
   Rbm({"train", "m", WriteTable(folder.Path("rows.npy"), MatrixOf({{10}, {-999}, {14}})),
        "--missing", "-999", "--epochs", "1"});
-  EXPECT_EQ(Export("m").columns.list[0].mean, 12);
-  EXPECT_NEAR(std::stod(Run({"impute", "m"}, "-999.0\n")[0][0]), 12, 1);
+  EXPECT_EQ(Export("m").columns.list[0].levels.Mean(), 12);
+  EXPECT_NEAR(std::stod(Run({"impute", "m", "--expectations"}, "-999.0\n")[0][0]), 12, 1);
 }
 
 TEST_F(Tables, AnomaliesAreRankedAndNameTheirCause) {
@@ -129,9 +129,9 @@ TEST_F(Tables, AFaultInALaterFileIsNamedByItsLineAndColumn) {
             Run({"features", "m"}, "age,city,member\n30,Oslo,no\n31,,no\n"));
   EXPECT_CONTAINS(RbmError({"evaluate", "m", folder.Write("few.csv", "age,city\n30,Oslo\n")}),
                   "few.csv: the rows lack the model's column \"member\"");
-  EXPECT_CONTAINS(
-      RbmError({"train", "m", folder.Path("customers.csv"), "--hidden-type", "rectified"}),
-      "no proper distribution");
+  EXPECT_CONTAINS(RbmError({"train", "m", folder.Path("customers.csv"), "--hidden-type",
+                            "rectified", "--type", "age=gaussian"}),
+                  "no proper distribution");
 }
 
 TEST_F(Tables, OnlineUpdatesOfAMixedModelSurviveACrash) {

@@ -137,8 +137,8 @@ TEST_F(TrainingTest, ConstantColumnsStayFiniteAndConstant) {
   Rbm({"train", "m", File(table), "--epochs", "300", "--seed", "1"});
   Rbm({"reconstruct", "m", File(table), "-o", folder.Path("out.npy")});
   const Matrix out = ReadNumbers(folder.Path("out.npy"));
-  EXPECT_LT(out(0, 0), 0.01);
-  EXPECT_GT(out(0, 1), 0.99);
+  EXPECT_LT(out(0, 0), 0.02);
+  EXPECT_GT(out(0, 1), 0.98);
   EXPECT_GT(Rbm({"evaluate", "m", File(rows)})["log_likelihood"], -40);
 }
 

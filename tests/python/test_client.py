@@ -39,7 +39,7 @@ def test_rows_travel_in_their_smallest_form():
     assert Rows(np.full((2, 2), 7, np.uint8)).message().encoding == messages.ENCODING_UINT8
     assert list(Rows(np.array([[2**53 + 1, 0]])).message().cells) == [str(2**53 + 1), "0"]
     for bad in (np.zeros((0, 3)), np.zeros((2, 2), complex)):
-        with pytest.raises(ValueError, match="real numbers or text"):
+        with pytest.raises(ValueError, match="real numbers, dates or text"):
             Rows(bad)
 
 
@@ -223,10 +223,8 @@ def test_a_frames_types_and_digits_survive(client):
     )
     client.train("m", frame, epochs=1)
     code, _, time_column = client.get_model("m").columns.list
-    assert (list(code.categories), time_column.deviation) == (
-        ["1", "2", "3"],
-        pytest.approx(14, abs=2),
-    )
+    assert list(code.categories) == ["1", "2", "3"]
+    assert time_column.levels[0].low == pytest.approx(frame.time.min(), abs=1e-5)
     holes = frame.mask(np.eye(60, 3, dtype=bool))
     filled = client.impute("m", holes)
     assert filled.notna().all(axis=None)

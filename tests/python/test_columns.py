@@ -116,7 +116,7 @@ def test_every_kind_keeps_a_frames_types(client, kind):
 
 
 def test_a_model_learns_dates_and_amounts_and_flags_what_is_odd(client):
-    client.train("m", orders(1500), effort=0.03, hidden_units=32, seed=1)
+    client.train("m", orders(1500), effort=0.5, hidden_units=32, seed=1)
     samples = client.sample("m", 500, steps=200, seed=1)
     assert ((samples["when"].dt.weekday >= 5) == samples.member).mean() > 0.9
     assert np.corrcoef(samples["items"], samples.price)[0, 1] > 0.9

@@ -106,7 +106,7 @@ def test_inferring_columns_stays_within_the_memory(serve, tmp_path, write):
 
 def test_categories_with_much_text_are_all_found(server, client, tmp_path):
     words = [f"{'x' * 50_000}{number}" for number in range(100)]
-    (tmp_path / "in.csv").write_text("word,bit\n" + "".join(f"{word},1\n" for word in words * 3))
+    (tmp_path / "in.csv").write_text("word,bit\n" + "".join(f"{word},1\n" for word in words * 5))
     assert server.rbm("train", "m", tmp_path / "in.csv", "--epochs", "1").returncode == 0
     assert list(client.get_model("m").columns.list[0].categories) == sorted(words)
 

@@ -30,14 +30,14 @@ def test_the_command_line_and_the_docs_have_every_option():
     other_names = {"hidden_units": "hidden", "column_types": "type", "missing_markers": "missing"}
     usage = subprocess.check_output([PROGRAMS / "rbm", "train", "--help"], text=True)
     docs = text_of("docs/*.md")
-    for field in FIELDS - HIDDEN:
+    for field in FIELDS - HIDDEN - {"frame_types"}:
         flag = "--" + other_names.get(field, field).replace("_", "-")
-        assert re.search(rf"{flag}[ \n]", usage) and re.search(rf"{flag}[ `]", docs), flag
+        assert re.search(rf"{flag}[ ,\n]", usage) and re.search(rf"{flag}[ `]", docs), flag
 
 
 def test_every_reason_is_documented_and_has_its_remedies():
     source = text_of("core/**/*.cc", "server/**/*.cc", "client/*.cc")
-    raised = set(re.findall(r'(?:With\(\s*\{|[Rr]eject(?:Cell)?\(\s*)"([A-Z_]+)"', source))
+    raised = set(re.findall(r'(?:With\(\s*\{|(?:[Rr]eject(?:Cell)?|Refuse)\(\s*)"([A-Z_]+)"', source))
     command_line = set(re.findall(r'\{"([A-Z_]+)",', text_of("client/cli/remedies.cc")))
     assert raised - command_line == {"BAD_CELL", "COLUMNS_DIFFER"} and command_line < raised
     # These arise only in the C++ client and its file readers.

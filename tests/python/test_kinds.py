@@ -56,7 +56,7 @@ def test_a_table_with_holes_goes_through_every_operation(kind, server, client, t
     client.import_model("copy", client.export_model("m"))
     np.testing.assert_array_equal(client.features("copy", holed), client.features("m", holed))
     assert succeeded(server.rbm("report", "m", "-o", tmp_path / "m.html"))
-    assert (tmp_path / "m.html").read_text().count("<svg") == (
+    assert (tmp_path / "m.html").read_text().count("Log-likelihood by epoch") == (
         1 if kind == "bm" else len(sizes) + (kind != "dbn")
     )
     assert client.train("m", frame, mode="continue", **QUICK).version == 2
@@ -72,7 +72,7 @@ def test_a_table_with_holes_goes_through_every_operation(kind, server, client, t
         ({"kind": "dbm", "hidden_units": [4, 0]}, "a layer has 1 to"),
         ({"kind": "dbn", "hidden_units": [2] * 9}, "at most 8"),
         ({"kind": "dbn", "hidden_units": [100_000, 100_000]}, "limit"),
-        ({"kind": "bm"}, "binary and categorical columns only"),
+        ({"kind": "bm", "column_types": {"age": "gaussian"}}, "no Gaussian columns"),
         ({"kind": "autoencoder", "label_column": "city"}, "takes no labels"),
         ({"labels": [1, 2]}, "2 labels for 300"),
         ({"labels": ["a"] * 300}, "two different"),

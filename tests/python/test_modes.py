@@ -55,7 +55,7 @@ def test_a_segment_keeps_its_share_and_its_charge(client):
     }
     charge = np.where(offline, random.normal(21, 2, 1500), random.normal(75, 15, 1500))
     rows = pd.DataFrame({**extras, "charge": charge})
-    client.train("m", rows, effort=0.05, hidden_units=32, seed=1)
+    client.train("m", rows, effort=0.5, hidden_units=32, seed=1)
     samples = client.sample("m", 2000, steps=200, seed=1)
     assert abs((samples.extra0 == "none").mean() - offline.mean()) < 0.03
     asked = pd.DataFrame({**dict.fromkeys(rows, [None] * 2), "extra0": ["none", "a"]})

@@ -10,10 +10,9 @@ Layer Bm::Units() const {
 
 void CheckBmShape(const Layer& visible, size_t hidden_units) {
   if (!visible.discrete()) {
-    RejectWith(
-        {"COLUMN_TYPE"},
-        "a bm takes binary and categorical columns only: coupled Gaussian units have no proper "
-        "distribution once the couplings are large; make such columns categorical, or use a dbm");
+    RejectWith({"COLUMN_TYPE"},
+               "a bm takes no Gaussian columns: coupled Gaussian units have no proper distribution "
+               "once the couplings are large; make such columns numeric, or use a dbm");
   }
   if (visible.size() == 0 || visible.size() + hidden_units > kMaxBmUnits) {
     Reject("a bm has 1 to {} units in all, not {} visible and {} hidden; use an rbm or a dbm",

@@ -196,8 +196,15 @@ class Bms : public Kind {
   // Single sites are slower than their cost says, so there are few sweeps and half the work.
   static Recipe RecipeFor(const TrainingOptions& options, size_t rows, const Layer& units,
                           bool infers) {
-    return ChooseJointRecipe(options, rows, units, units.size(),
-                             {.gibbs_steps = 2, .effort = 0.5F, .infers = infers});
+    Recipe recipe = ChooseJointRecipe(options, rows, units, units.size(),
+                                      {.gibbs_steps = 2, .effort = 0.5F, .infers = infers});
+    // Few rows make sharp modes, and these chains have no jumps. At a rate near zero they would
+    // stop moving between the modes, whose weights then drift apart.
+    constexpr double kRowsOfLastRate = 1500;
+    constexpr double kHighestLastRate = 0.3;
+    if (recipe.settings.optimizer != Optimizer::kSgd)
+      recipe.last_rate_factor = std::min(kHighestLastRate, kRowsOfLastRate / rows);
+    return recipe;
   }
 };
 

@@ -16,6 +16,8 @@ constexpr size_t kMostInferredCategories = 1000;
 constexpr size_t kFewestCellsAmongRare = 10;
 // Enough to count every common value to within a quarter.
 constexpr size_t kCountedValues = 4 * kMostInferredCategories;
+// A table of thousands of columns counts fewer in each.
+constexpr size_t kCountedInAll = size_t{1} << 21;
 constexpr size_t kFirstTextRoom = size_t{4} << 20;
 
 }  // namespace
@@ -26,7 +28,9 @@ CategoryFinder::CategoryFinder(const InferenceInput& input, std::vector<Candidat
   const auto of_all = std::make_shared<DistinctValues>(kMaxCategories);
   for (size_t c = 0; c < candidates.size(); ++c) {
     if (candidates[c].column.type != ColumnType::kCategorical) continue;
-    const size_t limit = candidates[c].asked ? kMaxCategories : kCountedValues;
+    const size_t limit = candidates[c].asked ? kMaxCategories
+                                             : std::clamp(kCountedInAll / candidates.size(),
+                                                          kMostInferredCategories, kCountedValues);
     tallies_.push_back({c, shared ? of_all : std::make_shared<DistinctValues>(limit)});
   }
 }

@@ -5,10 +5,9 @@ namespace {
 
 // Only some dates show that a column leaves out zeros or spells out months, or have a time.
 void KeepFullest(ParsedDate& kept, const ParsedDate& other) {
-  const auto marks = [](const std::string& format) {
-    return std::ranges::count(format, '-') + std::ranges::count(format, 'B');
-  };
-  if (marks(other.day_format) > marks(kept.day_format)) kept.day_format = other.day_format;
+  const bool spells_months = (kept.day_format + other.day_format).find("%B") != std::string::npos;
+  if (other.day_format.find("%-") != std::string::npos) kept.day_format = other.day_format;
+  if (spells_months) std::ranges::replace(kept.day_format, 'b', 'B');
   if (other.rest_format.size() <= kept.rest_format.size()) return;
   kept.rest_format = other.rest_format;
   kept.utc_offset = other.utc_offset;

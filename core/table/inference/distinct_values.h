@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -37,16 +38,17 @@ class DistinctValues {
 
  private:
   struct Value {
-    size_t cells = 0;
-    size_t bytes = 0;
-    std::string text{};
+    uint64_t hash;
+    uint32_t cells;
+    uint32_t bytes;
   };
 
   size_t limit_;
   size_t count_ = 0;
-  size_t most_held_ = 0;
   bool repeats_ = false;
-  std::unordered_map<size_t, Value> values_;
+  // By rising hash.
+  std::vector<Value> values_;
+  std::unordered_map<uint64_t, std::string> texts_;
 };
 
 }  // namespace rbm

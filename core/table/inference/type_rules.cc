@@ -73,7 +73,7 @@ struct Rules {
       if (NamedAsId(name)) return candidate.asked ? kId : kCategorical;
     }
     if (candidate.asked) return *candidate.asked;
-    if (seen.has_leading_zeros()) return kCategorical;
+    if (seen.has_leading_zeros() && !(in_scale && scale != 1)) return kCategorical;
     return in_scale && (seen.whole() || fractions_are_chances) ? kBinary : kNumeric;
   }
 

@@ -121,12 +121,13 @@ std::vector<float> MeanCounter::Means(const Layer& layer) const {
   constexpr double kClosest = 1e-6;  // A float cannot come much closer to 1.
   std::vector<float> means(sums.size());
   for (const Group& group : layer.AllGroups()) {
+    // Half a row is added to each value that a variable can take.
+    const double added = 0.5 * (group.one_hot() ? group.levels() : 2);
     for (size_t u = group.first; u < group.first + group.size; ++u) {
       const auto known = static_cast<double>(rows - holes[u]);
       means[u] = static_cast<float>(
-          group.discrete()
-              ? std::clamp((sums[u] + 0.5) / (known + 0.5 * group.levels()), kClosest, 1 - kClosest)
-              : sums[u] / (known + 1));
+          group.discrete() ? std::clamp((sums[u] + 0.5) / (known + added), kClosest, 1 - kClosest)
+                           : sums[u] / (known + 1));
     }
     // Units with different holes are counted over different rows.
     auto own = AsArray(std::span(means).subspan(group.first, group.size));
