@@ -81,7 +81,10 @@ def imputation():
     results = []
     for name in ("diamonds", "hotel", "taxis", "penguins", "wine", "breast cancer"):
         rows = load(name, 3000)
-        holed, cut = rows.mask(np.random.default_rng(SEED).random(rows.shape) < 0.2), len(rows) * 7 // 10
+        holed, cut = (
+            rows.mask(np.random.default_rng(SEED).random(rows.shape) < 0.2),
+            len(rows) * 7 // 10,
+        )
         test, truth = (part[cut:].reset_index(drop=True) for part in (holed, rows))
         train(written("train", holed[:cut]), "")
         fills = [output("impute", written("test", test), "--expectations")]

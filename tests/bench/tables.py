@@ -96,7 +96,10 @@ def scaling():
         print(f"| {size:.2f} GB | {copies * len(block)} | {train} | {features} |")
 
 
-PARTS = {part.__name__: part for part in (synthetic, imputation, anomalies, labels, proteins, mushrooms, scaling)}
+PARTS = {
+    part.__name__: part
+    for part in (synthetic, imputation, anomalies, labels, proteins, mushrooms, scaling)
+}
 for chosen in sys.argv[4:] or PARTS:
     PARTS[chosen]()
     sys.stdout.flush()

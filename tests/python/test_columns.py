@@ -1,5 +1,7 @@
 """Counts, amounts, dates, codes and one-hot blocks, as users meet them."""
 
+import shutil
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -40,7 +42,7 @@ def orders(count, seed=0):
     """Weekend orders are large, and paid by members."""
     random = np.random.default_rng(seed)
     when = pd.Timestamp("2021-01-01") + pd.to_timedelta(random.integers(0, 900 * 24, count), "h")
-    weekend = when.weekday >= 5
+    weekend = when.day_of_week >= 5
     items = random.poisson(np.where(weekend, 8, 1))
     shop = np.where(random.random(count) < 0.9, random.choice(["north", "south"], count), "")
     return pd.DataFrame(
@@ -92,7 +94,9 @@ def test_a_date_that_has_two_readings_names_the_option(server, tmp_path):
     (tmp_path / "d.csv").write_text("day,x\n03/04/2024,5\n05/06/2024,9\n")
     refused = server.rbm("train", "m", tmp_path / "d.csv", "--epochs", 1)
     assert "--day-first or --month-first" in refused.stdout + refused.stderr
-    assert server.rbm("train", "m", tmp_path / "d.csv", "--epochs", 1, "--day-first").returncode == 0
+    assert (
+        server.rbm("train", "m", tmp_path / "d.csv", "--epochs", 1, "--day-first").returncode == 0
+    )
 
 
 @pytest.mark.parametrize("kind", ["rbm", "dbn", "dbm", "bm", "autoencoder"])
@@ -118,7 +122,7 @@ def test_every_kind_keeps_a_frames_types(client, kind):
 def test_a_model_learns_dates_and_amounts_and_flags_what_is_odd(client):
     client.train("m", orders(1500), effort=0.5, hidden_units=32, seed=1)
     samples = client.sample("m", 500, steps=200, seed=1)
-    assert ((samples["when"].dt.weekday >= 5) == samples.member).mean() > 0.9
+    assert ((samples["when"].dt.day_of_week >= 5) == samples.member).mean() > 0.9
     assert np.corrcoef(samples["items"], samples.price)[0, 1] > 0.9
 
     later = orders(100, seed=1)
@@ -145,7 +149,9 @@ def test_a_columns_density_integrates_to_one(client):
     random = np.random.default_rng(0)
     client.train("m", pd.DataFrame({"x": random.gamma(2, 3, 400).round(2)}), **QUICK)
     grid = pd.DataFrame({"x": np.arange(-10_000, 20_000) / 100})
-    assert np.exp(client.score("m", grid, normalized=True)).sum() / 100 == pytest.approx(1, abs=0.01)
+    assert np.exp(client.score("m", grid, normalized=True)).sum() / 100 == pytest.approx(
+        1, abs=0.01
+    )
 
 
 def test_onnx_gives_the_features_of_levels_dates_and_pools(client, server, tmp_path):
@@ -217,3 +223,21 @@ def test_the_report_sets_samples_beside_the_rows(client, server, tmp_path):
         page = (tmp_path / "r.html").read_text()
         assert "principal components" in page and "cluster 1: " in page
         assert page.count("<figure>") == 6 and "<b>" not in page and "nan" not in page.split()
+
+
+def test_stored_columns_and_blocks_keep_their_meaning(serve, tmp_path):
+    fixture = CASES.with_name("format-2-columns")
+    server = serve(data=shutil.copytree(fixture / "data", tmp_path / "data"))
+    client, rows = server.client(), pd.read_csv(fixture / "orders.csv")
+    broken = dummies(8)
+    broken[0, :2] = 1
+    for name, found in {
+        "orders": client.score("orders", rows),
+        "misfits": [each.score for each in client.anomalies("orders", rows)],
+        "blocks": client.score("blocks", broken),
+    }.items():
+        np.testing.assert_allclose(found, np.load(fixture / f"{name}.npy"), atol=1e-3)
+    server.rbm("reconstruct", "orders", fixture / "orders.csv", "-o", tmp_path / "out.csv")
+    expected = pd.read_csv(fixture / "reconstructed.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected, atol=0.02)
+    assert client.train_batch("orders", rows) == client.train_batch("blocks", broken) == 3

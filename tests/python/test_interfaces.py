@@ -37,7 +37,9 @@ def test_the_command_line_and_the_docs_have_every_option():
 
 def test_every_reason_is_documented_and_has_its_remedies():
     source = text_of("core/**/*.cc", "server/**/*.cc", "client/*.cc")
-    raised = set(re.findall(r'(?:With\(\s*\{|(?:[Rr]eject(?:Cell)?|Refuse)\(\s*)"([A-Z_]+)"', source))
+    raised = set(
+        re.findall(r'(?:With\(\s*\{|(?:[Rr]eject(?:Cell)?|Refuse)\(\s*)"([A-Z_]+)"', source)
+    )
     command_line = set(re.findall(r'\{"([A-Z_]+)",', text_of("client/cli/remedies.cc")))
     assert raised - command_line == {"BAD_CELL", "COLUMNS_DIFFER"} and command_line < raised
     # These arise only in the C++ client and its file readers.

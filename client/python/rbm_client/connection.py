@@ -24,6 +24,7 @@ _MAX_MESSAGE_BYTES = 64 << 20
 # What to pass or call here, by the reason of an error. The words in braces are from its metadata.
 _REMEDIES = {
     "COLUMN_TYPE": "column_types",
+    "DATE_ORDER": "day_first=True or day_first=False",
     "HIDDEN_LAYERS": "hidden_units",
     "JOB_HOLDS_IT": 'cancel_job("{job}")',
     "KIND": "kind",
@@ -37,6 +38,7 @@ _REMEDIES = {
     "NO_SUCH_MODEL": "list_models() shows those that exist",
     "NO_SUCH_VERSION": 'list_versions("{model}") lists them',
     "NO_USABLE_COLUMN": "column_types",
+    "NOT_A_DATE": "missing_markers",
     "NOT_A_NUMBER": "missing_markers",
     "OUTSIDE_SCALE": "scale or column_types",
     "TEXT_AMONG_NUMBERS": "missing_markers or column_types",

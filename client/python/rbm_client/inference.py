@@ -142,7 +142,14 @@ class Inference(Models):
         cells = np.concatenate([tables.to_array(each.rows) for each in replies])
         return results.to_table(cells, columns, like, request.expectations)
 
-    def reconstruct(self, model: str, rows: Table, *, expectations: bool = False, unseen_as_missing: bool = False) -> Table:
+    def reconstruct(
+        self,
+        model: str,
+        rows: Table,
+        *,
+        expectations: bool = False,
+        unseen_as_missing: bool = False,
+    ) -> Table:
         """p(v|h) at h = p(h|v), in the data's own terms: a frame for a frame.
 
         Each cell is the nearest that its column could hold, or with `expectations` its mean.
@@ -156,7 +163,9 @@ class Inference(Models):
             rows,
         )
 
-    def decode(self, model: str, hidden: Table, *, layer: int = 0, expectations: bool = False) -> Table:
+    def decode(
+        self, model: str, hidden: Table, *, layer: int = 0, expectations: bool = False
+    ) -> Table:
         """p(v|h): a frame if the model's columns have names."""
         return self._visible(
             "Decode",
@@ -325,7 +334,11 @@ class Inference(Models):
         columns = tables.used_columns(detail)
         encoding = m.ENCODING_TEXT if table.text else results.encoding_for(columns, expectations)
         request = m.ImputeRequest(
-            model=pinned, sampled=sampled, seed=_seed(seed), encoding=encoding, expectations=expectations
+            model=pinned,
+            sampled=sampled,
+            seed=_seed(seed),
+            encoding=encoding,
+            expectations=expectations,
         )
         width = table.width * (_TEXT_WIDTH if encoding == m.ENCODING_TEXT else 1)
         replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)

@@ -61,7 +61,7 @@ def encoding_for(columns: Sequence[m.Column], expectations: bool = False) -> m.E
 def _as_moments(values: Table, column: m.Column, dtype: Any) -> Table:
     import pandas
 
-    moments = pandas.to_datetime(values, format=column.dates.format.replace("%-", "%"))
+    moments: Table = pandas.to_datetime(values, format=column.dates.format.replace("%-", "%"))
     if str(dtype) == "date":
         return moments.dt.date
     zone = getattr(pandas.api.types.pandas_dtype(dtype), "tz", None)
