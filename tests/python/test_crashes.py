@@ -137,7 +137,7 @@ def test_kills_at_random_moments_lose_nothing(serve):
 @pytest.mark.parametrize(
     "rows, options",
     [
-        (bits(300, 60), {"hidden_units": "auto", "effort": 4}),
+        (bits(300, 2).repeat(15, axis=1), {"hidden_units": "auto", "effort": 0.01}),
         (customers().mask(bits(300, 4) == 1), {"sampler": "pt", "epochs": 1500}),
         (bits(100_000, 60), {"mode": "online"}),
     ],

@@ -50,6 +50,17 @@ void NegativePhase::Advance(const ChainSettings& settings, uint64_t seed, const 
     return;
   }
 
+  const bool jumps_are_due =
+      step != 0 && step % UpdatesBetweenJumps(jump_rate, settings.gibbs_steps) == 0;
+  const auto offer_jumps = [&](StatesView states) {
+    const RandomKey key = streams.key.With(Purpose::kSwap).With(step);
+    const size_t count = std::min(kMostJumpingChains, states.rows());
+    const StatesView offered = states.Slice(key.bits() % (states.rows() - count + 1), count);
+    const double rate = OfferJumps(rbm, batch.Slice(0, std::min(kMostJumpingChains, batch.rows())),
+                                   offered, key, execution);
+    jump_rate = std::lerp(jump_rate, static_cast<float>(rate), kNewestShareOfJumps);
+  };
+
   if (settings.sampler == Sampler::kPtt) {
     if (step == 0) {
       chains = SpreadRows(batch, samples.rows());
@@ -57,21 +68,23 @@ void NegativePhase::Advance(const ChainSettings& settings, uint64_t seed, const 
     }
     const RandomKey key = streams.key.With(step);
     trajectory.Swap(rbm, chains.view(), settings.gibbs_steps, key.With(Purpose::kSwap), execution);
+    // A mode that was once too light for the reservoir would never come back into it.
+    if (jumps_are_due) {
+      const ChainStreams own = streams.With(Purpose::kChainStart);
+      States states = rbm.hidden.MakeStates(chains.rows());
+      Infer(rbm, Side::kHidden, chains.view(), own.Draw(Side::kHidden, step, states.view()),
+            execution);
+      offer_jumps(states.view());
+      Infer(rbm, Side::kVisible, states.view(), own.Draw(Side::kVisible, step, chains.view()),
+            execution);
+    }
     RunGibbs(rbm, chains.view(), settings.gibbs_steps, {key}, chains.view(), {}, execution);
     CopyRows(chains.view(), samples);
     Infer(rbm, Side::kHidden, samples, {.means = hidden}, execution);
     return;
   }
 
-  if (settings.sampler == Sampler::kPcd && step != 0 &&
-      step % UpdatesBetweenJumps(jump_rate, settings.gibbs_steps) == 0) {
-    const RandomKey key = streams.key.With(Purpose::kSwap).With(step);
-    const size_t count = std::min(kMostJumpingChains, chains.rows());
-    const StatesView offered = chains.view().Slice(key.bits() % (chains.rows() - count + 1), count);
-    const double rate = OfferJumps(rbm, batch.Slice(0, std::min(kMostJumpingChains, batch.rows())),
-                                   offered, key, execution);
-    jump_rate = std::lerp(jump_rate, static_cast<float>(rate), kNewestShareOfJumps);
-  }
+  if (settings.sampler == Sampler::kPcd && jumps_are_due) offer_jumps(chains.view());
   if (settings.sampler == Sampler::kCd || step == 0) {
     chains = rbm.hidden.MakeStates(samples.rows());
     Infer(rbm, Side::kHidden, SpreadRows(batch, samples.rows()).view(),
