@@ -24,7 +24,8 @@ Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t 
     settings.momentum = options.momentum.value_or(kSgdMomentum);
   } else {
     const float for_width =
-        std::min<float>(kMostRateForNarrowRows, std::sqrt(kWidthAtUsualRate / columns));
+        std::min(1.0F, std::sqrt(kWidthAtUsualRate / columns)) *
+        std::clamp(std::sqrt(kLeastWidthAtUsualRate / columns), 1.0F, kMostRateForNarrowRows);
     settings.learning_rate = options.learning_rate.value_or(kRate * for_width);
     settings.mean_share = kAveragedShare;
   }

@@ -42,8 +42,9 @@ inline constexpr size_t kTemperatures = 10;
 // Clamped Gibbs steps that fill a batch's holes. They start at the units' means, so a few will do.
 inline constexpr size_t kFillingSteps = 8;
 // With RMSprop every weight moves by about the rate, and a hidden unit feels them all at once. So
-// the rate goes with one over the square root of the number of columns, up to a limit.
+// outside the usual widths the rate goes with one over the square root of the width, up to a limit.
 inline constexpr float kRate = 0.007F;
+inline constexpr float kLeastWidthAtUsualRate = 500;
 inline constexpr float kWidthAtUsualRate = 1000;
 inline constexpr float kMostRateForNarrowRows = 1.5F;
 // RMSprop takes steps in proportion to gradients below this, so rare columns do not amplify noise.
@@ -182,6 +183,8 @@ inline constexpr double kLeastWorkToRetry = 0.2;
 inline constexpr float kRetryDecayFactor = 5;
 inline constexpr size_t kRetryUpdatesFactor = 4;
 inline constexpr size_t kRetryGibbsSteps = 8;
+// A retry that gained, and still was best in its first half, gets so much of a run for one more.
+inline constexpr double kSpareWork = 0.6;
 // The search for a hidden size tries 8 to 2048 units at a quarter of the effort. A gain below 0.2%
 // of the likelihood is not worth twice the units.
 inline constexpr size_t kFewestAutoUnits = 8;

@@ -120,7 +120,8 @@ def labels():
         rows = load(name, 6000)
         label = rows.columns[-1]
         train(written("train", rows[:4000]), "", "--label-column", label)
-        ours = output("predict", written("test", rows[4000:]), "--probabilities").sort_index(axis=1)
+        test = written("test", rows[4000:])
+        ours = output("predict", test, "--probabilities", "--unseen-as-missing").sort_index(axis=1)
         wide = pd.get_dummies(rows.drop(columns=label)).astype(float)
         wide = (wide - wide[:4000].mean()) / wide[:4000].std().replace(0, 1)
         peer = LogisticRegression(max_iter=2000).fit(wide[:4000], rows[label][:4000])

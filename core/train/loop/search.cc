@@ -1,6 +1,7 @@
 #include "core/train/loop/search.h"
 
 #include <cmath>
+#include <utility>
 
 #include "core/evaluate/mode_weights.h"
 #include "core/sample/clamping.h"
@@ -95,20 +96,34 @@ class Search {
       work_left = WorkOf(recipe, recipe.updates - ended.summary.updates) / all_work;
       return &ended;
     };
-    RunState* best = run();
-    while (recipe.stops_early && !options_.weight_decay && work_left > kLeastWorkToRetry &&
-           Overfits(best->summary.chosen.value(), best->summary.curve.back())) {
+    RunState* const first = run();
+    RunState* best = first;
+    RunState* latest = first;
+    double spare_work = kSpareWork;
+    const auto wants_more_decay = [&] {
+      const TrainingSummary& summary = latest->summary;
+      const CurvePoint& chosen = summary.chosen.value();
+      if (work_left > kLeastWorkToRetry && Overfits(chosen, summary.curve.back())) return true;
+      const bool peaked_early =
+          2 * chosen.updates < summary.updates &&
+          summary.curve.back().train_log_likelihood > chosen.train_log_likelihood;
+      if (latest == first || latest != best || !peaked_early) return false;
+      work_left += std::exchange(spare_work, 0);
+      return work_left > kLeastWorkToRetry;
+    };
+    while (recipe.stops_early && !options_.weight_decay && wants_more_decay()) {
       ChainSettings& chains = *recipe.settings.chains;
       recipe.settings.weight_decay *= kRetryDecayFactor;
       const auto affordable = [&] { return work_left * all_work / WorkOf(recipe, 1); };
       while (!options_.gibbs_steps && chains.gibbs_steps * chains.temperatures < kRetryGibbsSteps &&
-             affordable() > kRetryUpdatesFactor * best->summary.chosen.value().updates)
+             affordable() > kRetryUpdatesFactor * latest->summary.chosen.value().updates)
         ++chains.gibbs_steps;
       recipe.updates = std::max(1L, std::lround(affordable()));
-      RunState* retry = run();
-      if (ScoreOf(*retry) <= ScoreOf(*best)) break;
-      best->result.clear();
-      best = retry;
+      latest = run();
+      // Decay that is still too weak changes little, so only a clear loss ends the search.
+      const double gain = ScoreOf(*latest) - ScoreOf(*best);
+      if (gain < -kNotableValidFall * std::abs(ScoreOf(*best))) break;
+      (gain > 0 ? std::exchange(best, latest) : latest)->result.clear();
     }
     return *best;
   }
