@@ -118,6 +118,7 @@ std::vector<Anomaly> FindAnomalies(const Model& model, RowsView rows, std::vecto
     }
 
     std::vector<Anomaly::Cause> causes;
+    causes.reserve(blame.size());
     for (const auto& [column, nats] : blame) causes.push_back({column, static_cast<float>(nats)});
     std::ranges::stable_sort(causes, std::greater(), &Anomaly::Cause::nats);
     anomalies[r] = {scores[r],
