@@ -4,6 +4,7 @@ find_package(hwy REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 set(eigen $<BUILD_INTERFACE:Eigen3::Eigen>)
@@ -13,7 +14,7 @@ rbm_library(rbm_base FOLDERS base PUBLIC fmt::fmt Threads::Threads PRIVATE ${eig
 target_include_directories(rbm_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 rbm_library(rbm_kernels FOLDERS kernels PUBLIC rbm_base PRIVATE hwy::hwy)
 rbm_library(rbm_table FOLDERS table PUBLIC rbm_kernels
-  PRIVATE ${eigen} PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY})
+  PRIVATE ${eigen} ${json} PNG::PNG ZLIB::ZLIB ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 rbm_library(rbm_layers FOLDERS layers PUBLIC rbm_kernels PRIVATE ${eigen})
 rbm_library(rbm_sample FOLDERS sample PUBLIC rbm_layers PRIVATE ${eigen})
 rbm_library(rbm_evaluate FOLDERS evaluate PUBLIC rbm_sample PRIVATE ${eigen})

@@ -13,7 +13,7 @@ RUN apt-get update -qq \
  && for package in *.deb; do dpkg-deb --extract "$package" .; done
 RUN micromamba create --yes --quiet --prefix /opt/libraries --override-channels --channel conda-forge \
       binutils cli11 cmake cxx-compiler eigen fmt libboost-devel "libgrpc>=1.83" libhwy \
-      libpng ninja nlohmann_json openssl pkg-config prometheus-cpp spdlog xxhash zlib \
+      libpng libutf8proc ninja nlohmann_json openssl pkg-config prometheus-cpp spdlog xxhash zlib \
  && cp /debian/usr/include/csv.h /opt/libraries/include/
 WORKDIR /source
 COPY CMakeLists.txt ./

@@ -18,8 +18,8 @@ python_env() {
 test_env() {
   local folder
   folder=$(python_env python googleapis-common-protos grpcio-reflection grpcio-tools hatchling mypy \
-    onnx onnxruntime pandas pandas-stubs pytest pyyaml requests ruff safetensors scikit-learn tqdm \
-    'tritonclient[grpc,http]' types-grpcio types-protobuf types-tqdm) &&
+    narwhals onnx onnxruntime pandas pandas-stubs polars pyarrow pytest pyyaml requests ruff safetensors \
+    scikit-learn tqdm 'tritonclient[grpc,http]' types-grpcio types-protobuf types-tqdm) &&
     "$folder/bin/python" client/python/hatch_build.py >&2 && echo "$folder"
 }
 

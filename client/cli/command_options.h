@@ -58,11 +58,14 @@ class Command {
     return Positional("NAME", arguments_.name, "The model: NAME, NAME@3 or NAME@TAG");
   }
   Command& Input(bool required = true) {
-    return Positional("FILE", arguments_.file,
-                      "Rows: CSV, .npy, IDX, LIBSVM or FASTA, gzipped or not", required)
+    return Positional(
+               "FILE", arguments_.file,
+               "Rows: CSV, JSON, .npy, IDX, LIBSVM or an alignment; - for the standard input",
+               required)
         .Reading();
   }
-  Command& Output(const char* help = "The file to write: .npy, .csv or .png") {
+  Command& Output(const char* help =
+                      "The file to write: .npy, .csv or .png; - for CSV on the standard output") {
     app_.add_option("-o,--output", arguments_.output, help)->required()->type_name("OUT");
     return *this;
   }
@@ -246,6 +249,10 @@ class Command {
             "--ignore", "COLUMN",
             [&options](const std::string& text) { ChooseType(text + "=ignored", options); },
             "Leaves a column out", kTraining)
+        .Each(
+            "--not-missing", "TEXT",
+            [&options](const std::string& text) { options.add_not_missing(text); },
+            "A word such as NA that is a category", kTraining)
         .FromTable(Option::Scope::kLearning);
   }
 

@@ -48,17 +48,28 @@ std::string DetailsOf(const Column& column) {
   std::string details = fmt::format(", {} to {}", ValueIn(column, levels.front().low),
                                     ValueIn(column, levels.back().high));
   if (column.type == ColumnType::kNumeric && column.levels.step != 0)
-    details += fmt::format(" in steps of {}", Cell{column.levels.step, {}}.Key());
+    details += fmt::format(" in steps of {}", ValueIn(column, column.levels.step));
   details += fmt::format(", {} level{}", levels.size(), levels.size() == 1 ? "" : "s");
   for (const DatePart part : column.calendar.parts)
     details += fmt::format(", {}", kPartNames.at(static_cast<size_t>(part)));
   return OneLine(details);
 }
 
+std::string MissingWordsOf(const Column& column) {
+  std::string said;
+  for (const std::string& word : column.not_missing) {
+    if (std::ranges::count(column.categories, word) != 0 || column.pooled_values != 0)
+      said += fmt::format("; {} is a value, unless you pass --missing {}", Quote(word), word);
+  }
+  for (const std::string& word : column.missing_words)
+    said += fmt::format("; {} is missing, unless you pass --not-missing {}", Quote(word), word);
+  return said;
+}
+
 bool HoldsFractions(const Column& column) {
   const std::vector<Level>& levels = column.levels.list;
-  return column.type == ColumnType::kNumeric && column.levels.step < 1 && levels.front().low >= 0 &&
-         levels.back().high <= 1;
+  return column.type == ColumnType::kNumeric && column.sign.empty() && column.levels.step < 1 &&
+         levels.front().low >= 0 && levels.back().high <= 1;
 }
 
 std::string ScoresOf(const v1::TrainingSummary& training) {
@@ -143,6 +154,7 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
 }
 
 std::string ValueIn(const Column& column, double value) {
+  if (!column.sign.empty()) return WriteWithSign(value, column.sign, -1);
   return column.type == ColumnType::kDate ? WriteDate(value, column.date_style)
                                           : Cell{value, {}}.Key();
 }
@@ -170,13 +182,15 @@ TextRows FactsOf(const Columns& columns) {
   for (size_t c = 0; c < columns.list.size(); ++c) {
     const Column& column = columns.list[c];
     ++counts[column.type];
-    // Of many columns, those that are left out matter most.
-    if (facts.size() == kMostListed || (columns.list.size() > kMostListed && column.units() != 0))
+    // Of many columns, those that are left out or leave a doubt matter most.
+    const std::string words = MissingWordsOf(column);
+    if (facts.size() == kMostListed ||
+        (columns.list.size() > kMostListed && column.units() != 0 && words.empty()))
       continue;
-    facts.push_back(
-        {fmt::format("column {}", c + 1),
-         fmt::format("{}{}{}", columns.named() ? Quote(column.name) + ": " : "",
-                     kColumnTypeNames.at(static_cast<size_t>(column.type)), DetailsOf(column))});
+    facts.push_back({fmt::format("column {}", c + 1),
+                     fmt::format("{}{}{}{}", columns.named() ? Quote(column.name) + ": " : "",
+                                 kColumnTypeNames.at(static_cast<size_t>(column.type)),
+                                 DetailsOf(column), words)});
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());

@@ -7,17 +7,10 @@ namespace rbm::cli {
 namespace {
 
 const std::string& WithExtension(const std::string& path, std::string_view extension) {
-  if (LowerExtension(path) != extension) {
+  if (path != kStandardStream && LowerExtension(path) != extension) {
     Reject("cannot tell what to write to {}; end its name in {}", path, extension);
   }
   return path;
-}
-
-// Even one that stands for a missing value.
-Cell AsSpelled(const CellsView& cells, size_t row, size_t column) {
-  Cell cell = cells.At(row, column);
-  if (!cells.text.empty()) cell.text = cells.text[row * cells.cols() + column];
-  return cell;
 }
 
 std::array<std::string, 4> InputsOf(const Arguments& arguments) {
@@ -57,8 +50,7 @@ bool InputFile::Next(v1::Matrix& chunk, size_t at_most_rows) {
 void InputFile::SetAside(const CellsView& cells) {
   Cells kept(cells.rows(), kept_columns_.size());
   for (size_t r = 0; r < kept.rows(); ++r) {
-    for (size_t k = 0; const size_t column : kept_columns_)
-      kept.Set(r, k++, AsSpelled(cells, r, column));
+    for (size_t k = 0; const size_t column : kept_columns_) kept.Set(r, k++, cells.At(r, column));
   }
   const std::lock_guard lock(kept_mutex_);
   kept_.push_back(std::move(kept));
@@ -79,7 +71,8 @@ Client::ChunkSource InputFile::Chunks(size_t reply_width) {
 bool ReadsOnlyPlainFiles(const Arguments& arguments) {
   return std::ranges::all_of(InputsOf(arguments), [](const std::string& path) {
     std::error_code absent;
-    return path.empty() || std::filesystem::is_regular_file(path, absent);
+    return path.empty() ||
+           (path != kStandardStream && std::filesystem::is_regular_file(path, absent));
   });
 }
 
@@ -91,12 +84,25 @@ void RefuseToOverwriteInputs(const Arguments& arguments, const std::string& outp
   }
 }
 
-// A link stays a link, and the file behind it is replaced.
-OutputFile::OutputFile(const std::string& path)
-    : file_(std::filesystem::is_symlink(path) ? std::filesystem::weakly_canonical(path)
-                                              : std::filesystem::path(path)),
-      cleanup_(file_.draft_path(), "") {
-  file_.InheritPermissions();
+OutputFile::OutputFile(const std::string& path) {
+  if (path == kStandardStream) {
+    held_ = File::Scratch();
+    return;
+  }
+  // A link stays a link, and the file behind it is replaced.
+  file_ = std::make_unique<AtomicFile>(std::filesystem::is_symlink(path)
+                                           ? std::filesystem::weakly_canonical(path)
+                                           : std::filesystem::path(path));
+  cleanup_ = std::make_unique<OnInterrupt>(file_->draft_path(), "");
+  file_->InheritPermissions();
+}
+
+void OutputFile::Commit() {
+  if (!held_) return file_->Commit();
+  const MappedFile all(*held_);
+  const std::string_view bytes = all.bytes();
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size())
+    FailWithErrno("write", "the standard output");
 }
 
 OutputFile::OutputFile(const std::string& path, std::string_view extension)
@@ -130,16 +136,6 @@ OutputTable::OutputTable(const Arguments& arguments, InputFile& input, const Out
   input.Keep(std::move(kept));
 }
 
-Cell OutputTable::Kept(const CellsView& kept, size_t row, size_t column) const {
-  Cell cell = AsSpelled(kept, row, column);
-  if (cell.number && static_cast<float>(*cell.number) != *cell.number &&
-      LowerExtension(path_) != ".csv") {
-    Reject("the kept value {} has more digits than {} can hold; write a .csv file", cell.Key(),
-           path_);
-  }
-  return cell;
-}
-
 void OutputTable::Write(const CellsView& rows) {
   rows_ += rows.rows();
   const Cells kept = input_ != nullptr ? input_->TakeKept() : Cells();
@@ -148,7 +144,7 @@ void OutputTable::Write(const CellsView& rows) {
   Cells joined(rows.rows(), cols_);
   for (size_t r = 0; r < rows.rows(); ++r) {
     for (size_t c = 0; c < cols_; ++c) {
-      joined.Set(r, c, c < kept.cols() ? Kept(kept.view(), r, c) : rows.At(r, c - kept.cols()));
+      joined.Set(r, c, c < kept.cols() ? kept.view().At(r, c) : rows.At(r, c - kept.cols()));
     }
   }
   writer_->Write(joined.view());

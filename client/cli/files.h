@@ -93,12 +93,14 @@ class OutputFile {
   // Throws unless the path ends in `extension`.
   OutputFile(const std::string& path, std::string_view extension);
 
-  File& file() { return file_.file(); }
-  void Commit() { file_.Commit(); }
+  File& file() { return held_ ? *held_ : file_->file(); }
+  void Commit();
 
  private:
-  AtomicFile file_;
-  OnInterrupt cleanup_;
+  // Either this holds what is meant for the standard output, or the other two are set.
+  std::optional<File> held_;
+  std::unique_ptr<AtomicFile> file_;
+  std::unique_ptr<OnInterrupt> cleanup_;
 };
 
 class OutputTable {
@@ -115,8 +117,6 @@ class OutputTable {
   Outcome Finish(const Pinned& pinned, std::string_view what, std::optional<uint64_t> seed = {});
 
  private:
-  Cell Kept(const CellsView& kept, size_t row, size_t column) const;
-
   std::string path_;
   OutputFile output_;
   // Null if nothing is kept.

@@ -133,7 +133,7 @@ Outcome Impute(const Session& session) {
   const Arguments& arguments = session.arguments;
   const Pinned pinned = session.Pin();
   ReadOptions options = ReadOptionsFor(arguments, pinned);
-  options.verbatim = LowerExtension(arguments.output) == ".csv";
+  options.verbatim = OutputExtension(arguments.output) == ".csv";
   InputFile input(arguments, arguments.file, options);
   // Every column is kept anyway.
   for (const std::string& which : arguments.keep)

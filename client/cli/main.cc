@@ -20,9 +20,9 @@ int main(int argc, char** argv) {
     // again.
     ReadsOnlyPlainFiles(*arguments) ? session.client.Retry(false, run) : run();
     // A path need not be UTF-8.
-    fmt::print("{}\n", arguments->json
-                           ? outcome.json.dump(-1, ' ', false, Json::error_handler_t::replace)
-                           : outcome.text);
+    fmt::print(arguments->output == rbm::kStandardStream ? stderr : stdout, "{}\n",
+               arguments->json ? outcome.json.dump(-1, ' ', false, Json::error_handler_t::replace)
+                               : outcome.text);
     if (std::fflush(stdout) != 0) rbm::FailWithErrno("write", "the standard output");
     return 0;
   } catch (const std::exception&) {

@@ -131,7 +131,8 @@ Outcome Delete(const Session& session) {
 Outcome Export(const Session& session) {
   const Arguments& arguments = session.arguments;
   const bool onnx = LowerExtension(arguments.output) == ".onnx";
-  if (!onnx && LowerExtension(arguments.output) != ".safetensors")
+  if (!onnx && arguments.output != kStandardStream &&
+      LowerExtension(arguments.output) != ".safetensors")
     Reject("cannot tell what to write to {}; end its name in .safetensors or .onnx",
            arguments.output);
   OutputFile output(arguments.output);

@@ -16,7 +16,7 @@ std::string WithRemedy(const Error& error) {
       {"ENCODING", "--encoding"},
       {"HEADER", "--header or --no-header"},
       {"HIDDEN_LAYERS", "--hidden"},
-      {"INDEX_BASE", "--zero-based"},
+      {"INDEX_BASE", "--zero-based or --one-based"},
       {"JOB_GOES_ON", "`rbm watch {job}` follows it"},
       {"JOB_HOLDS_IT", "`rbm cancel {job}`"},
       {"KIND", "--kind"},

@@ -44,7 +44,7 @@ Outcome Score(const Session& session) {
   });
   // One log Z must serve the whole file, and the earlier rows have been written with another.
   if (corrected) {
-    if (std::filesystem::is_regular_file(session.arguments.file)) return Score(session);
+    if (ReadsOnlyPlainFiles(session.arguments)) return Score(session);
     Fail(ErrorKind::kFailedPrecondition,
          "later rows have corrected the version's log Z, and a pipe cannot be read again; repeat "
          "the command");
@@ -81,7 +81,7 @@ Outcome Anomalies(const Session& session) {
       cells.Set(r, 0, {reply.anomalies(r).percentile(), {}});
       for (size_t c = 1; const v1::Anomaly::Cause& cause : reply.anomalies(r).causes()) {
         cells.Set(r, c++,
-                  cause.name().empty() || LowerExtension(session.arguments.output) != ".csv"
+                  cause.name().empty() || OutputExtension(session.arguments.output) != ".csv"
                       ? Cell{cause.column() + 1, {}}
                       : Cell{{}, cause.name()});
         cells.Set(r, c++, {cause.nats(), {}});

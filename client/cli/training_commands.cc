@@ -156,7 +156,10 @@ Outcome Train(const Session& session) {
 Outcome Update(const Session& session) { return RunJob(session, v1::JobSpec::MODE_ONLINE); }
 
 Outcome Upload(const Session& session) {
-  InputFile input(session.arguments, session.arguments.file, session.arguments.read);
+  ReadOptions options = session.arguments.read;
+  // The types are chosen later.
+  options.may_have_categories = true;
+  InputFile input(session.arguments, session.arguments.file, options);
   v1::UploadDatasetRequest first;
   first.set_name(session.arguments.dataset);
   const v1::Dataset dataset = UploadFile(session, input, first);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/base/error.h"
+#include "proto/wire/columns.h"
 
 namespace rbm::cli {
 
@@ -10,13 +11,17 @@ ReadOptions TrainingReadOptions(const Arguments& arguments) {
   ReadOptions options = arguments.read;
   options.raw_image_bytes = arguments.training.has_scale() && arguments.training.scale() != 1;
   options.verbatim = !arguments.training.label_column().empty();
+  options.may_have_categories =
+      std::ranges::count(arguments.training.column_types(), v1::Column::TYPE_CATEGORICAL,
+                         &v1::ColumnChoice::type) != 0;
   return options;
 }
 
 ReadOptions ValidationReadOptions(ReadOptions options, const TableShape& train) {
   options.expected_columns = train.columns;
   options.expected_names = train.names;
-  options.zero_based = train.zero_based;
+  options.may_have_categories |= train.has_text;
+  if (train.zero_based) options.zero_based = train.zero_based;
   return options;
 }
 
@@ -56,7 +61,7 @@ Cells ReadLabels(const Arguments& arguments, const std::string& path, size_t row
         labels.size() > rows + 1 ? fmt::format("over {}", rows + 1) : std::to_string(labels.size()),
         rows,
         labels.size() == rows + 1 ? "; if the first is a heading, remove it"
-                                  : "; write NA for a missing one");
+                                  : "; leave the line of a missing one blank");
   }
   const auto occurs_once = [](const auto& label) { return label.second == 1; };
   if (labels.size() == rows && may_be_heading && rows >= 20 &&
@@ -77,7 +82,7 @@ v1::TableTraits TraitsOf(const Arguments& arguments, const TableShape& shape) {
   traits.mutable_image()->set_height(image.height);
   traits.mutable_image()->set_width(image.width);
   traits.set_aligned(shape.aligned);
-  traits.set_zero_based(shape.zero_based);
+  wire::SetZeroBased(shape.zero_based, traits);
   return traits;
 }
 

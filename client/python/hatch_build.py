@@ -16,8 +16,13 @@ HERE = Path(__file__).resolve().parent
 def compile_api() -> None:
     # As one file, the API becomes one module.
     text = "".join(path.read_text() for path in sorted(HERE.glob("../../proto/rbm/v1/*.proto")))
-    if not text:
+    if not text and (HERE / "rbm_client/messages.binpb").exists():
         return  # A source distribution has the results instead.
+    if not text:
+        raise FileNotFoundError(
+            "the package is built from the API's files in proto/rbm/v1, two folders up; "
+            "install it from a whole copy of the repository"
+        )
     head = 'syntax = "proto3"; package rbm.v1; import "google/protobuf/timestamp.proto";\n'
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "api.proto").write_text(

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 
 namespace rbm {
 
@@ -17,5 +18,9 @@ struct ElementType {
 
 // Converts `values.size()` elements, which need no alignment.
 void ToFloats(ElementType type, const char* elements, std::span<float> values);
+
+// All the digits of an element that is a whole number. Empty for any other, and for a float so
+// large that it has none but whole neighbours.
+std::string WholeDigitsOf(ElementType type, const char* element);
 
 }  // namespace rbm

@@ -47,6 +47,20 @@ File File::Scratch(const fs::path& folder) {
   return file;
 }
 
+File File::Scratch() {
+  const char* folder = std::getenv("TMPDIR");
+  return WithContext("a temporary file is needed, so TMPDIR must name a folder",
+                     [&] { return Scratch(folder != nullptr ? folder : "/tmp"); });
+}
+
+File File::StandardInput() {
+  return {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "the standard input"};
+}
+
+File::File(int descriptor, std::string name) : name_(std::move(name)), descriptor_(descriptor) {
+  if (descriptor_ < 0) FailWithErrno("open", name_);
+}
+
 File::File(File&& other) noexcept
     : name_(std::move(other.name_)),
       descriptor_(std::exchange(other.descriptor_, -1)),

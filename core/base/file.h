@@ -16,6 +16,9 @@ class File {
   File(const std::filesystem::path& path, int flags, mode_t mode = 0666);
   // A file in `folder` that has no name, and so is gone when it is closed.
   static File Scratch(const std::filesystem::path& folder);
+  // The same in the folder that TMPDIR names.
+  static File Scratch();
+  static File StandardInput();
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
@@ -31,6 +34,8 @@ class File {
   void Sync() const;
 
  private:
+  File(int descriptor, std::string name);
+
   std::string name_;
   int descriptor_;
   uint64_t appended_ = 0;

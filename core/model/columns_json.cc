@@ -17,6 +17,10 @@ json ToJson(const Column& column) {
   if (column.pooled_values != 0) entry["pooled_values"] = column.pooled_values;
   if (!column.words.empty()) entry["words"] = column.words;
   if (!column.frame_type.empty()) entry["frame_type"] = column.frame_type;
+  if (!column.not_missing.empty()) entry["not_missing"] = column.not_missing;
+  if (!column.missing_words.empty()) entry["missing_words"] = column.missing_words;
+  if (!column.sign.before.empty()) entry["sign_before"] = column.sign.before;
+  if (!column.sign.after.empty()) entry["sign_after"] = column.sign.after;
   for (const auto& [low, high, mean, count] : column.levels.list)
     entry["levels"].push_back({low, high, mean, count});
   for (const auto& [value, share] : column.levels.peaks) entry["peaks"].push_back({value, share});
@@ -46,7 +50,10 @@ Column ColumnFromJson(const json& entry) {
   Column column{.name = entry.at("name"),
                 .type = static_cast<ColumnType>(found - kColumnTypeNames.begin()),
                 .words = entry.value("words", std::vector<std::string>()),
-                .frame_type = entry.value("frame_type", "")};
+                .frame_type = entry.value("frame_type", ""),
+                .not_missing = entry.value("not_missing", std::vector<std::string>()),
+                .missing_words = entry.value("missing_words", std::vector<std::string>()),
+                .sign = {entry.value("sign_before", ""), entry.value("sign_after", "")}};
   if (column.type == ColumnType::kCategorical) {
     entry.at("categories").get_to(column.categories);
     column.pooled_values = Whole(entry.value("pooled_values", json(0)));
@@ -81,7 +88,7 @@ json ToJson(const Columns& columns) {
                  {"scale", columns.scale},
                  {"image", {columns.image.height, columns.image.width}},
                  {"absent_is_missing", columns.absent_is_missing},
-                 {"zero_based", columns.zero_based},
+                 {"zero_based", columns.zero_based ? json(*columns.zero_based) : json()},
                  {"missing_markers", columns.missing_markers}};
   for (const Column& column : columns.list) described["list"].push_back(ToJson(column));
   for (const auto& [first, size, may_be_empty] : columns.blocks)
@@ -95,9 +102,10 @@ Columns ColumnsFromJson(const json& described) {
   Columns columns{.scale = described.at("scale"),
                   .image = {height, width},
                   .absent_is_missing = described.at("absent_is_missing"),
-                  .zero_based = described.at("zero_based"),
                   .missing_markers = described.at("missing_markers"),
                   .slip_chance = described.value("slip_chance", 0.0F)};
+  if (const json& base = described.at("zero_based"); !base.is_null())
+    columns.zero_based = base.get<bool>();
   for (const json& entry : described.at("list")) columns.list.push_back(ColumnFromJson(entry));
   if (!described.contains("blocks")) return columns;
   for (const json& block : described.at("blocks")) {

@@ -38,7 +38,9 @@ void ForEachBlockOf(const Table& table, const Model& model,
 
 }  // namespace
 
-Table ReadTable(const std::filesystem::path& path) { return TableInFile(path, {}); }
+Table ReadTable(const std::filesystem::path& path) {
+  return TableInFile(path, {.may_have_categories = true});
+}
 
 TableModel::TableModel(Model model) : model_(std::make_shared<const Model>(std::move(model))) {}
 

@@ -55,9 +55,11 @@ TrainingTables::TrainingTables(Sources sources, const ColumnOptions& options, co
                Quote(label_column_));
     }
   }
+  const bool declared = !label_column_.empty() && column < options.frame_types.size() &&
+                        options.frame_types[column] == kDeclaredCategories;
   labels_ = start != nullptr && !start->labels().empty()
                 ? start->labels()
-                : InferLabels(table->scan, column, LabelMarkers());
+                : InferLabels(table->scan, column, LabelMarkers(), options.not_missing, declared);
 }
 
 size_t TrainingTables::RowsIn(Part part) const {

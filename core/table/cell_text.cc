@@ -1,9 +1,13 @@
 #include "core/table/cell_text.h"
 
+#include <fmt/format.h>
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
+#include <memory>
 
 namespace rbm {
 namespace {
@@ -48,14 +52,16 @@ std::string Respell(std::string_view number, char decimal_mark) {
   return plain;
 }
 
-}  // namespace
-
-std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
-  if (cell.size() == 1 && IsDigit(cell[0])) return cell[0] - '0';
+bool TakeMinus(std::string_view& number) {
   constexpr std::string_view kMinusSign = "\xe2\x88\x92";
-  const bool negative = cell.starts_with('-') || cell.starts_with(kMinusSign);
-  std::string_view number = cell;
-  if (negative || cell.starts_with('+')) number.remove_prefix(cell.starts_with(kMinusSign) ? 3 : 1);
+  const size_t length = number.starts_with(kMinusSign) ? 3 : number.starts_with('-') ? 1 : 0;
+  number.remove_prefix(length);
+  return length != 0;
+}
+
+std::optional<double> ParseBare(std::string_view number, char decimal_mark) {
+  const bool negative = TakeMinus(number);
+  if (!negative && number.starts_with('+')) number.remove_prefix(1);
   if (number.starts_with('-')) return std::nullopt;
 
   std::optional<double> value;
@@ -63,10 +69,102 @@ std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
   if (!value && !number.empty() && number[0] < 'A')
     value = ParsePlain(Respell(number, decimal_mark));
   if (!value && decimal_mark != '.' && IsOneOf(number, {"inf", "infinity"})) value = INFINITY;
-  if (value) return negative ? -*value : *value;
+  return value && negative ? -*value : value;
+}
+
+// The length of the currency sign that the text begins with, or 0. Capitals may name the dollar, as
+// in US$ and R$.
+size_t CurrencyLength(std::string_view text) {
+  const size_t capitals = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  if (capitals <= 2 && text[capitals] == '$') return capitals + 1;
+  if (text.empty() || static_cast<uint8_t>(text[0]) < 0x80) return 0;
+  int32_t character = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
+                                       static_cast<ssize_t>(text.size()), &character);
+  return length > 0 && utf8proc_category(character) == UTF8PROC_CATEGORY_SC ? length : 0;
+}
+
+// A number with its sign taken off.
+struct Amount {
+  std::string_view before;
+  std::string_view digits;
+  std::string_view after;
+  bool negative;
+};
+
+std::optional<Amount> SplitAmount(std::string_view cell) {
+  // Accountants put a negative amount in brackets.
+  const bool bracketed = cell.starts_with('(') && cell.ends_with(')');
+  if (bracketed) cell = cell.substr(1, cell.size() - 2);
+  const bool negative = bracketed || TakeMinus(cell);
+  if (const size_t length = CurrencyLength(cell); length != 0) {
+    const std::string_view digits = Trimmed(cell.substr(length));
+    return Amount{{cell.data(), digits.data()}, digits, {}, negative};
+  }
+  if (cell.empty() || !(IsDigit(cell[0]) || cell[0] == '+' || cell[0] == '.')) return std::nullopt;
+  const size_t end = cell.find_last_of("0123456789") + 1;
+  const std::string_view sign = Trimmed(cell.substr(end));
+  if (sign.empty() || (sign != "%" && CurrencyLength(sign) != sign.size())) return std::nullopt;
+  return Amount{{}, cell.substr(0, end), cell.substr(end), negative};
+}
+
+int32_t Visible(int32_t character, void* /*context*/) {
+  return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
+}
+
+}  // namespace
+
+std::string NumberSign::Symbol() const { return std::string(Trimmed(before + after)); }
+
+std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
+  if (cell.size() == 1 && IsDigit(cell[0])) return cell[0] - '0';
+  if (const std::optional<double> bare = ParseBare(cell, decimal_mark)) return bare;
   if (IsOneOf(cell, {"true", "yes"})) return 1;
   if (IsOneOf(cell, {"false", "no"})) return 0;
-  return std::nullopt;
+  const std::optional<Amount> amount = SplitAmount(cell);
+  const std::optional<double> value =
+      amount ? ParseBare(amount->digits, decimal_mark) : std::nullopt;
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  return (amount->negative ? -*value : *value) / (amount->after.ends_with('%') ? 100 : 1);
+}
+
+NumberSign SignOf(std::string_view cell) {
+  if (cell.empty() || (IsDigit(cell.front()) && IsDigit(cell.back()))) return {};
+  const std::optional<Amount> amount = SplitAmount(cell);
+  return amount ? NumberSign{std::string(amount->before), std::string(amount->after)}
+                : NumberSign();
+}
+
+std::string WriteWithSign(double number, const NumberSign& sign, int decimals) {
+  const bool percent = sign.after.ends_with('%');
+  const double size = std::abs(number) * (percent ? 100 : 1);
+  // One decimal would be an odd price.
+  const int places = percent ? std::max(decimals - 2, 0) : decimals == 1 ? 2 : decimals;
+  return fmt::format(
+      "{}{}{}{}", number < 0 ? "-" : "", sign.before,
+      decimals < 0 ? fmt::format("{:.7g}", size) : fmt::format("{:.{}f}", size, places),
+      sign.after);
+}
+
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  while (text.starts_with(' ') || text.starts_with('\t') || text.starts_with(kNoBreakSpace))
+    text.remove_prefix(text.starts_with(kNoBreakSpace) ? 2 : 1);
+  while (text.ends_with(' ') || text.ends_with('\t') || text.ends_with(kNoBreakSpace))
+    text.remove_suffix(text.ends_with(kNoBreakSpace) ? 2 : 1);
+  return text;
+}
+
+std::string Normalized(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; }))
+    return std::string(Trimmed(text));
+  uint8_t* mapped = nullptr;
+  const auto length = utf8proc_map_custom(
+      reinterpret_cast<const uint8_t*>(text.data()), static_cast<ssize_t>(text.size()), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_IGNORE), Visible, nullptr);
+  const std::unique_ptr<uint8_t, decltype(&std::free)> owner(mapped, std::free);
+  if (length < 0) return std::string(text);
+  return std::string(Trimmed({reinterpret_cast<const char*>(mapped), static_cast<size_t>(length)}));
 }
 
 bool IsMissing(std::string_view cell) {

@@ -22,18 +22,20 @@ std::string Cell::Key() const {
 }
 
 std::string Cell::Spelling() const {
+  if (!number) return Normalized(text);
   std::string key = Key();
-  if (!number || text.empty() || is_word() || text == key + ".0") return key;
+  if (text.empty() || is_word() || text == key + ".0") return key;
   return std::string(text);
 }
 
 Cell ParseCell(std::string_view text) {
-  const std::optional<double> number = ParseNumber(text);
-  if (!number) return {std::nullopt, IsMissing(text) ? std::string_view() : text};
+  const std::string_view trimmed = Trimmed(text);
+  const std::optional<double> number = ParseNumber(trimmed);
+  if (!number) return {std::nullopt, trimmed.empty() ? trimmed : text, IsMissing(trimmed)};
   // Longer codes than a double can hold stay text.
-  if (std::abs(*number) > 0x1p53 && text.find_first_not_of("0123456789") == text.npos)
-    return {std::nullopt, text};
-  return {NeedsDouble(*number) ? *number : static_cast<float>(*number), text};
+  if (std::abs(*number) >= 0x1p53 && trimmed.find_first_not_of("-0123456789") == text.npos)
+    return {std::nullopt, trimmed};
+  return {NeedsDouble(*number) ? *number : static_cast<float>(*number), trimmed};
 }
 
 Cell CellOfLabel(const std::string& label) {
@@ -73,7 +75,7 @@ void Cells::Set(size_t r, size_t c, const Cell& cell) {
 
 bool IsMarked(const Cell& cell, std::span<const std::string> markers) {
   return std::ranges::any_of(markers, [&](const std::string& marker) {
-    if (marker == cell.text) return true;
+    if (marker == Trimmed(cell.text)) return true;
     const std::optional<double> number = cell.number ? ParseNumber(marker) : std::nullopt;
     return number && static_cast<float>(*number) == static_cast<float>(*cell.number);
   });

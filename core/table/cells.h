@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cmath>
 // A table as its users have it, before any model has turned it into units.
 
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,17 +16,22 @@ namespace rbm {
 struct Cell {
   // A float, unless it is so large that a float would round its whole digits.
   std::optional<double> number;
-  // Empty for a missing cell, and for a number that came without its spelling.
+  // Empty for an empty cell, and for a number that came without its spelling.
   std::string_view text;
+  // Its text is a word such as NA or null. That is a missing cell, unless its column has the word
+  // as a category.
+  bool says_missing = false;
 
-  bool missing() const { return !number && text.empty(); }
+  bool missing() const { return !number && (text.empty() || says_missing); }
   // The same for all spellings of one number.
   std::string Key() const;
-  // Tells categories apart: 010 from 10, but not yes from Yes, or 9.0 from 9.
+  // Tells categories apart: 010 from 10, but not yes from Yes, 9.0 from 9, or texts that look the
+  // same.
   std::string Spelling() const;
   // True, false, yes or no.
   bool is_word() const {
-    return number && !text.empty() && text[0] >= 'A' && text[0] <= 'z' && *number <= 1;
+    return number && !text.empty() && text[0] >= 'A' && text[0] <= 'z' && text.back() >= 'A' &&
+           *number <= 1;
   }
   // As a person would write it.
   std::string Label() const { return text.empty() ? Key() : std::string(text); }

@@ -66,13 +66,18 @@ void CheckColumn(const Column& column) {
   std::unordered_set<std::string> keys;
   for (const std::string& label : column.categories) {
     const Cell cell = ParseCell(label);
-    if (cell.missing())
-      Reject("{} stands for a missing value, and cannot be a category", Quote(label));
-    if (!keys.insert(cell.Spelling()).second) Reject("it has the category {} twice", Quote(label));
+    if (label.empty()) Reject("empty text is a missing value, and cannot be a category");
+    // Stored versions may tell apart texts that only look the same.
+    if (!keys.insert(cell.number && cell.text == label ? cell.Spelling() : label).second)
+      Reject("it has the category {} twice", Quote(label));
   }
   if (column.pooled_values != 0 &&
       (column.categories.size() < 2 || column.categories.back() != kPoolLabel))
     Reject("its pooled values need the category {} after the others", kPoolLabel);
+  if (!std::ranges::all_of(column.not_missing, IsMissing))
+    Reject("only a word such as NA or null can be declared not missing");
+  if (!column.sign.empty() && SignOf(WriteWithSign(1, column.sign, 0)) != column.sign)
+    Reject("its numbers can have only a currency or percent sign");
   CheckWords(column);
   CheckLevels(column);
   if (!std::isfinite(column.mean) || !std::isnormal(column.deviation) || column.deviation < 0) {
@@ -96,8 +101,11 @@ void CheckList(const std::vector<Column>& list) {
     WithContext(fmt::format("column {}", c + 1), [&] { CheckColumn(column); });
     units += column.units();
     text_bytes += column.name.size() + column.frame_type.size();
-    for (const std::string& word : column.words) text_bytes += word.size();
-    for (const std::string& label : column.categories) text_bytes += label.size();
+    text_bytes += column.sign.before.size() + column.sign.after.size();
+    for (const auto* texts :
+         {&column.words, &column.categories, &column.not_missing, &column.missing_words}) {
+      for (const std::string& text : *texts) text_bytes += text.size();
+    }
   }
   CheckColumnsFit(units, text_bytes);
 }
@@ -139,6 +147,7 @@ bool Column::needs_text() const {
   const auto is_too_fine = [](double middle, double spread) {
     return std::abs(middle) > 0x1p24 && spread < 1e-4 * std::abs(middle);
   };
+  if (!sign.empty()) return true;
   if (type == ColumnType::kGaussian) return is_too_fine(mean, deviation);
   if (type == ColumnType::kNumeric)
     return levels.list.back().high > 0x1p24 && is_too_fine(levels.Mean(), levels.Deviation());
@@ -204,6 +213,10 @@ void CheckSameColumns(const ColumnOptions& options, const Columns& columns) {
   bool same = columns.absent_is_missing || !options.absent_is_missing;
   for (const std::string& marker : options.missing_markers)
     same &= std::ranges::count(columns.missing_markers, marker) != 0;
+  for (const Column& column : columns.list) {
+    for (const std::string& word : options.not_missing)
+      same &= column.categories.empty() || std::ranges::count(column.not_missing, word) != 0;
+  }
   for (const auto& [which, type] : options.types) {
     bool found = columns.list.empty() && type == ColumnType::kBinary;
     for (size_t c = 0; c < columns.list.size(); ++c) {

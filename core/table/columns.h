@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/table/blocks.h"
+#include "core/table/cell_text.h"
 #include "core/table/date_parts.h"
 #include "core/table/date_text.h"
 #include "core/table/table.h"
@@ -36,9 +37,16 @@ struct Column {
   Calendar calendar{};
   // For clients: the name of its type in the frame that it came from, if any.
   std::string frame_type{};
+  // Of the words such as NA, those that are values in a categorical column, and those that stood
+  // for missing cells in its training rows. All others are missing cells too.
+  std::vector<std::string> not_missing{};
+  std::vector<std::string> missing_words{};
+  // What its numbers are written with, if they are amounts of money or percentages.
+  NumberSign sign{};
 
   size_t units() const;
-  // Whether its results cannot be floats: it has labels or dates, or digits that a float lacks.
+  // Whether its results cannot be floats: it has labels, dates or signs, or digits that a float
+  // lacks.
   bool needs_text() const;
   bool operator==(const Column&) const = default;
 };
@@ -52,8 +60,8 @@ struct Columns {
   ImageShape image{};
   // The cells that sparse rows do not list are missing, not zero.
   bool absent_is_missing = false;
-  // LIBSVM files count the columns from 0.
-  bool zero_based = false;
+  // Whether LIBSVM files count the columns from 0. Unset if it was not trained on one.
+  std::optional<bool> zero_based{};
   // Other ways to write a missing cell, such as -999.
   std::vector<std::string> missing_markers{};
   // In order. Their units are those of binary columns.

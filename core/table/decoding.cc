@@ -40,6 +40,14 @@ double NumberOf(const Column& column, std::span<const float> own, Decoding::Resu
   return results == kValues ? levels.Nearest(expectation) : expectation;
 }
 
+// For a column whose numbers a float cannot stand for.
+std::string Spell(const Column& column, double number, Decoding::Results results) {
+  if (column.sign.empty()) return fmt::format("{:.0f}", number);
+  const bool on_grid = column.levels.step != 0 && results != kExpectations;
+  const auto decimals = static_cast<int>(std::lround(-std::log10(column.levels.resolution)));
+  return WriteWithSign(number, column.sign, on_grid ? std::max(decimals, 0) : -1);
+}
+
 double MomentOf(const Column& column, std::span<const float> own, Decoding::Results results,
                 RandomKey key) {
   const NumberLevels& trend = column.levels;
@@ -62,7 +70,7 @@ Cells DecodeRows(const Columns& columns, RowsView units, const Decoding& decodin
   if (results == kValues) RoundBlocks(columns, values);
   Cells cells(values.rows(), columns.UsedCount(values.cols()));
   columns.ForEachUsed(values.cols(), [&](const Column& column, size_t used, size_t unit) {
-    const bool too_fine = column.categories.empty() && column.needs_text();
+    const bool spelled = column.categories.empty() && column.needs_text();
     for (size_t r = 0; r < values.rows(); ++r) {
       const std::span<const float> own = values.row(r).subspan(unit, column.units());
       const RandomKey key =
@@ -74,7 +82,7 @@ Cells DecodeRows(const Columns& columns, RowsView units, const Decoding& decodin
         cells.Set(r, used, {{}, WriteDate(MomentOf(column, own, results, key), column.date_style)});
       } else if (column.type != ColumnType::kBinary) {
         const double value = NumberOf(column, own, results, key);
-        cells.Set(r, used, {value, too_fine ? fmt::format("{:.0f}", value) : ""});
+        cells.Set(r, used, {value, spelled ? Spell(column, value, results) : ""});
       } else if (column.words.empty() || results == kExpectations) {
         cells.Set(r, used, {own[0] * columns.scale, {}});
       } else {

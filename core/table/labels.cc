@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "core/table/missing_words.h"
+
 namespace rbm {
 namespace {
 
@@ -24,21 +26,26 @@ void ForEachLabel(const TableScan& scan, size_t column, const std::vector<std::s
 }  // namespace
 
 std::vector<std::string> InferLabels(const TableScan& scan, size_t column,
-                                     const std::vector<std::string>& missing_markers) {
+                                     const std::vector<std::string>& missing_markers,
+                                     const std::vector<std::string>& not_missing, bool declared) {
   // Numbers come first, by value.
   std::map<std::pair<double, std::string>, std::string> spellings;
   size_t count = 0;
+  MissingWords words;
   ForEachLabel(scan, column, missing_markers, [&](const Cell& cell) {
-    if (cell.missing()) return;
+    if (!cell.number) words.Add(cell);
+    if (!cell.number && cell.text.empty()) return;
     constexpr size_t kLongest = 1000;
     if (cell.text.size() > kLongest)
       Reject("the label {} is over {} bytes long", Quote(cell.text), kLongest);
-    ++count;
-    spellings.try_emplace({cell.number.value_or(INFINITY), cell.Key()}, cell.Label());
+    count += cell.missing() ? 0 : 1;
+    spellings.try_emplace({cell.number.value_or(INFINITY), cell.Spelling()}, cell.Label());
     if (spellings.size() > kMaxLabels)
       Reject("there are over {} different labels; labels are classes, not measurements",
              kMaxLabels);
   });
+  for (const std::string& word : words.Decide(not_missing, declared).missing)
+    spellings.erase({INFINITY, word});
   if (spellings.size() < 2) Reject("the labels must have at least two different values");
   if (spellings.size() > 20 && 2 * spellings.size() > count) {
     Reject("{} of the {} labels differ; labels are classes, not measurements or ids",
@@ -53,16 +60,15 @@ std::vector<std::string> InferLabels(const TableScan& scan, size_t column,
 std::vector<int32_t> EncodeLabels(const TableScan& scan, size_t column,
                                   const std::vector<std::string>& labels,
                                   const std::vector<std::string>& missing_markers) {
-  std::unordered_map<std::string, int32_t> places;
-  for (const std::string& label : labels) places.emplace(ParseCell(label).Key(), places.size());
+  const CategoryIndex places(labels);
   std::vector<int32_t> encoded;
   ForEachLabel(scan, column, missing_markers, [&](const Cell& cell) {
-    const auto found = cell.missing() ? places.end() : places.find(cell.Key());
-    if (found == places.end() && !cell.missing())
+    const std::optional<size_t> place = places.Find(cell);
+    if (!place && !cell.missing())
       Reject(
           "label {} is {}, which is not among the model's; only training from scratch can add it",
           encoded.size() + 1, Quote(cell.Label()));
-    encoded.push_back(cell.missing() ? kNoLabel : found->second);
+    encoded.push_back(place ? static_cast<int32_t>(*place) : kNoLabel);
   });
   return encoded;
 }

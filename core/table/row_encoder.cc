@@ -2,11 +2,12 @@
 
 #include <charconv>
 #include <cmath>
+#include <unordered_set>
 
 #include "core/base/eigen.h"
 #include "core/base/error.h"
 #include "core/kernels/packing.h"
-#include "core/table/cell_text.h"
+#include "core/table/missing_words.h"
 
 namespace rbm {
 namespace {
@@ -18,18 +19,19 @@ bool InOrder(const std::vector<uint32_t>& sources, size_t width) {
   return sources.size() == width && std::ranges::is_sorted(sources);
 }
 
-std::unordered_map<std::string, size_t> PlacesOf(const std::vector<std::string>& categories) {
-  std::unordered_map<std::string, size_t> places;
-  std::unordered_map<std::string, size_t> by_number;
-  for (size_t k = 0; k < categories.size(); ++k) {
-    const Cell cell = ParseCell(categories[k]);
-    places[cell.Spelling()] = k;
-    if (cell.number && !by_number.emplace(cell.Key(), k).second) by_number[cell.Key()] = SIZE_MAX;
-  }
-  for (const auto& [key, place] : by_number) {
-    if (place != SIZE_MAX) places.emplace(key, place);
-  }
-  return places;
+std::string Folded(const std::string& name) { return LowerCase(Normalized(name)); }
+
+// Names that only count the columns say nothing, unless the other side has them too.
+bool MatchesByName(const Columns& columns, const TableHead& head) {
+  if (!columns.named() || head.names.empty()) return false;
+  bool counted = true;
+  for (size_t c = 0; c < columns.list.size() && counted; ++c)
+    counted = columns.list[c].name == std::to_string(c);
+  if (!counted && head.has_real_names()) return true;
+  const std::unordered_set<std::string_view> given(head.names.begin(), head.names.end());
+  const auto is_given = [&](const std::string& name) { return given.contains(name); };
+  return head.has_real_names() ? std::ranges::any_of(columns.UsedNames(), is_given)
+                               : std::ranges::all_of(columns.UsedNames(), is_given);
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ size_t FindColumn(const TableHead& head, const std::string& which) {
 RowEncoder::RowEncoder(const Columns& columns, size_t units, TableHead head)
     : columns_(columns), units_(units), head_(std::move(head)) {
   const size_t used = columns.UsedCount(units);
-  const bool by_name = columns.named() && !head_.names.empty();
+  const bool by_name = MatchesByName(columns, head_);
   if (!by_name && head_.width != used && head_.width != columns.list.size()) {
     RejectWith({"COLUMNS_DIFFER"}, "the rows have {} columns, but the model takes {}", head_.width,
                used);
@@ -59,7 +61,7 @@ RowEncoder::RowEncoder(const Columns& columns, size_t units, TableHead head)
     if (column.units() == 0) continue;
     if (!column.categories.empty()) {
       categories_.resize(used_.size());
-      categories_.push_back(PlacesOf(column.categories));
+      categories_.emplace_back(column.categories);
     }
     discrete_ &= column.type != ColumnType::kGaussian;
     sources_.push_back(head_.width == used ? used_.size() : c);
@@ -72,16 +74,16 @@ RowEncoder::RowEncoder(const Columns& columns, size_t units, TableHead head)
   }
 }
 
-// A name matches in another letter case too, if it is there in no other way.
+// A name matches in another letter case or Unicode form too, if it is there in no other way.
 void RowEncoder::MatchNames() {
   std::unordered_multimap<std::string, uint32_t> places;
-  for (uint32_t c = 0; c < head_.width; ++c) places.emplace(LowerCase(head_.names[c]), c);
+  for (uint32_t c = 0; c < head_.width; ++c) places.emplace(Folded(head_.names[c]), c);
   std::vector<bool> taken(head_.width);
   for (size_t u = 0; u < used_.size(); ++u) {
     const std::string& name = used_[u]->name;
     std::vector<uint32_t> exact;
     std::vector<uint32_t> alike;
-    for (auto [at, end] = places.equal_range(LowerCase(name)); at != end; ++at) {
+    for (auto [at, end] = places.equal_range(Folded(name)); at != end; ++at) {
       (head_.names[at->second] == name ? exact : alike).push_back(at->second);
     }
     const std::vector<uint32_t>& found = exact.empty() ? alike : exact;
@@ -179,13 +181,13 @@ RowsView RowEncoder::EncodeBinary(RowsView rows, const Execution& execution) {
 
 template <typename Set>
 bool RowEncoder::EncodeCell(const Cell& cell, size_t used, size_t row, Set set) const {
-  if (cell.missing()) return false;
   const Column& column = Used(used);
   if (column.type == ColumnType::kCategorical) {
     const std::optional<size_t> place = CategoryOf(cell, used, row);
     if (place) set(*place, 1);
     return place.has_value();
   }
+  if (cell.missing()) return false;
   if (column.type == ColumnType::kNumeric) {
     set(column.levels.Find(NumberOf(cell, used, row)), 1);
   } else if (column.type == ColumnType::kDate) {
@@ -207,10 +209,8 @@ bool RowEncoder::EncodeCell(const Cell& cell, size_t used, size_t row, Set set) 
 }
 
 std::optional<size_t> RowEncoder::CategoryOf(const Cell& cell, size_t used, size_t row) const {
-  const auto& places = categories_[used];
-  auto found = places.find(cell.Spelling());
-  if (found == places.end() && cell.number) found = places.find(cell.Key());
-  if (found != places.end()) return found->second;
+  if (const std::optional<size_t> place = categories_[used].Find(cell)) return place;
+  if (AsValue(cell, Used(used).not_missing).missing()) return std::nullopt;
   if (Used(used).pooled_values != 0) return Used(used).categories.size() - 1;
   if (head_.unseen_is_missing) return std::nullopt;
   Refuse("UNSEEN_CATEGORY", used, row,
@@ -225,6 +225,12 @@ double RowEncoder::NumberOf(const Cell& cell, size_t used, size_t row) const {
   }
   if (!std::isfinite(*cell.number))
     Refuse("BAD_CELL", used, row, cell.Key() + " is not a finite number");
+  if (const NumberSign& own = Used(used).sign; !own.empty()) {
+    if (const NumberSign sign = SignOf(cell.text); !sign.empty() && sign.Symbol() != own.Symbol()) {
+      Refuse("BAD_CELL", used, row,
+             fmt::format("{} is not in the column's unit, {}", Quote(cell.text), own.Symbol()));
+    }
+  }
   return *cell.number;
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "core/base/execution.h"
+#include "core/table/category_index.h"
 #include "core/table/columns.h"
 
 namespace rbm {
@@ -68,9 +67,8 @@ class RowEncoder {
   // Both are empty if the table is just the model's binary columns, in order.
   std::vector<const Column*> used_;
   std::vector<uint32_t> sources_;
-  // For each used column, from a category's spelling to its place. A number that is spelled in
-  // another way is also there by its key, unless two categories share that.
-  std::vector<std::unordered_map<std::string, size_t>> categories_;
+  // For each used column, up to the last that has categories.
+  std::vector<CategoryIndex> categories_;
   bool discrete_ = true;
   bool flags_ = false;
 

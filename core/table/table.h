@@ -15,6 +15,13 @@ struct ImageShape {
   bool operator==(const ImageShape&) const = default;
 };
 
+inline bool CountsColumns(std::span<const std::string> names) {
+  for (size_t c = 0; c < names.size(); ++c) {
+    if (names[c] != std::to_string(c)) return false;
+  }
+  return true;
+}
+
 // What is known of a caller's table besides its cells.
 struct TableHead {
   size_t width = 0;
@@ -22,13 +29,16 @@ struct TableHead {
   std::vector<std::string> names{};
   // Otherwise a category that the model does not have is an error.
   bool unseen_is_missing = false;
+
+  // Whether it has names other than 0, 1, 2 and so on, which pandas gives to a plain matrix.
+  bool has_real_names() const { return !names.empty() && !CountsColumns(names); }
 };
 
 // What a file's format says of its columns.
 struct TableTraits {
   ImageShape image{};
-  // LIBSVM indices count from 0.
-  bool zero_based = false;
+  // Whether its indices count from 0, if it is a LIBSVM file.
+  std::optional<bool> zero_based{};
   // The columns are the sites of an alignment, and so share one set of categories.
   bool aligned = false;
 };
@@ -69,6 +79,9 @@ enum class ColumnType {
 inline constexpr std::array<std::string_view, 8> kColumnTypeNames{
     "", "binary", "gaussian", "categorical", "id", "ignored", "numeric", "date"};
 
+// The frame type of a column whose user has declared its categories. Even NA is a value there.
+inline constexpr std::string_view kDeclaredCategories = "category";
+
 // What a user says about a table's columns. The rest is inferred, by the rules of docs/tables.md.
 // A column is given by its name, or by its number from 1.
 struct ColumnOptions {
@@ -82,6 +95,8 @@ struct ColumnOptions {
   bool absent_is_missing = false;
   // Other ways to write a missing cell, such as -999.
   std::vector<std::string> missing_markers{};
+  // Words such as NA that are values in every categorical column.
+  std::vector<std::string> not_missing{};
   // Whether 03/04/2024 is in April. It is needed only if the dates leave that open.
   std::optional<bool> day_first{};
   // Empty, or for each column the name that its type has in the caller's frame.

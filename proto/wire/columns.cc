@@ -13,7 +13,10 @@ Column FromMessage(const v1::Column& message) {
                 .categories = {message.categories().begin(), message.categories().end()},
                 .pooled_values = message.pooled_values(),
                 .words = {message.words().begin(), message.words().end()},
-                .frame_type = message.frame_type()};
+                .frame_type = message.frame_type(),
+                .not_missing = {message.not_missing().begin(), message.not_missing().end()},
+                .missing_words = {message.missing_words().begin(), message.missing_words().end()},
+                .sign = {message.sign_before(), message.sign_after()}};
   if (message.type() != v1::Column::TYPE_UNSPECIFIED)
     column.type = static_cast<ColumnType>(message.type());
   if (column.type == ColumnType::kGaussian) {
@@ -42,6 +45,10 @@ v1::Column ToMessage(const Column& column) {
   message.mutable_words()->Add(column.words.begin(), column.words.end());
   if (column.pooled_values != 0) message.set_pooled_values(column.pooled_values);
   if (!column.frame_type.empty()) message.set_frame_type(column.frame_type);
+  message.mutable_not_missing()->Add(column.not_missing.begin(), column.not_missing.end());
+  message.mutable_missing_words()->Add(column.missing_words.begin(), column.missing_words.end());
+  if (!column.sign.before.empty()) message.set_sign_before(column.sign.before);
+  if (!column.sign.after.empty()) message.set_sign_after(column.sign.after);
   if (column.type == ColumnType::kGaussian) {
     message.set_mean(column.mean);
     message.set_deviation(column.deviation);
@@ -80,7 +87,7 @@ Columns FromMessage(const v1::Columns& message) {
                   message.scale() == 0 ? 1 : message.scale(),
                   {message.image().height(), message.image().width()},
                   message.absent_is_missing(),
-                  message.zero_based(),
+                  ZeroBasedIn(message),
                   {message.missing_markers().begin(), message.missing_markers().end()}};
   for (const v1::Column& column : message.list()) columns.list.push_back(FromMessage(column));
   for (const v1::Block& block : message.blocks())
@@ -101,7 +108,7 @@ v1::Columns ToMessage(const Columns& columns) {
   if (!columns.blocks.empty()) message.set_slip_chance(columns.slip_chance);
   message.set_scale(columns.scale);
   message.set_absent_is_missing(columns.absent_is_missing);
-  message.set_zero_based(columns.zero_based);
+  SetZeroBased(columns.zero_based, message);
   message.mutable_missing_markers()->Add(columns.missing_markers.begin(),
                                          columns.missing_markers.end());
   if (columns.image != ImageShape{}) {

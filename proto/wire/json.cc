@@ -62,7 +62,12 @@ Json ToJson(const pb::Message& message, EnumStyle style) {
   for (int f = 0; f < message.GetDescriptor()->field_count(); ++f) {
     const pb::FieldDescriptor* field = message.GetDescriptor()->field(f);
     const std::string key(field->name());
-    if (field->is_repeated()) {
+    if (field->is_map()) {
+      for (int i = 0; i < message.GetReflection()->FieldSize(message, field); ++i) {
+        const Json entry = ValueOf(message, field, i, style);
+        json[key][entry["key"].get<std::string>()] = entry["value"];
+      }
+    } else if (field->is_repeated()) {
       json[key] = Json::array();
       for (int i = 0; i < message.GetReflection()->FieldSize(message, field); ++i) {
         json[key].push_back(ValueOf(message, field, i, style));

@@ -38,6 +38,7 @@ ColumnOptions ColumnOptionsOf(const v1::TrainingOptions& message) {
       .label_column = message.label_column(),
       .absent_is_missing = message.absent_is_missing(),
       .missing_markers = {message.missing_markers().begin(), message.missing_markers().end()},
+      .not_missing = {message.not_missing().begin(), message.not_missing().end()},
       .frame_types = {message.frame_types().begin(), message.frame_types().end()},
       .level_budget = LevelBudgetOf(FromMessage(message))};
   if (message.has_day_first()) options.day_first = message.day_first();

@@ -96,6 +96,12 @@ void AddData(const json& data, size_t dimension, inference::InferTensor& tensor)
   }
 }
 
+// A double would round it.
+bool HasLongInteger(const json& data) {
+  if (data.is_array()) return std::any_of(data.begin(), data.end(), HasLongInteger);
+  return data.is_number_integer() && std::abs(data.get<double>()) >= 0x1p53;
+}
+
 void AddInput(const json& input, std::string_view& raw, inference::ModelInferRequest& request) {
   inference::InferTensor& tensor = *request.add_inputs();
   tensor.set_name(Require(input, "name", json::value_t::string, "a string").get<std::string>());
@@ -109,10 +115,15 @@ void AddInput(const json& input, std::string_view& raw, inference::ModelInferReq
   }
   const json* size =
       Parameter(input, "binary_data_size", json::value_t::number_unsigned, "a number of bytes");
-  if (size == nullptr)
-    return AddData(Require(input, "data", json::value_t::array, "a list"), 0, tensor);
+  // Other inputs may be raw, and their contents must keep their places.
+  std::string& own_raw = *request.add_raw_input_contents();
+  if (size == nullptr) {
+    const json& data = Require(input, "data", json::value_t::array, "a list");
+    if (tensor.datatype().ends_with("INT64") && HasLongInteger(data)) tensor.set_datatype("BYTES");
+    return AddData(data, 0, tensor);
+  }
   if (size->get<size_t>() > raw.size()) Reject("the body is shorter than binary_data_size says");
-  request.add_raw_input_contents(raw.data(), size->get<size_t>());
+  own_raw = raw.substr(0, size->get<size_t>());
   raw.remove_prefix(size->get<size_t>());
 }
 
@@ -156,6 +167,8 @@ RestRequest ParseInferRequest(const RestBody& body) {
   for (const json& input : Require(parsed, "inputs", json::value_t::array, "a list"))
     AddInput(input, raw, request.message);
   if (!raw.empty()) Reject("the body has {} bytes that belong to no input", raw.size());
+  if (Flag(parsed, kUnseenAsMissing, false))
+    (*request.message.mutable_parameters())[kUnseenAsMissing].set_bool_param(true);
   const bool all_binary = Flag(parsed, "binary_data_output", false);
   const json* outputs = Find(parsed, "outputs", json::value_t::array, "a list");
   if (outputs == nullptr || outputs->empty()) {

@@ -1,5 +1,7 @@
 #include "server/oip/service.h"
 
+#include <nlohmann/json.hpp>
+
 #include "server/oip/tensors.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/inference.h"
@@ -10,12 +12,13 @@ namespace {
 
 using inference::ModelConfigResponse;
 
-constexpr const char* kInput = "visible";
 constexpr const char* kFeatures = "features";
 constexpr const char* kReconstruction = "reconstruction";
 constexpr const char* kFreeEnergy = "free_energy";
 constexpr const char* kLabel = "label";
 constexpr const char* kProbabilities = "probabilities";
+constexpr const char* kAnomalyPercentile = "anomaly_percentile";
+constexpr size_t kMostOutputs = 6;
 
 std::shared_ptr<const Snapshot> Pin(Call& call, const std::string& name,
                                     const std::string& version) {
@@ -45,7 +48,21 @@ std::vector<Tensor> OutputsOf(const Model& model) {
     outputs.push_back({kLabel, "BYTES", 1});
     outputs.push_back({kProbabilities, "FP32", model.labels().size()});
   }
+  if (!model.energy_quantiles.empty()) outputs.push_back({kAnomalyPercentile, "FP64", 0});
   return outputs;
+}
+
+// As JSON: the name of each column that gives units, and a datatype that holds its cells.
+std::string DescribeColumns(const Columns& columns) {
+  nlohmann::json list = nlohmann::json::array();
+  for (const Column& column : columns.Used(0)) {
+    const bool is_text =
+        column.type == ColumnType::kDate || (!column.categories.empty() && column.needs_text());
+    list.push_back({{"name", column.name},
+                    {"datatype", is_text ? "BYTES" : "FP64"},
+                    {"type", kColumnTypeNames.at(static_cast<size_t>(column.type))}});
+  }
+  return list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 // Labels and their probabilities come from one computation.
@@ -70,16 +87,20 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
                                                              : v1::ENCODING_FLOAT32);
     Answer(call, snapshot, request, reply);
     AddOutput(name, std::move(*reply.mutable_rows()), response);
-  } else if (name == kFreeEnergy) {
+  } else if (name == kFreeEnergy || name == kAnomalyPercentile) {
     v1::ScoreRequest request;
     v1::ScoreResponse reply;
     *request.mutable_rows() = rows;
+    request.set_anomalies(name == kAnomalyPercentile);
+    request.set_causes(0);
     Answer(call, snapshot, request, reply);
+    std::vector<double> scores(reply.free_energy().begin(), reply.free_energy().end());
+    std::ranges::transform(reply.anomalies(), scores.begin(), &v1::Anomaly::percentile);
     inference::InferTensor& tensor = *response.add_outputs();
     tensor.set_name(name);
     tensor.set_datatype("FP64");
     tensor.add_shape(rows.rows());
-    response.add_raw_output_contents(std::string(BytesOf(reply.free_energy())));
+    response.add_raw_output_contents(std::string(BytesOf(scores)));
   } else if (name == kLabel || name == kProbabilities) {
     v1::PredictResponse& reply = prediction.reply;
     if (!std::exchange(prediction.made, true)) {
@@ -93,8 +114,8 @@ void AnswerOutput(Call& call, const Snapshot& snapshot, const v1::Matrix& rows,
               std::move(name == kLabel ? *reply.mutable_labels() : *reply.mutable_probabilities()),
               response);
   } else {
-    Reject("there is no output {}; choose from {}, {}, {}, {} and {}", Quote(name), kFeatures,
-           kReconstruction, kFreeEnergy, kLabel, kProbabilities);
+    Reject("there is no output {}; choose from {}, {}, {}, {}, {} and {}", Quote(name), kFeatures,
+           kReconstruction, kFreeEnergy, kLabel, kProbabilities, kAnomalyPercentile);
   }
 }
 
@@ -134,6 +155,8 @@ void ModelMetadata(Call& call, const inference::ModelMetadataRequest& request,
   };
   describe(CellsOf(model, kInput), *response.add_inputs());
   for (const Tensor& output : OutputsOf(model)) describe(output, *response.add_outputs());
+  if (model.columns.named())
+    (*response.mutable_properties())["columns"] = DescribeColumns(model.columns);
 }
 
 void ModelConfig(Call& call, const inference::ModelConfigRequest& request,
@@ -161,26 +184,21 @@ void ModelInfer(Call& call, const inference::ModelInferRequest& request,
                 inference::ModelInferResponse& response) {
   call.NameModel(request.model_name());
   const auto snapshot = Pin(call, request.model_name(), request.model_version());
-  if (request.inputs_size() != 1 || request.inputs(0).name() != kInput ||
-      request.raw_input_contents_size() > 1)
-    Reject("the model takes one input, named {}", kInput);
   std::vector<std::string> names;
   for (const auto& output : request.outputs()) {
     if (std::ranges::count(names, output.name()) != 0)
       Reject("the output {} is asked for twice", Quote(output.name()));
-    if (names.emplace_back(output.name()); names.size() > 5) break;
+    if (names.emplace_back(output.name()); names.size() > kMostOutputs) break;
   }
   if (names.empty()) {
     for (const Tensor& output : OutputsOf(snapshot->model)) names.emplace_back(output.name);
   }
 
-  const std::string* raw =
-      request.raw_input_contents().empty() ? nullptr : &request.raw_input_contents(0);
+  const bool raw_floats = request.inputs_size() == 1 && request.inputs(0).datatype() == "FP32" &&
+                          !request.raw_input_contents().empty();
   // Cells may widen, even to strings, and some outputs copy them.
-  call.Reserve(
-      (request.inputs(0).datatype() == "FP32" && raw != nullptr ? 4 : 40) * request.ByteSizeLong(),
-      "the input");
-  const v1::Matrix rows = FromTensor(request.inputs(0), raw);
+  call.Reserve((raw_floats ? 4 : 40) * request.ByteSizeLong(), "the input");
+  const v1::Matrix rows = RowsOf(request);
   response.set_model_name(snapshot->name);
   response.set_model_version(std::to_string(snapshot->number));
   response.set_id(request.id());

@@ -10,7 +10,7 @@
 #include "core/base/element_type.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
-#include "core/base/rows.h"
+#include "core/table/cells.h"
 
 namespace rbm::server {
 namespace {
@@ -100,8 +100,8 @@ void SetRaw(ElementType type, const std::string& raw, v1::Matrix& matrix) {
   ToFloats(type, raw.data(), {matrix.mutable_values()->mutable_data(), raw.size() / type.bytes});
 }
 
-}  // namespace
-
+// The first dimension counts the rows, unless it is the only one. `raw` is null if the tensor holds
+// its own contents.
 v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* raw) {
   v1::Matrix matrix;
   SetShape(tensor, matrix);
@@ -122,6 +122,68 @@ v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* r
   }
   SetRaw(type, *raw, matrix);
   return matrix;
+}
+
+v1::Matrix InputOf(const inference::ModelInferRequest& request, int index) {
+  const bool is_raw =
+      !request.raw_input_contents().empty() && !request.inputs(index).has_contents();
+  return FromTensor(request.inputs(index), is_raw ? &request.raw_input_contents(index) : nullptr);
+}
+
+v1::Matrix JoinColumns(const inference::ModelInferRequest& request) {
+  v1::Matrix rows;
+  std::vector<v1::Matrix> columns;
+  bool has_text = false;
+  for (const inference::InferTensor& input : request.inputs()) {
+    const v1::Matrix& column =
+        columns.emplace_back(WithContext("the input " + Quote(input.name()), [&] {
+          return InputOf(request, static_cast<int>(columns.size()));
+        }));
+    if (columns.size() == 1) rows.set_rows(input.shape(0));
+    const size_t given = column.values_size() + column.cells_size();
+    if (size_t{column.rows()} * column.columns() != rows.rows() || input.shape(0) != rows.rows() ||
+        given != rows.rows()) {
+      Reject(
+          "the model takes one input named {0}, or one for each column; {1} must then have {2} "
+          "cells and the shape [{2}] or [{2}, 1]",
+          kInput, Quote(input.name()), rows.rows());
+    }
+    has_text |= !column.cells().empty();
+    rows.add_column_names(input.name());
+  }
+  rows.set_columns(columns.size());
+  for (int r = 0; r < static_cast<int>(rows.rows()); ++r) {
+    for (v1::Matrix& column : columns) {
+      if (!has_text) {
+        rows.add_values(column.values(r));
+      } else if (column.cells().empty()) {
+        rows.add_cells(std::isnan(column.values(r)) ? "" : Cell{column.values(r), {}}.Key());
+      } else {
+        rows.add_cells(std::move(*column.mutable_cells(r)));
+      }
+    }
+  }
+  return rows;
+}
+
+bool TakesUnseenAsMissing(const inference::ModelInferRequest& request) {
+  const auto found = request.parameters().find(kUnseenAsMissing);
+  if (found == request.parameters().end()) return false;
+  if (!found->second.has_bool_param()) Reject("{} must be true or false", kUnseenAsMissing);
+  return found->second.bool_param();
+}
+
+}  // namespace
+
+v1::Matrix RowsOf(const inference::ModelInferRequest& request) {
+  const int inputs = request.inputs_size();
+  if (inputs == 0) Reject("the model takes one input named {}, or one for each column", kInput);
+  if (const int raw = request.raw_input_contents_size(); raw != 0 && raw != inputs)
+    Reject("{} inputs cannot have {} raw contents", inputs, raw);
+  v1::Matrix rows = inputs == 1 && request.inputs(0).name() == kInput ? InputOf(request, 0)
+                                                                      : JoinColumns(request);
+  rows.set_unseen_as_missing(TakesUnseenAsMissing(request));
+  return rows;
 }
 
 void AddOutput(const std::string& name, v1::Matrix matrix,

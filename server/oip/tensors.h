@@ -7,9 +7,12 @@
 
 namespace rbm::server {
 
-// The first dimension counts the rows, unless it is the only one. `raw` is null if the tensor holds
-// its own contents.
-v1::Matrix FromTensor(const inference::InferTensor& tensor, const std::string* raw);
+// The name of the input that holds all columns.
+inline constexpr const char* kInput = "visible";
+inline constexpr const char* kUnseenAsMissing = "unseen_as_missing";
+
+// The request has either that one input, or one for each column under the column's name.
+v1::Matrix RowsOf(const inference::ModelInferRequest& request);
 
 // Adds an output, with raw contents. `matrix` holds float32 or text.
 void AddOutput(const std::string& name, v1::Matrix matrix, inference::ModelInferResponse& response);

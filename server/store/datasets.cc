@@ -6,6 +6,7 @@
 
 #include "core/base/checksum.h"
 #include "core/base/error.h"
+#include "proto/wire/columns.h"
 #include "proto/wire/matrix_reader.h"
 #include "proto/wire/matrix_writer.h"
 #include "server/ops/log.h"
@@ -55,11 +56,12 @@ Table OpenDataset::AsTable(const Execution& execution) const {
     }
   };
   const v1::TableTraits& traits = dataset_.traits();
-  return {
-      head_,
-      dataset_.rows(),
-      scan,
-      {{traits.image().height(), traits.image().width()}, traits.zero_based(), traits.aligned()}};
+  return {head_,
+          dataset_.rows(),
+          scan,
+          {{traits.image().height(), traits.image().width()},
+           wire::ZeroBasedIn(traits),
+           traits.aligned()}};
 }
 
 Datasets::Datasets(fs::path folder, size_t most_bytes)

@@ -22,15 +22,16 @@ TEST_F(LineFiles, LibsvmAsPeopleSaveIt) {
                            "1 0:0.5 2:-2\n1\n1 1:1\n"}) {
     EXPECT_EQ(Read(text), MatrixOf({{0.5F, 0, -2}, {0, 0, 0}, {0, 1, 0}})) << text;
   }
-  EXPECT_TRUE(TableReader(folder.Path("table")).shape().zero_based);
+  EXPECT_EQ(TableReader(folder.Path("table")).shape().zero_based, true);
 }
 
 TEST_F(LineFiles, LibsvmIsReadAtTheModelsWidth) {
-  EXPECT_EQ(Read("1 2:1\n", {.expected_columns = 4}), MatrixOf({{0, 1, 0, 0}}));
+  EXPECT_EQ(Read("1 2:1\n", {.zero_based = false, .expected_columns = 4}),
+            MatrixOf({{0, 1, 0, 0}}));
   EXPECT_EQ(Read("1 2:1\n", {.zero_based = true, .expected_columns = 4}), MatrixOf({{0, 0, 1, 0}}));
   EXPECT_REJECTED("line 2: the index 5 is past the model's 4",
-                  Read("1 2:1\n1 5:1\n", {.expected_columns = 4}));
-  EXPECT_REJECTED("start at 0", Read("1 0:1\n", {.expected_columns = 4}));
+                  Read("1 2:1\n1 5:1\n", {.zero_based = false, .expected_columns = 4}));
+  EXPECT_REJECTED("start at 0", Read("1 0:1\n", {.zero_based = false, .expected_columns = 4}));
   EXPECT_REJECTED("line 2: \"3:\" is not index:value", Read("1 2:1\n1 3:"));
   EXPECT_REJECTED("index 2 twice", Read("1 2:1 2:3\n"));
   EXPECT_REJECTED("past the limit", Read("1 99999999999:1\n"));
@@ -80,7 +81,7 @@ TEST_F(LineFiles, RandomSparseRowsAndAlignmentsSurvive) {
       libsvm += line_end;
       fasta += line_end;
     }
-    ASSERT_EQ(Read(libsvm, {.expected_columns = table.cols()}), table) << seed;
+    ASSERT_EQ(Read(libsvm, {.zero_based = false, .expected_columns = table.cols()}), table) << seed;
     const TextTable read = Text(fasta);
     ASSERT_EQ(TextTable(read.begin() + 1, read.end()), sequences) << seed;
   }

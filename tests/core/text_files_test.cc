@@ -40,12 +40,25 @@ TEST_F(TextFiles, WithoutNamesAsPeopleSaveThem) {
            "\n1,0.5,0\n,,\n\n0,0.25,1\n , ,\n",
            "1,0.5,0,\n0,0.25,1,\n",
            "Results\n1,0.5,0\n0,0.25,1\n",
-           "0,1,2\n1,0.5,0\n0,0.25,1\n",
-           ",0,1,2\n0,1,0.5,0\n1,0,0.25,1\n",
+           "1 0.5\t0\n0\t0.25  1\n",
+           "# from the lab\n1,0.5,0\n## second day, morning, rain\n0,0.25,1\n",
        }) {
     EXPECT_EQ(Read(text), clean) << text;
     EXPECT_EQ(LastNames(), Names{}) << text;
   }
+}
+
+TEST_F(TextFiles, ColumnNumbersAreNames) {
+  for (const char* text : {"2,0,1\n1,0.5,0\n0,0.25,1\n", ",2,0,1\n0,1,0.5,0\n1,0,0.25,1\n"}) {
+    EXPECT_EQ(Read(text), clean) << text;
+    EXPECT_EQ(LastNames(), (Names{"2", "0", "1"})) << text;
+  }
+  EXPECT_EQ(Read("2,0,1\n0,1,2\n2,1,0\n").rows(), 3U);
+}
+
+TEST_F(TextFiles, RowsThatOnlyHappenToAddUpAreKept) {
+  for (const char* text : {"0,0\n5,5\n0,0\n5,5\n", "1\n2\n3\n6\n", "1,4\n2,4\n3,4\n6,4\n"})
+    EXPECT_EQ(Read(text).rows(), 4U) << text;
 }
 
 TEST_F(TextFiles, WithNamesAsPeopleSaveThem) {
@@ -59,6 +72,9 @@ TEST_F(TextFiles, WithNamesAsPeopleSaveThem) {
            "Survey,,\n,,\na,b b,c\n1,0.5,0\n0,0.25,1\n",
            "Exported,2024-05-01,\na,b b,c\n1,0.5,0\n0,0.25,1\n",
            "# a,b b,c\n1,0.5,0\n0,0.25,1\n",
+           "a \"b b\" c\n\"1\" 1 0.5 0\n\"2\" 0 0.25 1\n",
+           "a,b b,c\n1,50%,0\na,b b,c\n0,25 %,1\n",
+           "{\"a\":1,\"b b\":0.5,\"c\":false}\n{\"c\":1,\"b b\":\"0.25\",\"a\":0}",
            ",a,b b,c\nx,1,0.5,0\ny,0,0.25,1\n",
            "a,b b,c,,\n1,0.5,0,,\n0,0.25,1,,\n",
        }) {

@@ -18,7 +18,9 @@ void Exercise(const std::string& path, uint8_t choices) {
                             .expected_names = (choices & 2) != 0
                                                   ? std::vector<std::string>{"a", "b"}
                                                   : std::vector<std::string>{},
-                            .verbatim = (choices & 4) != 0};
+                            .verbatim = (choices & 4) != 0,
+                            .may_have_categories = (choices & 8) != 0,
+                            .on_note = [](const std::string& /*note*/) {}};
   const TableScan scan = [&](const auto& visit) {
     TableReader reader(path, options);
     size_t first_row = 0;

@@ -135,3 +135,50 @@ def test_it_refuses_options_that_its_attributes_cannot_describe(server):
         estimator.set_params(options={"hidden_type": "rectified"}).fit(bits(9, 4))
     with pytest.raises(NotFittedError):
         estimator.transform(bits(9, 4))
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_partial_fit_goes_on_from_edited_weights(server, fitted):
+    rows = bits(30, 8)
+    rbm = RBM(3, server=server.address, random_state=0)
+    if fitted:
+        rbm.partial_fit(rows)
+    rbm.components_ = np.full((3, 8), 2.0)
+    moved = np.abs(rbm.partial_fit(rows).components_ - 2)
+    assert 0 < moved.max() < 0.5
+
+
+def test_partial_fit_takes_a_batch_that_is_larger_than_a_message(server):
+    rows = np.random.default_rng(0).random((22_000, 784), np.float32)
+    assert RBM(2, server=server.address).partial_fit(rows).transform(rows[:0]).shape == (0, 2)
+
+
+def test_rows_on_another_scale_get_a_warning(server):
+    rbm = RBM(3, n_iter=1, server=server.address).fit(bits(30, 8))
+    with pytest.warns(UserWarning, match=r"outside \[0, 1\]"):
+        rbm.transform(255 * bits(30, 8))
+    with pytest.raises(ValueError, match="give each of its values a column"):
+        rbm.fit(pd.DataFrame({"a": list(np.eye(3))}))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"n_components": -1},
+        {"n_components": "many"},
+        {"learning_rate": 0},
+        {"options": {"kind": "dbn"}},
+        {"options": {"hidden_units": [3, 2]}},
+        {"options": {"weight_decay": 99}},
+    ],
+)
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_bad_parameters_are_value_errors(server, parameters, method):
+    with pytest.raises(ValueError):
+        getattr(RBM(server=server.address, **parameters), method)(bits(30, 8))
+
+
+def test_gaussian_columns_are_found_under_names_that_are_numbers(server):
+    frame = pd.DataFrame(bits(60, 3) * [1, 50, 1], columns=["0", "1", "2"])
+    rbm = RBM(2, n_iter=1, server=server.address).fit(frame)
+    assert list(rbm.gaussian_columns_) == [False, True, False]

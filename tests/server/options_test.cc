@@ -15,7 +15,7 @@ const auto& Fields() { return *v1::TrainingOptions::descriptor(); }
 TEST(Options, EveryFieldOfTheApiIsInTheTableOrIsConvertedByName) {
   std::set<std::string> known{"seed",      "hidden_layers", "auto_hidden",       "label_column",
                               "scale",     "column_types",  "absent_is_missing", "missing_markers",
-                              "day_first", "frame_types"};
+                              "day_first", "frame_types",   "not_missing"};
   for (const Option& option : AllOptions()) known.emplace(option.name);
   std::set<std::string> fields;
   for (int f = 0; f < Fields().field_count(); ++f) fields.emplace(Fields().field(f)->name());

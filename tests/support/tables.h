@@ -26,7 +26,10 @@ inline void AppendLabels(const CellsView& block, TextTable& table) {
   const Cells cells(block);
   for (size_t r = 0; r < cells.rows(); ++r) {
     table.emplace_back();
-    for (size_t c = 0; c < cells.cols(); ++c) table.back().push_back(cells.view().At(r, c).Label());
+    for (size_t c = 0; c < cells.cols(); ++c) {
+      const Cell cell = cells.view().At(r, c);
+      table.back().push_back(cell.missing() ? "" : cell.Label());
+    }
   }
 }
 

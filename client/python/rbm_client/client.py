@@ -5,6 +5,6 @@ from rbm_client.training import Training
 class Client(Training, Inference):
     """A connection to one server, with a method for each of its calls. Thread-safe.
 
-    Rows are NumPy arrays, SciPy sparse matrices or pandas frames, of any size. Failures raise
+    Rows are NumPy arrays, SciPy sparse matrices or frames, of any size. Failures raise
     RbmError with the server's message.
     """

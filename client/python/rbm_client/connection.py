@@ -1,5 +1,6 @@
 """The channel to a server: credentials, errors and retries."""
 
+import functools
 import os
 import queue
 import random
@@ -109,6 +110,18 @@ class Connection:
             address = ",".join(address or [])
         self.address: str = address or os.getenv("RBM_SERVER") or "127.0.0.1:50051"
         self._retry_seconds, self._timeout, self._progress = retry_seconds, timeout, progress
+        self._arguments: dict[str, Any] = {
+            "address": self.address,
+            "token": token,
+            "token_file": token_file,
+            "tls": tls,
+            "ca": ca,
+            "cert": cert,
+            "key": key,
+            "retry_seconds": retry_seconds,
+            "timeout": timeout,
+            "progress": progress,
+        }
         token = _find_token(token, token_file)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         target, options = balance(self.address)
@@ -134,6 +147,10 @@ class Connection:
             self._channel = grpc.secure_channel(target, credentials, options)
         else:
             self._channel = grpc.insecure_channel(target, options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy connects afresh. A token from a file or a variable stays out of the pickle."""
+        return functools.partial(type(self), **self._arguments), ()
 
     def close(self) -> None:
         self._channel.close()

@@ -6,13 +6,15 @@ import json
 import os
 import warnings
 import weakref
+from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import safetensors.numpy
 import scipy.sparse
 from numpy.typing import NDArray
+from scipy.special import expit
 from sklearn.neural_network import BernoulliRBM
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -22,13 +24,32 @@ from rbm_client import messages as m
 from rbm_client.client import Client
 from rbm_client.connection import RbmError
 from rbm_client.models import fresh_id
-from rbm_client.tables import Table, used_columns
+from rbm_client.tables import Table, has_real_names, used_columns
 from rbm_client.training import Options
 
 # A scaler to [0, 1] may miss its ends by this much.
 _ROUNDING = 1e-6
 # The fitted attributes could not describe such a model.
-_UNFIT_OPTIONS = {"hidden_type", "column_types", "absent_is_missing", "missing_markers", "scale"}
+_UNFIT_OPTIONS = {
+    *("hidden_type", "column_types", "absent_is_missing", "missing_markers", "scale"),
+    *("label_column", "labels", "frame_types"),
+}
+# As floats they fill half a message.
+_CELLS_IN_A_BATCH = 1 << 23
+
+
+class _RefusedValue(RbmError, ValueError):
+    """scikit-learn's tools expect a ValueError for bad parameters and rows."""
+
+
+@contextlib.contextmanager
+def _value_errors() -> Iterator[None]:
+    try:
+        yield
+    except RbmError as error:
+        if error.code != "INVALID_ARGUMENT":
+            raise
+        raise _RefusedValue(error.code, error.message, error.reason) from None
 
 
 class _Scratch:
@@ -86,7 +107,22 @@ def _without_rounding(rows: Table) -> Table:
 
 def _digest(estimator: BernoulliRBM) -> bytes:
     arrays = estimator.components_, estimator.intercept_visible_, estimator.intercept_hidden_
-    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()
+    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
+
+
+def _bare_file(estimator: BernoulliRBM) -> bytes:
+    """A model file with the fitted attributes as they stand."""
+    if not hasattr(estimator, "gibbs"):
+        raise ValueError("the attributes were edited, and do not describe the Gaussian columns")
+    hidden, visible = np.shape(estimator.components_)
+    tensors = {
+        "weights": np.transpose(estimator.components_),
+        "visible_bias": getattr(estimator, "intercept_visible_", np.zeros(visible)),
+        "hidden_bias": getattr(estimator, "intercept_hidden_", np.zeros(hidden)),
+    }
+    contiguous = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
+    names = json.dumps(list(getattr(estimator, "feature_names_in_", [])))
+    return safetensors.numpy.save(contiguous, {"column_names": names})
 
 
 def _is_binary(estimator: "RBM") -> bool:
@@ -104,6 +140,16 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     """
 
     _online: _Scratch
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BernoulliRBM._parameter_constraints,
+        **{
+            name: [*BernoulliRBM._parameter_constraints[name], None]
+            for name in ("n_components", "learning_rate", "batch_size", "n_iter")
+        },
+        "server": [str, list, tuple, None],
+        "options": [dict, None],
+        "client_options": [dict, None],
+    }
 
     def __init__(
         self,
@@ -136,7 +182,12 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         )
 
     def _options(self) -> Options:
-        if unfit := _UNFIT_OPTIONS.intersection(self.options or {}):
+        self._validate_params()
+        options: dict[str, Any] = dict(self.options or {})
+        unfit = _UNFIT_OPTIONS.intersection(options)
+        unfit |= {"kind"} if str(options.get("kind") or "rbm").lower() != "rbm" else set()
+        unfit |= {"hidden_units"} if np.ndim(options.get("hidden_units", 0)) else set()
+        if unfit:
             raise ValueError(f"RBM cannot take the options {sorted(unfit)}; use Client.train()")
         given: Options = {
             "hidden_units": self.n_components,
@@ -155,11 +206,28 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
     def _fresh_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _validate(self, rows: Table, reset: bool) -> Table:
-        rows = validate_data(
-            self, rows, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset
-        )
-        return _without_rounding(rows)
+    def _validate(self, rows: Table, reset: bool, fewest_rows: int = 1) -> Table:
+        try:
+            return validate_data(
+                self,
+                rows,
+                accept_sparse="csr",
+                dtype=(np.float64, np.float32),
+                reset=reset,
+                ensure_min_samples=fewest_rows,
+            )
+        except (ValueError, TypeError) as error:
+            if "array element with a sequence" not in str(error):
+                raise
+            raise ValueError(
+                "a cell holds a whole array; give each of its values a column, as numpy.stack does"
+            ) from error
+
+    def _is_edited(self) -> bool:
+        """Whether the user has set the weights, before or after a fit."""
+        if not hasattr(self, "model_file_"):
+            return hasattr(self, "components_")
+        return bool(self._fitted_digest != _digest(self))
 
     def _named(self, rows: Table) -> Table:
         """So that an uploaded model matches columns by name."""
@@ -182,44 +250,74 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         # A fit that fails must not leave the earlier one's weights beside its own shape.
         for name in [name for name in vars(self) if name.endswith("_") or name == "_online"]:
             delattr(self, name)
-        X = self._validate(X, reset=True)
+        given = self._options()
+        X = _without_rounding(self._validate(X, reset=True))
         self.gaussian_columns_ = _outside_unit_range(X)
         # The fitted attributes describe independent binary and Gaussian units, and no others.
         gaussian: Any = {str(c + 1): "gaussian" for c in np.flatnonzero(self.gaussian_columns_)}
+        rows = self._named(X)
+        if rows is not X:
+            gaussian = dict.fromkeys(rows.columns[self.gaussian_columns_], "gaussian")
         options: Options = {
             "epochs": self.n_iter,
             "seed": self._fresh_seed(),
             "column_types": {"*": "binary", **gaussian},
         }
-        options.update(self._options())
+        options.update(given)
         scratch = self._connect()
         try:
-            scratch.client.train(scratch.name, self._named(X), **options)
+            with _value_errors():
+                scratch.client.train(scratch.name, rows, **options)
             self._fetch(scratch, X.dtype)
         finally:
             scratch.remove()
         return self
 
     def partial_fit(self, X: Table, y: object = None) -> "RBM":
-        """The trainer's state stays on the server for as long as this estimator lives."""
+        """The trainer's state stays on the server for as long as this estimator lives.
+
+        It goes on from the fitted attributes, even if they were edited.
+        """
+        options = self._options()
         first = not hasattr(self, "model_file_")
-        X = self._validate(X, reset=first)
-        if not hasattr(self, "_online") or not self._online.exists():
-            scratch = self._connect()
-            if first:
-                self.gaussian_columns_ = _outside_unit_range(X)
-                scratch.client.create_model(
-                    scratch.name,
-                    hidden_units=self.n_components,
-                    columns=self._columns_of(X),
-                    seed=self._fresh_seed(),
-                )
-            else:
-                scratch.client.import_model(scratch.name, self.model_file_)
-            self._online = scratch
-        self._online.client.train_batch(self._online.name, X, **self._options())
+        X = _without_rounding(self._validate(X, reset=first, fewest_rows=int(first)))
+        if X.shape[0] == 0:
+            return self
+        if first:
+            self.gaussian_columns_ = _outside_unit_range(X)
+        with _value_errors():
+            if self._is_edited() or not hasattr(self, "_online") or not self._online.exists():
+                self._online = self._start_online(X)
+            step = max(_CELLS_IN_A_BATCH // X.shape[1], 1)
+            for top in range(0, X.shape[0], step):
+                self._online.client.train_batch(self._online.name, X[top : top + step], **options)
         self._fetch(self._online, X.dtype)
         return self
+
+    def _start_online(self, rows: Table) -> _Scratch:
+        scratch = self._connect()
+        if hasattr(self, "components_"):
+            upload_estimator(scratch.client, scratch.name, self)
+        else:
+            scratch.client.create_model(
+                scratch.name,
+                hidden_units=self.n_components,
+                columns=self._columns_of(rows),
+                seed=self._fresh_seed(),
+            )
+        return scratch
+
+    def transform(self, X: Table) -> Any:
+        check_is_fitted(self)
+        X = self._validate(X, reset=False, fewest_rows=0)
+        binary = ~getattr(self, "gaussian_columns_", np.zeros(X.shape[1], bool))
+        if X.shape[0] and (outside := np.flatnonzero(_outside_unit_range(X) & binary)).size:
+            warnings.warn(
+                f"column {outside[0]} has values outside [0, 1], but it had none in fitting and is "
+                "a binary unit; scale these rows as those were",
+                stacklevel=3,
+            )
+        return expit(X @ self.components_.T + self.intercept_hidden_)
 
     def _columns_of(self, rows: Table) -> m.Columns:
         names = getattr(self, "feature_names_in_", [""] * rows.shape[1])
@@ -249,18 +347,8 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
 def upload_estimator(client: Client, name: str, estimator: BernoulliRBM) -> int:
     """Serves a fitted BernoulliRBM or RBM under a name, and returns the version that it became."""
     check_is_fitted(estimator)
-    if isinstance(estimator, RBM) and estimator._fitted_digest == _digest(estimator):
-        return client.import_model(name, estimator.model_file_)
-    if not hasattr(estimator, "gibbs"):
-        raise ValueError("the attributes were edited, and do not describe the Gaussian columns")
-    tensors = {
-        "weights": estimator.components_.T,
-        "visible_bias": estimator.intercept_visible_,
-        "hidden_bias": estimator.intercept_hidden_,
-    }
-    contiguous = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
-    names = json.dumps(list(getattr(estimator, "feature_names_in_", [])))
-    return client.import_model(name, safetensors.numpy.save(contiguous, {"column_names": names}))
+    as_trained = isinstance(estimator, RBM) and not estimator._is_edited()
+    return client.import_model(name, estimator.model_file_ if as_trained else _bare_file(estimator))
 
 
 def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
@@ -283,6 +371,6 @@ def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
     estimator = BernoulliRBM(detail.version.hidden_units)
     detail.columns.scale = 1
     _set_parameters(estimator, file, detail, np.float64)
-    if columns[0].name:
+    if has_real_names(columns):
         estimator.feature_names_in_ = np.array([column.name for column in columns], object)
     return estimator

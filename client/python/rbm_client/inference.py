@@ -46,7 +46,7 @@ def _seed(seed: int | None) -> int:
 
 
 class Inference(Models):
-    """Each method uses one version throughout. NaN, None, "" and "NA" are missing cells."""
+    """Each method uses one version throughout. NaN, None and "" are missing cells."""
 
     def _pin(self, model: str) -> tuple[str, m.VersionDetail]:
         detail = self.get_model(model)
@@ -89,7 +89,7 @@ class Inference(Models):
             "sampled": sampled,
             "seed": _seed(seed),
         }
-        if table.count <= _FEW_ROWS:
+        if 0 < table.count <= _FEW_ROWS:
             request = m.ComputeFeaturesRequest(model=model, rows=table.message(), **fields)
             return tables.to_array(
                 self._call("ComputeFeatures", request, m.ComputeFeaturesResponse).features
@@ -105,6 +105,8 @@ class Inference(Models):
                 m.StreamFeaturesRequest(model=pinned, rows=chunk, **fields) for _, chunk in chunks
             )
             result, done = np.empty((table.count, width), dtype), 0
+            if table.count == 0:
+                return result
             with self._bar("features", table.count) as bar:
                 for reply in self._stream("StreamFeatures", requests, m.StreamFeaturesResponse):
                     result[done : (done := done + reply.features.rows)] = tables.to_array(
@@ -139,8 +141,13 @@ class Inference(Models):
         request.encoding = results.encoding_for(columns, request.expectations)
         width = len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
         replies = self._each_chunk(method, request, reply, rows, width, field)
-        cells = np.concatenate([tables.to_array(each.rows) for each in replies])
-        return results.to_table(cells, columns, like, request.expectations)
+        cells = tables.join([tables.to_array(each.rows) for each in replies], len(columns))
+        return results.to_table(
+            cells,
+            columns,
+            rows.frame if like is not None and rows.frame is not None else like,
+            request.expectations,
+        )
 
     def reconstruct(
         self,
@@ -194,7 +201,7 @@ class Inference(Models):
         """
         rows = None if start is None else Rows(start)
         total = rows.count if rows and count is None else count or 0
-        if total < 1:
+        if total < 1 or (rows and rows.count == 0):
             raise ValueError("say how many samples to draw")
         pinned, detail = self._pin(model)
         columns = tables.used_columns(detail)
@@ -229,6 +236,8 @@ class Inference(Models):
         request = m.ScoreRequest(model=self._pin(model)[0], normalized=normalized)
         table = Rows(rows, unseen_as_missing)
         replies = list(self._each_chunk("Score", request, m.ScoreResponse, table, 0))
+        if not replies:
+            return np.empty(0)
         if not normalized:
             return np.concatenate([np.array(reply.free_energy) for reply in replies])
         # Later rows may have corrected log Z, and the last one serves them all.
@@ -257,6 +266,8 @@ class Inference(Models):
         unseen_as_missing: bool = False,
     ) -> Evaluation:
         table = Rows(rows, unseen_as_missing)
+        if table.count == 0:
+            raise ValueError("there are no rows to evaluate")
         request = m.EvaluateRequest(
             model=self._pin(model)[0], method=f"METHOD_{method or 'unspecified'}".upper(), seed=seed
         )
@@ -307,12 +318,8 @@ class Inference(Models):
             Rows(rows, unseen_as_missing),
             256 + len(detail.labels),
         )
-        cells = np.concatenate(
-            [
-                tables.to_array(each.probabilities if probabilities else each.labels)
-                for each in replies
-            ]
-        )
+        parts = [each.probabilities if probabilities else each.labels for each in replies]
+        cells = tables.join([tables.to_array(part) for part in parts], len(detail.labels) or 1)
         return cells if probabilities else tables.from_labels(cells[:, 0], detail.labels)
 
     def impute(
@@ -342,6 +349,5 @@ class Inference(Models):
         )
         width = table.width * (_TEXT_WIDTH if encoding == m.ENCODING_TEXT else 1)
         replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
-        return results.with_holes_filled(
-            rows, table, np.concatenate([tables.to_array(reply.rows) for reply in replies]), columns
-        )
+        filled = tables.join([tables.to_array(reply.rows) for reply in replies], table.width)
+        return results.with_holes_filled(rows, table, filled, columns)

@@ -9,16 +9,16 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from rbm_client import messages
+from rbm_client import frames, messages
 
-# A NumPy array or anything like one, a SciPy sparse matrix, or a pandas frame.
+# A NumPy array or anything like one, a SciPy sparse matrix, or a frame.
 Table = Any
 
 _CHUNK_CELLS = 1 << 20
 _TEXT_COST = 16
 
 
-def is_frame(table: Table) -> bool:
+def is_pandas(table: Table) -> bool:
     return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
 
 
@@ -36,14 +36,15 @@ def _fits_floats(numbers: NDArray[Any]) -> bool:
 
 
 def spell(cell: object) -> str:
+    if isinstance(cell, dict | list | tuple | np.ndarray):
+        raise ValueError(
+            f"a cell holds a whole {type(cell).__name__}; give each of its values a column, as "
+            "numpy.stack does"
+        )
     if cell is None or (type(cell).__name__ in ("NAType", "NaTType")) or cell != cell:
         return ""
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
-    if isinstance(cell, dict | list | tuple | np.ndarray):
-        raise ValueError(
-            f"a cell cannot be a {type(cell).__name__}; make a frame or an array first"
-        )
     return cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
@@ -79,26 +80,33 @@ class Rows:
         self._unseen_as_missing = unseen_as_missing
         self.sparse: bool = scipy.sparse.issparse(table)
         self.cells: Any
-        if np.ndim(table) == 0:
+        # Unset for a frame of pandas too.
+        self.frame = None if is_pandas(table) else frames.wrap(table)
+        if self.frame is None and np.ndim(table) == 0:
             raise ValueError(f"rows must be an array or a frame, not a {type(table).__name__}")
         # One dimension is one row, as a Series is of its frame.
-        self.is_one_row = np.ndim(table) == 1
-        if self.is_one_row and hasattr(table, "to_frame"):
+        self.is_one_row = self.frame is None and np.ndim(table) == 1
+        if self.is_one_row and hasattr(table, "iloc"):
             table = table.to_frame().T
         if self.sparse:
             self.cells = scipy.sparse.csr_array(
                 table.reshape(1, -1) if table.ndim == 1 else table, copy=True
             )
             self.cells.sum_duplicates()
-        elif is_frame(table):
-            if list(table.columns) != list(range(table.shape[1])):
-                self.names = [str(name) for name in table.columns]
+        elif is_pandas(table):
+            self.names = [str(name) for name in table.columns]
             numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
             self.cells = (
                 table.to_numpy(np.float64, na_value=np.nan) if numeric else table.to_numpy(object)
             )
             if numeric and not _fits_floats(self.cells):
                 self.cells = table.astype(object).to_numpy()
+        elif self.frame is not None:
+            self.names = [str(name) for name in self.frame.columns]
+            numeric = bool(self.names) and frames.is_numeric(self.frame)
+            self.cells = frames.to_floats(self.frame) if numeric else None
+            if not (numeric and _fits_floats(self.cells)):
+                self.cells = frames.to_objects(self.frame)
         else:
             self.cells = np.atleast_2d(table)
             if np.ma.isMaskedArray(table):
@@ -109,7 +117,7 @@ class Rows:
             )
         self.count: int = self.cells.shape[0]
         self.width: int = self.cells.shape[1]
-        if self.count == 0 or self.width == 0 or self.cells.dtype.kind not in "biufMOUST":
+        if self.width == 0 or self.cells.dtype.kind not in "biufMOUST":
             raise ValueError(
                 "rows must be a table of real numbers, dates or text, "
                 f"not {self.count} by {self.width} of {self.cells.dtype}"
@@ -120,7 +128,7 @@ class Rows:
 
     def chunks(self, reply_width: int = 0) -> Iterator[tuple[int, messages.Matrix]]:
         """Each with the number of its first row."""
-        width = 2 * int(np.diff(self.cells.indptr).max()) if self.sparse else self.width
+        width = 2 * int(np.diff(self.cells.indptr).max(initial=0)) if self.sparse else self.width
         step = rows_per_chunk(max(width * (_TEXT_COST if self.text else 1), reply_width))
         for first in range(0, self.count, step):
             yield first, self.message(slice(first, first + step))
@@ -165,6 +173,16 @@ def to_array(matrix: messages.Matrix) -> NDArray[Any]:
         matrix.encoding, "<f4"
     )
     return np.frombuffer(matrix.data, dtype).reshape(shape).copy()
+
+
+def join(parts: Sequence[NDArray[Any]], width: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """The replies to a table's chunks, of which an empty one has none."""
+    return np.concatenate(parts) if parts else np.empty((0, width), dtype)
+
+
+def has_real_names(columns: Sequence[messages.Column]) -> bool:
+    """pandas calls the columns of a plain matrix 0, 1, 2 and so on."""
+    return any(column.name not in ("", str(c)) for c, column in enumerate(columns))
 
 
 def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:

@@ -13,7 +13,7 @@ from rbm_client import messages as m
 from rbm_client.connection import RbmError
 from rbm_client.models import Models, fresh_id
 from rbm_client.results import frame_types_of
-from rbm_client.tables import Rows, Table, as_labels, is_frame
+from rbm_client.tables import Rows, Table, as_labels, is_pandas
 
 Mode = Literal["from_scratch", "continue", "online"]
 ColumnType = Literal["numeric", "categorical", "date", "binary", "gaussian", "id", "ignored"]
@@ -27,7 +27,7 @@ class Options(TypedDict, total=False):
     hidden_type: str | None
     # Several are the layers' sizes, lowest first.
     hidden_units: int | Sequence[int] | Literal["auto"] | None
-    label_column: str | None
+    label_column: str | int | None
     epochs: int | None
     effort: float | None
     valid_fraction: float | None
@@ -45,9 +45,10 @@ class Options(TypedDict, total=False):
     seed: int | None
     scale: float | None
     # From a column's name, its number from 1 or "*".
-    column_types: Mapping[str, ColumnType] | None
+    column_types: Mapping[Any, ColumnType] | None
     absent_is_missing: bool | None
     missing_markers: Sequence[str] | None
+    not_missing: Sequence[str] | None
     day_first: bool | None
     # train() takes them from a frame.
     frame_types: Sequence[str] | None
@@ -55,8 +56,11 @@ class Options(TypedDict, total=False):
 
 def _to_message(options: Options) -> m.TrainingOptions:
     fields: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-    if isinstance(fields.get("missing_markers"), str):
-        raise TypeError("missing_markers is a list of strings")
+    for key in ("missing_markers", "not_missing"):
+        if isinstance(fields.get(key), str):
+            raise TypeError(f"{key} is a list of strings")
+    if "label_column" in fields:
+        fields["label_column"] = str(fields["label_column"])
     for key in fields.keys() & {"hidden_type", "sampler", "optimizer"}:
         fields[key] = f"{key}_{fields[key]}".upper()
     if str(fields.get("hidden_units")) == "auto":
@@ -66,10 +70,28 @@ def _to_message(options: Options) -> m.TrainingOptions:
     if "kind" in fields:
         fields["kind"] = f"MODEL_KIND_{fields['kind']}".upper()
     fields["column_types"] = [
-        m.ColumnChoice(column=column, type=f"TYPE_{kind.upper()}")
+        m.ColumnChoice(column=str(column), type=f"TYPE_{kind.upper()}")
         for column, kind in fields.get("column_types", {}).items()
     ]
     return m.TrainingOptions(**fields)
+
+
+def _for_frame(options: Options, frame: Table) -> Options:
+    """With the frame's types, and with its columns picked by their labels."""
+    labels = list(frame.columns) if is_pandas(frame) else []
+
+    def label_of(column: Any) -> Any:
+        # Among the labels 0, 1 and 2, the text "1" is no label, and so counts from 1.
+        counts = isinstance(column, str) and column.isdigit() and column not in labels
+        return labels[int(column) - 1] if counts and 0 < int(column) <= len(labels) else column
+
+    types = {label_of(column): kind for column, kind in (options.get("column_types") or {}).items()}
+    return {
+        "frame_types": frame_types_of(frame),
+        **options,
+        "column_types": types,
+        "label_column": label_of(options.get("label_column")),
+    }
 
 
 def _fresh_dataset_name() -> str:
@@ -90,15 +112,7 @@ class Training(Models):
     ) -> m.Job:
         """Uploads, trains, waits, and deletes the upload. The job's `version` is the new one."""
         _to_message(options)  # A mistake shows before a long upload.
-        if is_frame(rows) and mode == "from_scratch":
-            categories = {
-                str(c + 1): "categorical"
-                for c, dtype in enumerate(rows.dtypes)
-                if dtype.name == "category" and rows.iloc[:, c].notna().any()
-            }
-            chosen: Any = {**categories, **(options.get("column_types") or {})}
-            options["column_types"] = chosen
-            options.setdefault("frame_types", frame_types_of(rows))
+        options = _for_frame(options, rows)
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
         # Named beforehand, since an interrupt may come before the server's answer does.
         datasets = ["" if table is None else _fresh_dataset_name() for table in tables]
@@ -145,6 +159,8 @@ class Training(Models):
 
     def _upload(self, rows: Table, name: str, *, made_up: bool, temporary: bool) -> m.Dataset:
         table, attempts = Rows(rows), itertools.count()
+        if table.count == 0:
+            raise ValueError("a dataset needs at least one row")
         if table.is_one_row:
             raise ValueError("a dataset has two dimensions; reshape it to one row or one column")
         traits = m.TableTraits(image=dict(zip(("height", "width"), table.image, strict=False)))

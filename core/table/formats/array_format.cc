@@ -3,6 +3,7 @@
 
 #include "core/base/element_type.h"
 #include "core/base/error.h"
+#include "core/kernels/packing.h"
 #include "core/table/formats/formats.h"
 
 namespace rbm {
@@ -59,24 +60,43 @@ class ArrayFormat : public TableFormat {
     count = std::min(count, rows_ - next_row_);
     if (block_.rows() != count) block_ = Matrix(count, shape_.columns);
     const MatrixView rows = block_.view();
+    digits_.clear();
     if (count == 0 && !source_.Peek(1).empty()) Reject("there are bytes past the array's end");
     if (header_.column_major) {
       if (count != 0) ReadColumns(rows);
     } else {
       for (size_t r = 0; r < count; ++r) {
-        ToFloats(header_.type, ReadExactly(source_, RowBytes()).data(), rows.row(r));
+        Convert(ReadExactly(source_, RowBytes()).data(), rows.row(r), r * shape_.columns, 1);
         if (header_.divisor == 1) continue;
         for (float& value : rows.row(r)) value /= header_.divisor;
       }
     }
     next_row_ += count;
-    return {rows};
+    return {rows, digits_};
   }
 
  private:
   size_t RowBytes() const { return shape_.columns * header_.type.bytes; }
 
-  void ReadColumns(MatrixView rows) const {
+  // A whole number that a float would round keeps its digits as text. The cells of the values are
+  // `stride` apart in the block.
+  void Convert(const char* elements, std::span<float> values, size_t first_cell, size_t stride) {
+    const ElementType type = header_.type;
+    ToFloats(type, elements, values);
+    constexpr float kLargestExact = 0x1p24F - 1;
+    if (type.bytes < (type.kind == Kind::kFloat ? 8 : 4) ||
+        !FindOutside(values, -kLargestExact, kLargestExact))
+      return;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!(std::abs(values[i]) > kLargestExact)) continue;
+      std::string digits = WholeDigitsOf(type, elements + i * type.bytes);
+      if (digits.empty()) continue;
+      digits_.resize(block_.rows() * shape_.columns);
+      digits_[first_cell + i * stride] = std::move(digits);
+    }
+  }
+
+  void ReadColumns(MatrixView rows) {
     std::vector<float> values(rows.rows);
     for (size_t stored = 0; stored < shape_.columns; ++stored) {
       size_t column = 0;
@@ -86,7 +106,7 @@ class ArrayFormat : public TableFormat {
         rest /= extent;
       }
       const size_t offset = (stored * rows_ + next_row_) * header_.type.bytes;
-      ToFloats(header_.type, columns_.data() + offset, values);
+      Convert(columns_.data() + offset, values, column, shape_.columns);
       for (size_t r = 0; r < rows.rows; ++r) rows.row(r)[column] = values[r];
     }
   }
@@ -97,6 +117,7 @@ class ArrayFormat : public TableFormat {
   size_t rows_ = 0;
   size_t next_row_ = 0;
   Matrix block_;
+  std::vector<std::string> digits_;
   std::string_view columns_;
 };
 

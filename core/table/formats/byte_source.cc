@@ -18,6 +18,7 @@ constexpr size_t kPieceBytes = 256 << 10;
 [[noreturn]] void RejectWithErrno() { Reject("{}", std::generic_category().message(errno)); }
 
 File OpenForReading(const std::string& path) {
+  if (path == kStandardStream) return File::StandardInput();
   if (access(path.c_str(), R_OK) != 0) RejectWithErrno();
   return {path, O_RDONLY};
 }
@@ -34,7 +35,13 @@ std::shared_ptr<z_stream> StartGzip() {
 
 }  // namespace
 
-ByteSource::ByteSource(const std::string& path) : file_(OpenForReading(path)), size_(file_.Size()) {
+ByteSource::ByteSource(const std::string& path)
+    : file_(OpenForReading(path)),
+      size_(lseek(file_.descriptor(), 0, SEEK_CUR) == 0 ? file_.Size() : 0) {
+  Start();
+}
+
+void ByteSource::Start() {
   if (Peek(2) != "\x1f\x8b") return;
   gzip_ = StartGzip();
   zipped_ = std::exchange(buffer_, {});
@@ -95,15 +102,32 @@ std::string_view ByteSource::Map(size_t count) {
     offset_ = lseek(file_.descriptor(), static_cast<off_t>(first + bytes.size()), SEEK_SET);
     return bytes;
   }
-  File copy = WithContext("this file must be copied to be read, so TMPDIR must name a folder", [] {
-    const char* folder = std::getenv("TMPDIR");
-    return File::Scratch(folder != nullptr ? folder : "/tmp");
-  });
+  return mapped_.emplace(CopyOfNext(count)).bytes();
+}
+
+File ByteSource::CopyOfNext(size_t count) {
+  File copy = File::Scratch();
   for (std::string_view piece; !(piece = Read(std::min(count, kPieceBytes))).empty();) {
     copy.Write(piece);
     count -= piece.size();
   }
-  return mapped_.emplace(copy).bytes();
+  return copy;
+}
+
+void ByteSource::PrepareToRewind() {
+  if (size_ != 0) return;
+  file_ = CopyOfNext(SIZE_MAX);
+  size_ = file_.Size();
+  Rewind();
+}
+
+void ByteSource::Rewind() {
+  if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) RejectWithErrno();
+  offset_ = consumed_ = 0;
+  buffer_.clear();
+  gzip_.reset();
+  inside_member_ = false;
+  Start();
 }
 
 }  // namespace rbm

@@ -18,7 +18,9 @@ bool StartsFormula(std::string_view text) {
 
 std::string EscapeCell(std::string_view text) {
   std::string guarded = (StartsFormula(text) ? "'" : "") + std::string(text);
-  if (guarded.find_first_of(",;|\" \t\r\n") == guarded.npos) return guarded;
+  // A bare # might begin a comment.
+  if (guarded.find_first_of(",;|\" \t\r\n") == guarded.npos && !guarded.starts_with('#'))
+    return guarded;
   std::string quoted(csv_write(nullptr, 0, guarded.data(), guarded.size()), '\0');
   csv_write(quoted.data(), quoted.size(), guarded.data(), guarded.size());
   return quoted;

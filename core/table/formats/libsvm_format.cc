@@ -1,6 +1,5 @@
 #include <charconv>
 #include <cmath>
-#include <filesystem>
 
 #include "core/table/cell_text.h"
 #include "core/table/formats/formats.h"
@@ -47,11 +46,20 @@ std::optional<std::string_view> EntriesOf(std::string_view line) {
   return word.starts_with("qid:") ? rest : line;
 }
 
+bool HoldsCounts(std::string_view line) {
+  if (line.find_first_not_of("0123456789 \t") != line.npos) return false;
+  size_t words = 0;
+  while (!TakeWord(line).empty()) ++words;
+  return words == 2 || words == 3;
+}
+
 class Rows {
  public:
   Rows(ByteSource& source, const ReadOptions& options) : lines_(source, options.encoding) {}
 
   size_t line() const { return lines_.number(); }
+  // What a comment so far has said, as scikit-learn's do.
+  std::optional<bool> said_zero_based() const { return said_zero_based_; }
   // By rising index.
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -60,6 +68,13 @@ class Rows {
     while (!text) {
       const std::optional<std::string_view> whole = lines_.Next();
       if (!whole) return false;
+      if (whole->starts_with("# Column indices are "))
+        said_zero_based_ = whole->ends_with("zero-based");
+      if (line() == 1 && HoldsCounts(*whole)) {
+        Reject(
+            "line 1 has the counts of rows and columns, as in the extreme classification format; "
+            "remove it to get LIBSVM");
+      }
       text = EntriesOf(*whole);
     }
     entries_.clear();
@@ -79,14 +94,17 @@ class Rows {
  private:
   LineSource lines_;
   std::vector<Entry> entries_;
+  std::optional<bool> said_zero_based_;
 };
 
-TableShape Measure(const std::string& path, const ReadOptions& options) {
-  if (!std::filesystem::is_regular_file(path))
-    Reject("a LIBSVM file is read twice to find its width, so it cannot be a pipe");
-  ByteSource source(path);
+// Finds the width and the base of the indices, by a pass over the file if need be.
+TableShape ShapeOf(ByteSource& source, const ReadOptions& options) {
+  const size_t expected = options.expected_columns;
+  if (expected != 0 && options.zero_based)
+    return {.columns = expected, .sparse = true, .zero_based = options.zero_based};
+  source.PrepareToRewind();
   Rows rows(source, options);
-  uint64_t lowest = 1;
+  uint64_t lowest = UINT64_MAX;
   uint64_t highest = 0;
   while (rows.Next()) {
     if (rows.entries().empty()) continue;
@@ -96,10 +114,24 @@ TableShape Measure(const std::string& path, const ReadOptions& options) {
       Reject("line {}: the index {} is past the limit of {} columns", rows.line(), highest,
              kMaxColumns);
   }
-  const bool zero_based = options.zero_based.value_or(lowest == 0);
-  return {.columns = std::max<size_t>(1, highest + (zero_based ? 1 : 0)),
+  source.Rewind();
+  std::optional<bool> zero_based = options.zero_based ? options.zero_based : rows.said_zero_based();
+  if (!zero_based && lowest == 0) zero_based = true;
+  if (!zero_based && expected != 0 && highest < expected) {
+    RejectWith({"INDEX_BASE"},
+               "no index is 0 or {}, so they may count the model's columns from 0, as "
+               "scikit-learn's do, or from 1; say which",
+               expected);
+  }
+  if (!zero_based && expected == 0) {
+    options.on_note(
+        "no index is 0, so they are taken to count from 1; if they count from 0, as scikit-learn's "
+        "do, pass --zero-based");
+  }
+  const size_t found = std::max<size_t>(1, highest + (zero_based == true ? 1 : 0));
+  return {.columns = expected != 0 ? expected : found,
           .sparse = true,
-          .zero_based = zero_based};
+          .zero_based = zero_based.value_or(false)};
 }
 
 class LibsvmFormat : public TableFormat {
@@ -113,7 +145,7 @@ class LibsvmFormat : public TableFormat {
     offsets_ = {0};
     indices_.clear();
     values_.clear();
-    const uint64_t first = shape_.zero_based ? 0 : 1;
+    const uint64_t first = shape_.zero_based == true ? 0 : 1;
     while (lines.size() < count && 8 * indices_.size() < kBlockTextBytes && rows_.Next()) {
       for (const Entry& entry : rows_.entries()) {
         if (entry.index < first)
@@ -146,9 +178,10 @@ class LibsvmFormat : public TableFormat {
 
 // The first line that has more than a label decides. A bare time of day is no row.
 bool IsLibsvm(std::string_view start) {
-  while (!start.empty()) {
+  for (bool first_line = true; !start.empty();) {
     const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
     start.remove_prefix(std::min(start.size(), line.size() + 1));
+    if (std::exchange(first_line, false) && HoldsCounts(line)) continue;
     std::string_view entries = EntriesOf(line).value_or("");
     const bool labelled = entries.data() != line.data();
     const std::string_view first = TakeWord(entries);
@@ -162,14 +195,8 @@ bool IsLibsvm(std::string_view start) {
   return false;
 }
 
-std::unique_ptr<TableFormat> OpenLibsvm(const std::string& path, ByteSource& source,
-                                        const ReadOptions& options) {
-  const TableShape shape = options.expected_columns == 0
-                               ? Measure(path, options)
-                               : TableShape{.columns = options.expected_columns,
-                                            .sparse = true,
-                                            .zero_based = options.zero_based.value_or(false)};
-  return std::make_unique<LibsvmFormat>(shape, source, options);
+std::unique_ptr<TableFormat> OpenLibsvm(ByteSource& source, const ReadOptions& options) {
+  return std::make_unique<LibsvmFormat>(ShapeOf(source, options), source, options);
 }
 
 }  // namespace rbm

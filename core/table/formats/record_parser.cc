@@ -3,22 +3,12 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/table/cell_text.h"
 
 namespace rbm {
 namespace {
 
 constexpr size_t kMaxRecordBytes = size_t{32} << 20;
-
-std::string_view Trim(std::string_view cell) {
-  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-  while (cell.starts_with(' ') || cell.starts_with('\t') || cell.starts_with(kNoBreakSpace)) {
-    cell.remove_prefix(cell.starts_with(kNoBreakSpace) ? 2 : 1);
-  }
-  while (cell.ends_with(' ') || cell.ends_with('\t') || cell.ends_with(kNoBreakSpace)) {
-    cell.remove_suffix(cell.ends_with(kNoBreakSpace) ? 2 : 1);
-  }
-  return cell;
-}
 
 }  // namespace
 
@@ -32,6 +22,26 @@ RecordParser::RecordParser(char delimiter) : delimiter_(delimiter) {
 RecordParser::~RecordParser() { csv_free(&parser_); }
 
 void RecordParser::Feed(std::string_view text) {
+  std::string spaced;
+  if (delimiter_ == ' ' && text.find('\t') != text.npos) {
+    std::ranges::replace_copy(text, std::back_inserter(spaced), '\t', ' ');
+    text = spaced;
+  }
+  // libcsv does not say whether a cell was quoted, so it is stopped at each line that has a #
+  // first.
+  size_t parsed = 0;
+  for (size_t hash = text.find('#'); hash != text.npos; hash = text.find('#', hash + 1)) {
+    const char before = hash == 0 ? last_fed_ : text[hash - 1];
+    if (before != '\n' && before != '\r') continue;
+    Parse(text.substr(parsed, hash - parsed));
+    parsed = hash;
+    open_.hashed |= open_.ends.empty() && parser_.entry_pos == 0;
+  }
+  Parse(text.substr(parsed));
+  if (!text.empty()) last_fed_ = text.back();
+}
+
+void RecordParser::Parse(std::string_view text) {
   open_bytes_ += text.size();
   if (csv_parse(&parser_, text.data(), text.size(), OnCell, OnLineEnd, this) != text.size()) {
     Reject("line {}: {}", line_, csv_strerror(csv_error(&parser_)));
@@ -51,7 +61,7 @@ void RecordParser::Finish() {
 
 void RecordParser::OnCell(void* text, size_t size, void* self) {
   RecordParser& parser = *static_cast<RecordParser*>(self);
-  const std::string_view cell = Trim({static_cast<const char*>(text), size});
+  const std::string_view cell = Trimmed({static_cast<const char*>(text), size});
   parser.after_return_ = false;
   parser.line_ += std::ranges::count(cell, '\n');
   if (cell.empty() && parser.delimiter_ == ' ') return;
@@ -67,6 +77,7 @@ void RecordParser::OnLineEnd(int terminator, void* self) {
   parser.open_.line = parser.line_;
   parser.open_.text.clear();
   parser.open_.ends.clear();
+  parser.open_.hashed = false;
   parser.open_bytes_ = 0;
 }
 

@@ -22,10 +22,12 @@ struct Record {
   size_t line = 1;
   std::string text{};
   std::vector<uint32_t> ends{};
+  // It begins with a # that is not in quotes, and so may be a comment.
+  bool hashed = false;
 };
 
 // Cuts text into records. Rows without any text are left out, and a space as the delimiter stands
-// for any run of spaces.
+// for any run of spaces and tabs.
 class RecordParser {
  public:
   explicit RecordParser(char delimiter);
@@ -41,6 +43,7 @@ class RecordParser {
   std::deque<Record>& records() { return records_; }
 
  private:
+  void Parse(std::string_view text);
   static void OnCell(void* text, size_t size, void* self);
   static void OnLineEnd(int terminator, void* self);
 
@@ -51,6 +54,7 @@ class RecordParser {
   size_t open_bytes_ = 0;
   size_t line_ = 1;
   bool after_return_ = false;
+  char last_fed_ = '\n';
 };
 
 }  // namespace rbm

@@ -6,25 +6,30 @@
 namespace rbm {
 namespace {
 
-std::unique_ptr<TableFormat> OpenFormat(const std::string& path, ByteSource& source,
-                                        const ReadOptions& options) {
+std::unique_ptr<TableFormat> OpenFormat(ByteSource& source, const ReadOptions& options) {
   const std::string_view start = source.Peek(size_t{1} << 16);
   if (IsNpy(start)) return OpenNpy(source, options);
   if (IsIdx(start)) return OpenIdx(source, options);
-  if (start.starts_with("PK\3\4")) {
-    Reject("this is a zip archive, such as .xlsx or .npz; save the table as CSV or .npy");
-  }
-  if (!options.delimiter && IsFasta(start)) return OpenFasta(source, options);
-  if (!options.delimiter && IsLibsvm(start)) return OpenLibsvm(path, source, options);
+  RefuseForeignFormat(start);
+  if (options.delimiter) return OpenText(source, options);
+  if (IsJson(start)) return OpenJson(source, options);
+  if (IsAlignment(start)) return OpenAlignment(source, options);
+  if (IsLibsvm(start)) return OpenLibsvm(source, options);
   return OpenText(source, options);
 }
 
 }  // namespace
 
-TableReader::TableReader(std::string path, const ReadOptions& options) : path_(std::move(path)) {
+void PrintNote(const std::string& note) { fmt::print(stderr, "note: {}\n", note); }
+
+TableReader::TableReader(const std::string& path, ReadOptions options)
+    : path_(path == kStandardStream ? "the standard input" : path) {
+  options.on_note = [name = path_, tell = options.on_note](const std::string& note) {
+    tell(name + ": " + note);
+  };
   WithContext(path_, [&] {
-    source_ = std::make_unique<ByteSource>(path_);
-    format_ = OpenFormat(path_, *source_, options);
+    source_ = std::make_unique<ByteSource>(path);
+    format_ = OpenFormat(*source_, options);
   });
 }
 
@@ -75,7 +80,8 @@ Error TableReader::Located(const Error& error) const {
 }
 
 Table TableInFile(const std::string& path, const ReadOptions& options) {
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
+  if (path == kStandardStream ||
+      (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)))
     Reject("{} is read several times, so it must be a plain file", path);
   const auto read_all = [](TableReader& reader, const auto& visit) {
     const size_t block = RowsPerBlock(reader.shape().sparse ? 0 : reader.shape().columns);
@@ -86,10 +92,12 @@ Table TableInFile(const std::string& path, const ReadOptions& options) {
   };
   const auto first_pass = std::make_shared<TableReader>(path, options);
   const TableShape& shape = first_pass->shape();
+  ReadOptions quiet = options;
+  quiet.on_note = [](const std::string& /*note*/) {};
   return {{shape.columns, shape.names},
           read_all(*first_pass, [](const CellsView& /*cells*/, size_t /*first_row*/) {}),
           [=](const auto& visit) {
-            TableReader reader(path, options);
+            TableReader reader(path, quiet);
             read_all(reader, visit);
           },
           {shape.image, shape.zero_based, shape.aligned},
@@ -101,6 +109,7 @@ ReadOptions ReadOptionsFor(ReadOptions options, const Columns& columns, size_t u
   options.expected_names = columns.UsedNames();
   for (const Column& column : columns.list)
     options.known_categories.insert(column.categories.begin(), column.categories.end());
+  options.may_have_categories = !options.known_categories.empty();
   if (!options.zero_based) options.zero_based = columns.zero_based;
   // The model will divide by its scale, and must not divide twice.
   options.raw_image_bytes = columns.scale != 1;

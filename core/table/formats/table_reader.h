@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@
 #include "core/table/formats/byte_source.h"
 
 namespace rbm {
+
+void PrintNote(const std::string& note);
 
 // Whatever is unset is told from the file.
 struct ReadOptions {
@@ -33,6 +36,11 @@ struct ReadOptions {
   // For cells that are to be written out again: numbers keep all their digits, and row labels
   // before named columns are read too.
   bool verbatim = false;
+  // Otherwise a file that holds only numbers gives them as floats, which cannot tell 1.1 from 1.10.
+  bool may_have_categories = false;
+
+  // Is told of each line that is no row, and of each guess that the reader makes.
+  std::function<void(const std::string&)> on_note = PrintNote;
 };
 
 struct TableShape {
@@ -41,15 +49,22 @@ struct TableShape {
   std::vector<std::string> names{};
   ImageShape image{};
   bool sparse = false;
-  bool zero_based = false;
+  std::optional<bool> zero_based{};
   // The columns are the sites of an alignment.
   bool aligned = false;
   // Cells at the start of each line that are not read.
   size_t skipped = 0;
+  // Its first rows have cells that are no numbers.
+  bool has_text = false;
 };
 
 // Blocks with text end early, to hold memory and messages to about this many bytes.
 inline constexpr size_t kBlockTextBytes = size_t{4} << 20;
+
+// The rows of such a block, of at most `wanted`.
+inline size_t TextRowsPerBlock(size_t columns, size_t wanted) {
+  return std::clamp<size_t>(kBlockTextBytes / sizeof(std::string) / columns, 1, wanted);
+}
 
 // The part of reading that depends on the file's format.
 class TableFormat {
@@ -60,11 +75,11 @@ class TableFormat {
   virtual CellsView Read(size_t count, std::vector<size_t>& lines) = 0;
 };
 
-// Streams the rows of delimited text, .npy, IDX, LIBSVM or FASTA, told apart by content, gzipped or
-// not. Errors begin with the path.
+// Streams the rows of delimited text, JSON, .npy, IDX, LIBSVM or an alignment, told apart by
+// content, gzipped or not. Errors and notes begin with the path.
 class TableReader {
  public:
-  explicit TableReader(std::string path, const ReadOptions& options = {});
+  explicit TableReader(const std::string& path, ReadOptions options = {});
 
   const std::string& path() const { return path_; }
   const TableShape& shape() const { return format_->shape(); }

@@ -6,17 +6,28 @@
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/table/formats/byte_source.h"
 #include "core/table/formats/csv_escape.h"
 #include "core/table/formats/picture.h"
 
 namespace rbm {
 namespace {
 
+// An id that has lost digits is another id.
+void RefuseToRound(const std::string& text) {
+  const std::optional<double> number = ParseNumber(text);
+  if (!number || *number != std::floor(*number) || !std::isfinite(*number)) return;
+  const bool has_all_digits = text.find_first_not_of("-0123456789") == text.npos;
+  if (std::abs(*number) < 0x1p53 ? static_cast<float>(*number) != *number : has_all_digits)
+    Reject("{} has more digits than a .npy of floats can hold; write a .csv file", Quote(text));
+}
+
 class NpyWriter : public TableWriter {
  public:
   NpyWriter(File& file, bool scalar) : file_(file), scalar_(scalar) { file_.Write(Header()); }
 
   void Write(const CellsView& cells) override {
+    std::ranges::for_each(cells.text, RefuseToRound);
     const Matrix numbers = NumbersOf(cells);
     const ConstMatrixView rows = numbers.view();
     std::string bytes;
@@ -112,9 +123,13 @@ class PngWriter : public TableWriter {
 
 }  // namespace
 
+std::string OutputExtension(const std::filesystem::path& path) {
+  return path == kStandardStream ? ".csv" : LowerExtension(path);
+}
+
 std::unique_ptr<TableWriter> MakeTableWriter(const std::filesystem::path& path, File& file,
                                              const OutputShape& shape) {
-  const std::string extension = LowerExtension(path);
+  const std::string extension = OutputExtension(path);
   if (extension == ".npy") return std::make_unique<NpyWriter>(file, shape.scalar);
   if (extension == ".csv") return std::make_unique<CsvWriter>(file, shape.names);
   if (extension == ".png" && !shape.scalar) return std::make_unique<PngWriter>(file, shape);

@@ -29,6 +29,9 @@ struct OutputShape {
   bool scalar = false;
 };
 
+// In lower case. The standard output gets CSV.
+std::string OutputExtension(const std::filesystem::path& path);
+
 // The path's extension picks the format: .npy (float32), .csv or .png.
 std::unique_ptr<TableWriter> MakeTableWriter(const std::filesystem::path& path, File& file,
                                              const OutputShape& shape);

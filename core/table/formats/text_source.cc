@@ -21,15 +21,24 @@ TextSource::TextSource(ByteSource& bytes, std::string encoding)
 TextSource::~TextSource() { iconv_close(converter_); }
 
 std::string_view TextSource::Read() {
+  std::string_view text;
+  // Some encodings hold a letter back until they know that no accent follows.
+  while (text.empty() && !ended_) text = Convert();
+  return text;
+}
+
+std::string_view TextSource::Convert() {
   constexpr size_t kPieceBytes = 64 << 10;
   const std::string_view piece = bytes_.Peek(kPieceBytes);
-  if (piece.empty()) return {};
+  ended_ = piece.empty();
   text_.resize(4 * kPieceBytes);
   char* in = const_cast<char*>(piece.data());
   char* out = text_.data();
   size_t in_left = piece.size();
   size_t out_left = text_.size();
-  const bool stopped = iconv(converter_, &in, &in_left, &out, &out_left) == SIZE_MAX;
+  // Without input, iconv gives up what it holds.
+  const bool stopped =
+      iconv(converter_, ended_ ? nullptr : &in, &in_left, &out, &out_left) == SIZE_MAX;
   // A character that straddles two pieces waits for the next.
   const bool invalid = stopped && (errno == EILSEQ || in_left == piece.size());
   bytes_.Read(piece.size() - in_left);
@@ -44,7 +53,7 @@ std::string_view TextSource::Read() {
                lines_ + 1, encoding_);
   }
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (std::exchange(at_start_, false) && text.starts_with(kByteOrderMark)) {
+  if (!text.empty() && std::exchange(at_start_, false) && text.starts_with(kByteOrderMark)) {
     text.remove_prefix(kByteOrderMark.size());
   }
   return text;

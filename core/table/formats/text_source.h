@@ -20,12 +20,15 @@ class TextSource {
   std::string_view Read();
 
  private:
+  std::string_view Convert();
+
   ByteSource& bytes_;
   std::string encoding_;
   iconv_t converter_;
   std::string text_;
   size_t lines_ = 0;
   bool at_start_ = true;
+  bool ended_ = false;
 };
 
 }  // namespace rbm

@@ -39,8 +39,10 @@ template <typename Take>
 InferenceInput::Visit CategoryFinder::ForEachCell(Take take) {
   return [this, take](const CellsView& cells, size_t /*first_row*/) {
     for (size_t r = 0; r < cells.rows(); ++r) {
-      for (const Tally& tally : tallies_)
-        used_bytes_ += take(*tally.values, cells.At(r, tally.column));
+      for (const Tally& tally : tallies_) {
+        used_bytes_ += take(*tally.values, AsValue(cells.At(r, tally.column),
+                                                   candidates_[tally.column].column.not_missing));
+      }
       if (used_bytes_ > reserved_bytes_)
         input_.reserve(used_bytes_ - std::exchange(reserved_bytes_, used_bytes_));
     }
@@ -60,7 +62,7 @@ size_t CategoryFinder::Settle(const Tally& tally) {
   DistinctValues& values = *tally.values;
   const size_t distinct = values.count();
   const auto set_aside = [&](ColumnType type) {
-    column.type = type;
+    column = {.name = column.name, .type = type, .frame_type = column.frame_type};
     return 0;
   };
   if (candidate.asked_by_name && (distinct > kMaxCategories || distinct == 0)) {

@@ -65,6 +65,37 @@ size_t SurveyAll(const TableScan& scan, bool absent_is_missing,
   return rows;
 }
 
+// Says which words are values in categorical columns, and which signs numbers have.
+void SettleSpellings(const ColumnOptions& options, std::vector<Candidate>& candidates) {
+  for (const std::string& word : options.not_missing) {
+    if (word.empty() || !IsMissing(word))
+      Reject("{} is never taken for a missing cell, so it need not be declared", Quote(word));
+    if (std::ranges::count(options.missing_markers, word) != 0)
+      Reject("{} cannot be both missing and not missing", Quote(word));
+  }
+  const MissingWords none;
+  for (size_t c = 0; c < candidates.size(); ++c) {
+    Column& column = candidates[c].column;
+    const ColumnSurvey& seen = candidates[c].seen;
+    if (column.type == ColumnType::kCategorical) {
+      auto [values, missing] =
+          (seen.missing_words() != nullptr ? *seen.missing_words() : none)
+              .Decide(options.not_missing, column.frame_type == kDeclaredCategories);
+      std::erase_if(values, [&](const std::string& word) {
+        return std::ranges::count(options.missing_markers, word) != 0;
+      });
+      column.not_missing = std::move(values);
+      column.missing_words = std::move(missing);
+    }
+    if (column.type != ColumnType::kNumeric && column.type != ColumnType::kGaussian) continue;
+    if (seen.signs().size() > 1) {
+      Reject("column {} has numbers in both {} and {}; convert them to one", c + 1,
+             seen.signs()[0].Symbol(), seen.signs()[1].Symbol());
+    }
+    if (!seen.signs().empty()) column.sign = seen.signs()[0];
+  }
+}
+
 void Standardize(Candidate& candidate) {
   Column& column = candidate.column;
   column.mean = candidate.seen.Mean();
@@ -146,7 +177,8 @@ Columns InferColumns(const Table& table, const ColumnOptions& options, const Res
   const InferenceInput input{head, scan, SurveyAll(scan, columns.absent_is_missing, candidates),
                              columns.absent(), reserve};
   ChooseTypes(table, options, candidates);
-  const bool ratings = columns.absent_is_missing && head.names.empty();
+  SettleSpellings(options, candidates);
+  const bool ratings = columns.absent_is_missing && !head.has_real_names();
   if (ratings) GiveRatingsOneType(candidates);
 
   CategoryFinder categories(input, candidates, table.traits.aligned || ratings);

@@ -1,7 +1,5 @@
 #include "core/table/inference/column_survey.h"
 
-#include "core/table/cell_text.h"
-
 namespace rbm {
 
 namespace {
@@ -21,6 +19,10 @@ std::string OppositeOf(const std::string& word) {
 
 void ColumnSurvey::Add(const Cell& cell, size_t row) {
   constexpr size_t kLongestText = 100;
+  if (!cell.number && !cell.text.empty()) {
+    if (!missing_words_) missing_words_ = std::make_unique<MissingWords>();
+    missing_words_->Add(cell);
+  }
   if (cell.missing()) {
     ++missing_;
     return;
@@ -41,6 +43,10 @@ void ColumnSurvey::AddSpelling(const Cell& cell) {
   const std::string_view text = cell.text;
   has_leading_zeros_ |=
       text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == text.npos;
+  if (NumberSign sign = SignOf(text);
+      !sign.empty() &&
+      (signs_.empty() || (signs_.size() == 1 && signs_[0].Symbol() != sign.Symbol())))
+    signs_.push_back(std::move(sign));
   if (!cell.is_word()) return;
   if (!words_) words_ = std::make_unique<std::array<std::string, 2>>();
   if (std::string& word = words_->at(cell.number == 0 ? 0 : 1); word.empty()) word = text;

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/table/cell_text.h"
 #include "core/table/inference/date_survey.h"
+#include "core/table/missing_words.h"
 
 namespace rbm {
 
@@ -32,6 +34,10 @@ class ColumnSurvey {
   std::vector<std::string> Words() const;
   // Null unless it holds some dates.
   const DateSurvey* dates() const { return zeros_ == 0 ? dates_.get() : nullptr; }
+  // Null unless it has text that is no number.
+  const MissingWords* missing_words() const { return missing_words_.get(); }
+  // The first currency or percent sign of its numbers, and then the first that differs, if any.
+  std::span<const NumberSign> signs() const { return signs_; }
   double Mean() const;
   double Deviation() const;
   // Whether each number is one more than the last, or they are the rows' numbers in some order.
@@ -62,7 +68,9 @@ class ColumnSurvey {
   bool texts_vary_ = false;
   bool has_leading_zeros_ = false;
   bool may_be_dates_ = true;
-  // Most columns need neither.
+  std::vector<NumberSign> signs_;
+  // Most columns need none of these.
+  std::unique_ptr<MissingWords> missing_words_;
   std::unique_ptr<std::array<std::string, 2>> words_;
   std::unique_ptr<DateSurvey> dates_;
 };

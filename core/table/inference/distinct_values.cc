@@ -6,10 +6,7 @@
 namespace rbm {
 namespace {
 
-size_t HashOf(const Cell& cell) {
-  return cell.number ? std::hash<std::string>()(cell.Spelling())
-                     : std::hash<std::string_view>()(cell.text);
-}
+size_t HashOf(const Cell& cell) { return std::hash<std::string>()(cell.Spelling()); }
 
 }  // namespace
 

@@ -33,6 +33,17 @@ bool MixIsCategorical(const ColumnSurvey& seen) {
          20 * seen.texts() >= seen.numbers();
 }
 
+// Among numbers it may stand for a missing cell, or for 0.
+bool HasOnlyPlaceholders(const ColumnSurvey& seen) {
+  return !seen.texts_vary() && seen.numbers() != 0 && seen.Words().empty() &&
+         std::ranges::count(
+             std::to_array<std::string_view>({".",    "..",     "...",     "-",       "--",
+                                              "---",  "\u2013", "\u2014",  "*",       "_",
+                                              "none", "nil",    "missing", "unknown", "<na>",
+                                              "n.a.", "\\n",    "#div/0!", "#value!", "#null!"}),
+             LowerCase(Trimmed(seen.first_text()))) != 0;
+}
+
 bool IsWithin(const ColumnSurvey& seen, float scale) {
   return seen.texts() == 0 && seen.low() >= 0 && seen.high() <= scale;
 }
@@ -68,11 +79,12 @@ struct Rules {
     const ColumnSurvey& seen = candidate.seen;
     const std::string& name = candidate.column.name;
     const bool in_scale = IsWithin(seen, scale);
-    if (!in_scale && seen.whole() && !picture) {
+    if (!in_scale && seen.whole() && !picture && seen.signs().empty()) {
       if (HasNameOfIds(name) || seen.CountsRows()) return kId;
       if (NamedAsId(name)) return candidate.asked ? kId : kCategorical;
     }
     if (candidate.asked) return *candidate.asked;
+    if (!seen.signs().empty()) return kNumeric;
     if (seen.has_leading_zeros() && !(in_scale && scale != 1)) return kCategorical;
     return in_scale && (seen.whole() || fractions_are_chances) ? kBinary : kNumeric;
   }
@@ -87,7 +99,8 @@ struct Rules {
     const bool mixed_codes =
         seen.has_leading_zeros() || (seen.whole() && seen.texts_vary() && seen.texts() >= 5 &&
                                      10 * seen.texts() >= seen.numbers());
-    if (candidate.asked || MixIsCategorical(seen) || mixed_codes || NamedAsId(name))
+    if (candidate.asked || (MixIsCategorical(seen) && !HasOnlyPlaceholders(seen)) || mixed_codes ||
+        NamedAsId(name))
       return candidate.asked.value_or(kCategorical);
     RejectCell("TEXT_AMONG_NUMBERS", seen.first_text_row(), index, head.names,
                Quote(seen.first_text()) +
@@ -151,12 +164,17 @@ void ChooseTypes(const Table& table, const ColumnOptions& options,
                  std::vector<Candidate>& candidates) {
   const ImageShape image = table.traits.image;
   const bool picture = image.height * image.width == table.head.width;
-  const bool unnamed = table.head.names.empty();
+  const bool unnamed = !table.head.has_real_names();
   const Rules rules{table.head, options.scale.value_or(1), picture,
                     picture || options.scale || (unnamed && options.absent_is_missing) ||
                         (unnamed && LeansToTheEnds(candidates))};
   for (size_t c = 0; c < candidates.size(); ++c) {
     Candidate& candidate = candidates[c];
+    if (candidate.column.frame_type == kDeclaredCategories && !candidate.asked_by_name &&
+        (candidate.cells() != 0 || candidate.seen.missing_words() != nullptr)) {
+      candidate.asked = kCategorical;
+      candidate.asked_by_name = true;
+    }
     candidate.column.type = rules.TypeOf(candidate, c);
     if (candidate.column.type == kDate) SettleDateStyle(candidate, c, options.day_first);
   }
