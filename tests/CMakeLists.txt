@@ -44,5 +44,7 @@ if(RBM_BUILD_SERVICE)
       set_tests_properties(Python.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
         "RBM_PROGRAMS=$<TARGET_FILE_DIR:rbm>;RBM_KSERVE_PYTHON=${RBM_KSERVE_PYTHON}")
     endforeach()
+    # It floods a server from thousands of callers, which takes every core and much memory.
+    set_tests_properties(Python.test_endurance PROPERTIES RUN_SERIAL ON)
   endif()
 endif()
