@@ -111,6 +111,12 @@ void DeclareInference(CLI::App& app, Arguments& to) {
       .Keep()
       .Output("The file to write: .npy or .csv")
       .Flag("--probabilities", to.probabilities, "Writes those of all labels instead");
+  add("recommend", Recommend, "Writes each person's best new items",
+      "films ratings.csv -n 10 -o best.csv")
+      .Model()
+      .Input()
+      .Output("The .csv file to write")
+      .Number<uint32_t>("-n,--count", to.count, "Items for each person; 10 by default");
   add("evaluate", Evaluate, "Prints the mean log-likelihood", "digits test.npy")
       .Model()
       .Input()

@@ -258,6 +258,11 @@ class Command {
 
   // Those of training that has all the rows at once.
   Command& InStages() {
+    app_.add_flag_callback(
+            "--ratings",
+            [&options = arguments_.training] { options.set_kind(v1::MODEL_KIND_RATINGS); },
+            "Each row has a person, an item and perhaps a rating")
+        ->group(kTraining);
     return FromTable(Option::Scope::kAllRows)
         .Text("--valid", "FILE", arguments_.valid_file, "Validation rows")
         .Text("--labels", "FILE", arguments_.labels_file, "One for each row, to learn to predict")

@@ -4,6 +4,8 @@ namespace rbm::cli {
 
 struct Session;
 struct Outcome;
+struct Pinned;
+class InputFile;
 
 // training_commands.cc
 Outcome Train(const Session& session);
@@ -21,6 +23,11 @@ Outcome Decode(const Session& session);
 Outcome Sample(const Session& session);
 Outcome Impute(const Session& session);
 Outcome Predict(const Session& session);
+
+// ratings_commands.cc. The last two are Features() and Impute() for a long table of ratings.
+Outcome Recommend(const Session& session);
+Outcome EmbedPeople(const Session& session, const Pinned& pinned, InputFile& input);
+Outcome FillRatings(const Session& session, const Pinned& pinned, InputFile& input);
 
 // scoring_commands.cc
 Outcome Score(const Session& session);

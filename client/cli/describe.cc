@@ -83,6 +83,26 @@ std::string ScoresOf(const v1::TrainingSummary& training) {
   return scores;
 }
 
+TextRows FactsOfRatings(const v1::TrainingSummary& training) {
+  const v1::RatingsSummary& ratings = training.ratings();
+  const bool rated = !training.curve().empty();
+  TextRows facts{
+      {"trained on", fmt::format("{} {} of {} people, and {} for validation", training.train_rows(),
+                                 rated ? "ratings" : "items without ratings", ratings.people(),
+                                 training.valid_rows())},
+      {"options", OptionsOf(training.options())}};
+  if (ratings.has_rmse()) {
+    facts.push_back({"validation RMSE", fmt::format("{:.4g}, where the items' means have {:.4g}",
+                                                    ratings.rmse(), ratings.rmse_of_item_means())});
+  }
+  if (ratings.has_precision()) {
+    facts.push_back(
+        {"precision at 10", fmt::format("{:.3f}, where the most popular items have {:.3f}",
+                                        ratings.precision(), ratings.precision_of_popularity())});
+  }
+  return facts;
+}
+
 }  // namespace
 
 std::string Tabulate(const TextRows& rows) {
@@ -123,6 +143,7 @@ std::string Plain(const Json& value) {
 TextRows FactsOf(const v1::TrainingSummary& training) {
   TextRows facts;
   if (training.train_rows() == 0) return facts;
+  if (training.has_ratings()) return FactsOfRatings(training);
   if (training.binarized() ||
       (training.earlier_stages_size() != 0 && training.earlier_stages(0).binarized()))
     facts.push_back({"fractions", "probabilities; --type '*=numeric' takes them as measurements"});
@@ -211,6 +232,11 @@ TextRows FactsOf(const Columns& columns) {
   return facts;
 }
 
+TextRows FactsOfColumns(const Pinned& pinned) {
+  if (!pinned.of_ratings()) return FactsOf(pinned.columns);
+  return {{"items", fmt::format("{}: {}", pinned.width(), Listed(pinned.columns.UsedNames()))}};
+}
+
 TextRows FactsOf(const Pinned& pinned) {
   const v1::Version& version = pinned.detail.version();
   const Json json = ToJson(version);
@@ -228,7 +254,7 @@ TextRows FactsOf(const Pinned& pinned) {
     facts.push_back(
         {"labels", Listed({pinned.detail.labels().begin(), pinned.detail.labels().end()})});
   const Columns& columns = pinned.columns;
-  for (const auto& fact : FactsOf(columns)) facts.push_back(fact);
+  for (const auto& fact : FactsOfColumns(pinned)) facts.push_back(fact);
   if (columns.scale != 1) facts.push_back({"scale", fmt::format("{}", columns.scale)});
   if (columns.image.width != 0) {
     facts.push_back({"pictures", fmt::format("{}x{}", columns.image.height, columns.image.width)});

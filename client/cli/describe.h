@@ -40,6 +40,8 @@ std::string ValueIn(const Column& column, double value);
 std::vector<std::string> UnitLabels(const Column& column);
 
 TextRows FactsOf(const Columns& columns);
+// The same, or the items of a model of ratings.
+TextRows FactsOfColumns(const Pinned& pinned);
 TextRows FactsOf(const Pinned& pinned);
 // The diagnoses of every stage.
 std::vector<std::string> NotesOn(const v1::TrainingSummary& training);

@@ -1,5 +1,6 @@
 #include "client/cli/files.h"
 
+#include "core/table/ratings_table.h"
 #include "core/table/row_encoder.h"
 #include "proto/wire/matrix_writer.h"
 
@@ -20,9 +21,10 @@ std::array<std::string, 4> InputsOf(const Arguments& arguments) {
 }  // namespace
 
 ReadOptions ReadOptionsFor(const Arguments& arguments, const Pinned& pinned) {
-  ReadOptions options = ReadOptionsFor(arguments.read, pinned.columns, pinned.visible_units());
-  options.verbatim = !arguments.keep.empty();
-  return options;
+  ReadOptions options = arguments.read;
+  options.ratings = pinned.of_ratings();
+  options.verbatim = !arguments.keep.empty() || options.ratings;
+  return ReadOptionsFor(options, pinned.columns, pinned.visible_units());
 }
 
 OutputShape OutputShapeFor(const Pinned& pinned) {
@@ -33,6 +35,11 @@ OutputShape OutputShapeFor(const Pinned& pinned) {
 InputFile::InputFile(const Arguments& arguments, const std::string& path,
                      const ReadOptions& options)
     : reader_(path, options), unseen_as_missing_(arguments.unseen_as_missing) {}
+
+bool InputFile::IsLongTableFor(const Pinned& pinned) const {
+  return pinned.of_ratings() &&
+         IsLong({shape().columns, shape().names}, shape().sparse, pinned.columns);
+}
 
 bool InputFile::Next(v1::Matrix& chunk, size_t at_most_rows) {
   const CellsView cells = reader_.Read(at_most_rows);

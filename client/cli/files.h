@@ -25,6 +25,8 @@ class InputFile {
                   ReadOptionsFor(session.arguments, pinned)) {}
 
   const TableShape& shape() const { return reader_.shape(); }
+  // Whether it has a row for each rating.
+  bool IsLongTableFor(const Pinned& pinned) const;
   // Before the latest chunk, and with it.
   size_t first_row() const { return first_row_; }
   size_t rows() const { return rows_; }

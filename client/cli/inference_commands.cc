@@ -87,6 +87,7 @@ Outcome Features(const Session& session) {
   const Arguments& arguments = session.arguments;
   const Pinned pinned = session.Pin();
   InputFile input(session, pinned);
+  if (input.IsLongTableFor(pinned)) return EmbedPeople(session, pinned, input);
   const bool binary = pinned.detail.version().hidden_type() == v1::HIDDEN_TYPE_BINARY;
   OutputTable output(arguments, input, {.white = binary ? 1.0F : 0.0F},
                      pinned.hidden_units(arguments.layer), "h");
@@ -133,11 +134,12 @@ Outcome Impute(const Session& session) {
   const Arguments& arguments = session.arguments;
   const Pinned pinned = session.Pin();
   ReadOptions options = ReadOptionsFor(arguments, pinned);
-  options.verbatim = OutputExtension(arguments.output) == ".csv";
+  options.verbatim = options.ratings || OutputExtension(arguments.output) == ".csv";
   InputFile input(arguments, arguments.file, options);
   // Every column is kept anyway.
   for (const std::string& which : arguments.keep)
     FindColumn({input.shape().columns, input.shape().names}, which);
+  if (input.IsLongTableFor(pinned)) return FillRatings(session, pinned, input);
   OutputShape shape = OutputShapeFor(pinned);
   shape.names = input.shape().names;
   if (input.shape().columns != pinned.width()) shape.image = {};

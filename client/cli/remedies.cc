@@ -23,6 +23,7 @@ std::string WithRemedy(const Error& error) {
       {"LABEL_COLUMN", "--label-column"},
       {"NEEDS_FORCE", "--force"},
       {"NEEDS_LABELS", "--labels or --label-column"},
+      {"NEEDS_RATINGS", "--ratings"},
       {"NEEDS_TOKEN", "--token-file or RBM_TOKEN"},
       {"NEEDS_TRAINING", "`rbm train --continue`"},
       {"NO_SERVER", "--server, --tls, --ca and --cert"},

@@ -161,19 +161,10 @@ v1::Matrix AddSamples(const Session& session, const Pinned& pinned, bool has_sam
   return samples;
 }
 
-}  // namespace
-
-Outcome Report(const Session& session) {
+std::string SectionsOnRows(const Session& session, const Pinned& pinned, uint64_t seed) {
   const Arguments& arguments = session.arguments;
-  const Pinned pinned = session.Pin();
-  const v1::TrainingSummary& training = pinned.detail.training();
-
-  const uint64_t seed = arguments.seed ? *arguments.seed : FreshSeed();
   const Painter painter(pinned);
-  OutputFile output(arguments.output, ".html");
-
-  std::string body =
-      HtmlFacts(FactsOf(pinned)) + DiagnosesSection(training) + CurvesSection(training);
+  std::string body;
   if (!arguments.file.empty()) {
     body += HtmlSection("Evaluation", std::filesystem::path(arguments.file).filename().native(),
                         HtmlFacts(FactsOfEvaluation(EvaluateFile(session, pinned))));
@@ -204,7 +195,22 @@ Outcome Report(const Session& session) {
                           : "Above, the file's first rows. Below, their reconstructions.",
                       ShowRows(pinned, reconstruct.rows(), "Rows") +
                           ShowRows(pinned, restored, "Their reconstructions"));
+  return body;
+}
 
+}  // namespace
+
+Outcome Report(const Session& session) {
+  const Arguments& arguments = session.arguments;
+  const Pinned pinned = session.Pin();
+  const v1::TrainingSummary& training = pinned.detail.training();
+
+  const uint64_t seed = arguments.seed ? *arguments.seed : FreshSeed();
+  OutputFile output(arguments.output, ".html");
+
+  std::string body =
+      HtmlFacts(FactsOf(pinned)) + DiagnosesSection(training) + CurvesSection(training);
+  if (!pinned.of_ratings()) body += SectionsOnRows(session, pinned, seed);
   output.file().Write(HtmlPage(pinned.reference, body));
   output.Commit();
   Outcome outcome{pinned.Identify(),

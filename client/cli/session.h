@@ -34,6 +34,7 @@ struct Pinned {
   }
   // The columns that give units.
   size_t width() const { return columns.UsedCount(visible_units()); }
+  bool of_ratings() const { return detail.version().kind() == v1::MODEL_KIND_RATINGS; }
   // The start of an outcome.
   Json Identify() const { return {{"model", name}, {"version", detail.version().number()}}; }
 };

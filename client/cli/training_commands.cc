@@ -59,7 +59,7 @@ Outcome Follow(const Session& session, const std::string& id) {
     progress.Show(now.progress(), StatusOf(now));
   });
   const Pinned made = session.Pin(fmt::format("{}@{}", job.spec().name(), job.version()));
-  TextRows facts = FactsOf(made.columns);
+  TextRows facts = FactsOfColumns(made);
   for (const auto& fact : FactsOf(job.training())) facts.push_back(fact);
   Json json{{"model", job.spec().name()},
             {"version", job.version()},

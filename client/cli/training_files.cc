@@ -10,7 +10,8 @@ namespace rbm::cli {
 ReadOptions TrainingReadOptions(const Arguments& arguments) {
   ReadOptions options = arguments.read;
   options.raw_image_bytes = arguments.training.has_scale() && arguments.training.scale() != 1;
-  options.verbatim = !arguments.training.label_column().empty();
+  options.ratings = arguments.training.kind() == v1::MODEL_KIND_RATINGS;
+  options.verbatim = !arguments.training.label_column().empty() || options.ratings;
   options.may_have_categories =
       std::ranges::count(arguments.training.column_types(), v1::Column::TYPE_CATEGORICAL,
                          &v1::ColumnChoice::type) != 0;

@@ -9,7 +9,13 @@ namespace rbm {
 
 // Something about a model or its training that its owner should know.
 struct Diagnosis {
-  enum class Kind { kDeadUnits = 1, kSaturatedUnits = 2, kOverfitting = 3, kPoorMixing = 4 };
+  enum class Kind {
+    kDeadUnits = 1,
+    kSaturatedUnits = 2,
+    kOverfitting = 3,
+    kPoorMixing = 4,
+    kLittleLearned = 5
+  };
 
   Kind kind;
   // What was seen, and what to try.

@@ -9,9 +9,11 @@ const Kind& DbnKind();
 const Kind& AutoencoderKind();
 const Kind& DbmKind();
 const Kind& BmKind();
+const Kind& RatingsKind();
 
 std::span<const Kind* const> AllKinds() {
-  static const std::array all{&RbmKind(), &DbnKind(), &AutoencoderKind(), &DbmKind(), &BmKind()};
+  static const std::array all{&RbmKind(), &DbnKind(), &AutoencoderKind(),
+                              &DbmKind(), &BmKind(),  &RatingsKind()};
   return all;
 }
 

@@ -56,6 +56,7 @@ class TensorReader {
 
   // Without parameters, and with them.
   Layer VisibleTypes();
+  Layer VisibleTypes(size_t units) const { return visible_types_(units); }
   Layer Visible();
   Rbm ReadRbm(const std::string& weights, Layer visible, Layer hidden);
   Rbm LowestRbm();

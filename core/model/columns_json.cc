@@ -94,6 +94,7 @@ json ToJson(const Columns& columns) {
   for (const auto& [first, size, may_be_empty] : columns.blocks)
     described["blocks"].push_back({first, size, may_be_empty});
   if (!columns.blocks.empty()) described["slip_chance"] = columns.slip_chance;
+  if (!columns.rating_columns.empty()) described["rating_columns"] = columns.rating_columns;
   return described;
 }
 
@@ -103,7 +104,8 @@ Columns ColumnsFromJson(const json& described) {
                   .image = {height, width},
                   .absent_is_missing = described.at("absent_is_missing"),
                   .missing_markers = described.at("missing_markers"),
-                  .slip_chance = described.value("slip_chance", 0.0F)};
+                  .slip_chance = described.value("slip_chance", 0.0F),
+                  .rating_columns = described.value("rating_columns", std::vector<std::string>())};
   if (const json& base = described.at("zero_based"); !base.is_null())
     columns.zero_based = base.get<bool>();
   for (const json& entry : described.at("list")) columns.list.push_back(ColumnFromJson(entry));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kinds/machine.h"
+#include "core/table/ratings_table.h"
 #include "core/table/row_encoder.h"
 
 namespace rbm {
@@ -24,6 +25,8 @@ struct Model {
   // A row whose cells go together better than this is none the less strange for it. See
   // anomalies.h.
   std::optional<float> usual_misfit{};
+  // Null unless it is a model of ratings. Then it finds the columns by their names.
+  std::shared_ptr<const Ids> items{};
 
   const Layer& visible() const { return machine->visible(); }
   const Layer& hidden(size_t layer = 0) const { return machine->hidden(layer); }

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/checksum.h"
-#include "core/kinds/kind.h"
+#include "core/kinds/ratings/ratings_machine.h"
 #include "core/model/columns_json.h"
 #include "core/table/labels.h"
 
@@ -187,6 +187,11 @@ ModelFile ParseModel(std::string_view file) {
   if (model.labels().size() > kMaxLabels) Reject("the file has over {} labels", kMaxLabels);
   ReadTensors(contents, &KindNamed(MetadataOr(contents, "kind")),
               HiddenTypeNamed(MetadataOr(contents, "hidden_type")), base_means, model);
+  if (AsRatings(*model.machine) != nullptr) {
+    model.items = std::make_shared<const Ids>(ItemsOf(model.columns));
+    if (model.items->size() != model.visible().size() || !model.columns.named())
+      Reject("the file's items must each have a name of their own");
+  }
   return parsed;
 }
 

@@ -87,7 +87,7 @@ std::vector<std::string> TableModel::Predict(const Table& rows) const {
   std::vector<std::string> labels;
   ForEachBlockOf(rows, *model_, [&](const RowBlock& block) {
     const Cells chosen = MostProbableLabels(*model_, Classify(*model_, block.units, OnAllCores()));
-    std::ranges::copy(chosen.view().text, std::back_inserter(labels));
+    for (size_t r = 0; r < chosen.rows(); ++r) labels.emplace_back(chosen.view().TextAt(r, 0));
   });
   return labels;
 }

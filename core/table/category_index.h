@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "core/table/cells.h"
 
 namespace rbm {
@@ -17,13 +15,9 @@ class CategoryIndex {
   std::optional<size_t> Find(const Cell& cell) const;
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-
   std::optional<size_t> PlaceOf(std::string_view text) const;
 
-  std::unordered_map<std::string, size_t, Hash, std::equal_to<>> places_;
+  TextMap<size_t> places_;
 };
 
 }  // namespace rbm

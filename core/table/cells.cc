@@ -48,13 +48,7 @@ Cell CellOfLabel(const std::string& label) {
 CellsView CellsView::Slice(size_t first, size_t count) const {
   if (!sparse.empty()) return {.sparse = sparse.Slice(first, count)};
   return {numbers.Slice(first, count),
-          text.empty() ? text : text.subspan(first * cols(), count * cols())};
-}
-
-Cell CellsView::At(size_t r, size_t c) const {
-  if (!text.empty() && !text[r * cols() + c].empty()) return ParseCell(text[r * cols() + c]);
-  const float value = numbers.At(r, c);
-  return std::isnan(value) ? Cell{} : Cell{value, {}};
+          has_text() ? codes.subspan(first * cols(), count * cols()) : codes, words};
 }
 
 Cells::Cells(size_t rows, size_t cols) : numbers_(rows, cols) {
@@ -62,15 +56,31 @@ Cells::Cells(size_t rows, size_t cols) : numbers_(rows, cols) {
 }
 
 Cells::Cells(const CellsView& source, float absent)
-    : numbers_(
-          ToMatrix(source.sparse.empty() ? source.numbers : Densify(source.sparse, absent).view())),
-      text_(source.text.begin(), source.text.end()) {}
+    : numbers_(ToMatrix(source.sparse.empty() ? source.numbers
+                                              : Densify(source.sparse, absent).view())) {
+  for (size_t r = 0; r < rows() && source.has_text(); ++r) {
+    for (size_t c = 0; c < cols(); ++c) {
+      if (source.CodeAt(r, c) != 0) SetText(r, c, source.TextAt(r, c));
+    }
+  }
+}
 
-void Cells::Set(size_t r, size_t c, const Cell& cell) {
-  numbers_(r, c) = static_cast<float>(cell.number.value_or(NAN));
-  if (cell.text.empty() && text_.empty()) return;
-  text_.resize(rows() * cols());
-  text_[r * cols() + c] = cell.text;
+void Cells::SetText(size_t r, size_t c, std::string_view text) {
+  codes_.resize(rows() * cols());
+  uint32_t& code = codes_[r * cols() + c] = 0;
+  if (text.empty()) return;
+  auto found = code_of_text_.find(text);
+  if (found == code_of_text_.end()) {
+    found = code_of_text_.emplace(text, words_.size() + 1).first;
+    words_.emplace_back(found->first);
+  }
+  code = found->second;
+}
+
+void Cells::ClearText() {
+  codes_.clear();
+  words_.clear();
+  code_of_text_.clear();
 }
 
 bool IsMarked(const Cell& cell, std::span<const std::string> markers) {
@@ -93,7 +103,8 @@ Cells WithoutMarked(const CellsView& cells, float absent, std::span<const std::s
 
 Matrix NumbersOf(const CellsView& cells) {
   Matrix numbers = ToMatrix(cells.sparse.empty() ? cells.numbers : Densify(cells.sparse, 0).view());
-  for (size_t i = 0; i < cells.text.size(); ++i) {
+  for (size_t i = 0; i < cells.codes.size(); ++i) {
+    if (cells.codes[i] == 0) continue;
     const Cell cell = cells.At(i / cells.cols(), i % cells.cols());
     if (!cell.number && !cell.missing())
       Reject("the result has text, such as {}; ask for text, or write a .csv file",

@@ -6,12 +6,20 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/base/error.h"
 #include "core/base/rows.h"
 
 namespace rbm {
+
+// A map in which a string_view can be looked up without a copy.
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+template <typename Value>
+using TextMap = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
 struct Cell {
   // A float, unless it is so large that a float would round its whole digits.
@@ -44,18 +52,42 @@ Cell CellOfLabel(const std::string& label);
 // Whether a cell is one of the markers, by its text or by its number.
 bool IsMarked(const Cell& cell, std::span<const std::string> markers);
 
-// Borrowed rows of cells: either `sparse`, or `numbers` and perhaps `text`.
+// Borrowed text, and the cell that it spells.
+struct Word {
+  explicit Word(std::string_view spelling) : text(spelling), cell(ParseCell(spelling)) {}
+
+  std::string_view text;
+  Cell cell;
+};
+
+// Borrowed rows of cells: either `sparse`, or `numbers` and perhaps words.
 struct CellsView {
   RowsView numbers{};
-  // Empty, or one for each cell. Where it is not empty it counts instead of the number.
-  std::span<const std::string> text{};
+  // Empty, or one for each cell. Unless it is 0, it counts instead of the number, and is the place
+  // of the cell's word, from 1. Cells that share a word are parsed and sent only once.
+  std::span<const uint32_t> codes{};
+  std::span<const Word> words{};
   SparseView sparse{};
 
   size_t rows() const { return sparse.empty() ? numbers.rows() : sparse.rows(); }
   size_t cols() const { return sparse.empty() ? numbers.cols() : sparse.cols; }
+  bool has_text() const { return !codes.empty(); }
   CellsView Slice(size_t first, size_t count) const;
-  // Not for sparse rows.
-  Cell At(size_t r, size_t c) const;
+
+  // These are not for sparse rows.
+  uint32_t CodeAt(size_t r, size_t c) const {
+    return has_text() ? codes[r * numbers.cols() + c] : 0;
+  }
+  // As it was written, or empty.
+  std::string_view TextAt(size_t r, size_t c) const {
+    const uint32_t code = CodeAt(r, c);
+    return code == 0 ? std::string_view() : words[code - 1].text;
+  }
+  Cell At(size_t r, size_t c) const {
+    if (const uint32_t code = CodeAt(r, c); code != 0) return words[code - 1].cell;
+    const float value = numbers.At(r, c);
+    return std::isnan(value) ? Cell{} : Cell{value, {}};
+  }
 };
 
 // Owns dense cells, missing at first.
@@ -65,17 +97,32 @@ class Cells {
   Cells(size_t rows, size_t cols);
   // `absent` stands in the cells that sparse rows do not list.
   explicit Cells(const CellsView& source, float absent = 0);
+  // A copy's words would borrow the original's text.
+  Cells(const Cells&) = delete;
+  Cells& operator=(const Cells&) = delete;
+  Cells(Cells&&) = default;
+  Cells& operator=(Cells&&) = default;
+  ~Cells() = default;
 
   size_t rows() const { return numbers_.rows(); }
   size_t cols() const { return numbers_.cols(); }
-  CellsView view() const { return {numbers_.view(), text_}; }
+  // Valid until the next change.
+  CellsView view() const { return {numbers_.view(), codes_, words_}; }
 
-  void Set(size_t r, size_t c, const Cell& cell);
-  void ClearText() { text_.clear(); }
+  void Set(size_t r, size_t c, const Cell& cell) {
+    numbers_(r, c) = static_cast<float>(cell.number.value_or(NAN));
+    if (!cell.text.empty() || !codes_.empty()) SetText(r, c, cell.text);
+  }
+  void ClearText();
 
  private:
+  void SetText(size_t r, size_t c, std::string_view text);
+
   Matrix numbers_;
-  std::vector<std::string> text_;
+  std::vector<uint32_t> codes_;
+  // They borrow the keys of the map.
+  std::vector<Word> words_;
+  TextMap<uint32_t> code_of_text_;
 };
 
 // A dense copy in which the marked cells are missing.

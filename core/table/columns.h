@@ -68,6 +68,9 @@ struct Columns {
   std::vector<Block> blocks{};
   // The chance that a row breaks a given block.
   float slip_chance = 0;
+  // If the columns are the items of a long table of ratings: the names of that table's columns of
+  // people, items and perhaps ratings. They are empty texts if it had no names.
+  std::vector<std::string> rating_columns{};
 
   // What stands in the cells that sparse rows do not list.
   float absent() const { return absent_is_missing ? NAN : 0; }

@@ -122,7 +122,7 @@ RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row,
   cells_ = cells;
   refused_.clear();
   if (bits_.rows() != rows) bits_ = BitMatrix(rows, units_);
-  if (used_.empty() && cells.text.empty()) {
+  if (used_.empty() && !cells.has_text()) {
     if (const RowsView quick = EncodeBinary(cells.numbers, execution); !quick.empty()) return quick;
   }
   if (discrete_ && !flags_ && EncodeBits(first_row)) return bits_.view();

@@ -34,6 +34,16 @@ struct Trial {
   Sampler sampler = Sampler::kPcd;
 };
 
+// Of a model of ratings. The scores are those of held-out ratings, and unset if there are none.
+struct RatingsSummary {
+  size_t people = 0;
+  std::optional<double> rmse{};
+  std::optional<double> rmse_of_item_means{};
+  // The share of a person's ten best recommendations that they turn out to like.
+  std::optional<double> precision{};
+  std::optional<double> precision_of_popularity{};
+};
+
 // Of one stage of training.
 struct TrainingSummary {
   // May be empty if there is no other.
@@ -54,6 +64,7 @@ struct TrainingSummary {
   std::vector<Diagnosis> diagnoses;
   std::vector<float> swap_rates;
   std::vector<TrainingSummary> earlier_stages;
+  std::optional<RatingsSummary> ratings;
 };
 
 }  // namespace rbm

@@ -192,4 +192,11 @@ inline constexpr size_t kAutoSizes = 9;
 inline constexpr float kAutoEffort = 0.25F;
 inline constexpr double kWorthwhileGain = 0.002;
 
+// A run has collapsed if it loses this share of a likelihood, and at least so many nats. The quick
+// estimates of a curve can be off by a few percent.
+inline constexpr double kCollapseShare = 0.1;
+inline constexpr double kLeastCollapse = 0.25;
+// A model that gains a smaller share over independent columns is said to have learned little.
+inline constexpr double kLeastLearning = 0.005;
+
 }  // namespace rbm::tuning

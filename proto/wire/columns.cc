@@ -93,6 +93,7 @@ Columns FromMessage(const v1::Columns& message) {
   for (const v1::Block& block : message.blocks())
     columns.blocks.push_back({block.first(), block.size(), block.may_be_empty()});
   columns.slip_chance = message.slip_chance();
+  columns.rating_columns.assign(message.rating_columns().begin(), message.rating_columns().end());
   return columns;
 }
 
@@ -106,6 +107,8 @@ v1::Columns ToMessage(const Columns& columns) {
     added.set_may_be_empty(may_be_empty);
   }
   if (!columns.blocks.empty()) message.set_slip_chance(columns.slip_chance);
+  message.mutable_rating_columns()->Add(columns.rating_columns.begin(),
+                                        columns.rating_columns.end());
   message.set_scale(columns.scale);
   message.set_absent_is_missing(columns.absent_is_missing);
   SetZeroBased(columns.zero_based, message);

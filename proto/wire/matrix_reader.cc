@@ -4,6 +4,7 @@
 
 #include "core/base/eigen.h"
 #include "core/base/error.h"
+#include "proto/wire/limits.h"
 
 namespace rbm::wire {
 namespace {
@@ -11,7 +12,10 @@ namespace {
 v1::Encoding EncodingOf(const v1::Matrix& matrix) {
   const bool has_values = !matrix.values().empty();
   const bool has_data = !matrix.data().empty();
-  if (int{has_values} + int{has_data} + int{matrix.has_sparse()} + int{!matrix.cells().empty()} >
+  const bool coded = matrix.encoding() == v1::ENCODING_CODED;
+  if (!coded && !matrix.codes().empty()) Reject("only a matrix in ENCODING_CODED has codes");
+  if (int{has_values} + int{has_data} + int{matrix.has_sparse()} +
+          int{!coded && !matrix.cells().empty()} >
       1) {
     Reject("a matrix holds its cells in only one of values, data, sparse and cells");
   }
@@ -71,6 +75,27 @@ MatrixReader::MatrixReader(const v1::Matrix& matrix)
     Reject("{} rows of {} columns in {} need {} bytes, not {}", rows(), cols(),
            v1::Encoding_Name(encoding_), bytes, matrix.data().size());
   }
+  if (encoding_ == v1::ENCODING_CODED) ReadWords();
+}
+
+std::span<const uint32_t> MatrixReader::Codes() const {
+  return {reinterpret_cast<const uint32_t*>(matrix_.codes().data()), rows() * cols()};
+}
+
+void MatrixReader::ReadWords() {
+  if (matrix_.codes().size() != matrix_.data().size())
+    Reject("a coded matrix needs as many bytes of codes as of data");
+  if (static_cast<size_t>(matrix_.cells_size()) > kMaxWords)
+    Reject("a coded matrix has at most {} texts; send fewer rows at a time", kMaxWords);
+  words_ = std::vector<Word>(matrix_.cells().begin(), matrix_.cells().end());
+  size_t bytes = 0;
+  for (const uint32_t code : Codes()) {
+    if (code > words_.size())
+      Reject("the code {} is past the matrix's {} texts", code, words_.size());
+    bytes += code == 0 ? 0 : words_[code - 1].text.size();
+  }
+  if (bytes > kMaxSpelledBytes)
+    Reject("the cells have over {} MiB of text; send fewer rows at a time", kMaxSpelledBytes >> 20);
 }
 
 void MatrixReader::CheckSparse() const {
@@ -105,12 +130,20 @@ CellsView MatrixReader::Read(size_t first, size_t count) {
                                  span_of(sparse.column_indices()), span_of(sparse.values())}
                           .Slice(first, count)};
   }
+  if (encoding_ == v1::ENCODING_CODED)
+    return {ReadNumbers(first, count), Codes().subspan(first * cols(), count * cols()), words_};
   if (encoding_ != v1::ENCODING_TEXT) return {ReadNumbers(first, count)};
-  const auto cells = matrix_.cells().begin() + first * cols();
-  text_.assign(cells, cells + count * cols());
+  codes_.assign(count * cols(), 0);
+  words_.clear();
+  for (size_t i = 0; i < codes_.size(); ++i) {
+    const std::string& text = matrix_.cells(static_cast<int>(first * cols() + i));
+    if (text.empty()) continue;
+    words_.emplace_back(text);
+    codes_[i] = words_.size();
+  }
   floats_ = Matrix(count, cols());
   AsEigen(floats_.view()).fill(NAN);
-  return {floats_.view(), text_};
+  return {floats_.view(), codes_, words_};
 }
 
 RowsView MatrixReader::ReadNumbers(size_t first, size_t count) {
@@ -120,7 +153,7 @@ RowsView MatrixReader::ReadNumbers(size_t first, size_t count) {
     return ConstMatrixView{matrix_.values().data() + first * cols(), count, cols(), cols()};
   }
   const char* cells = matrix_.data().data() + first * RowBytes(encoding_, cols());
-  if (encoding_ == v1::ENCODING_FLOAT32) {
+  if (encoding_ == v1::ENCODING_FLOAT32 || encoding_ == v1::ENCODING_CODED) {
     return ConstMatrixView{reinterpret_cast<const float*>(cells), count, cols(), cols()};
   }
   if (floats_.rows() != count) floats_ = Matrix(count, cols());

@@ -19,8 +19,10 @@ class MatrixReader {
 
   size_t rows() const { return matrix_.rows(); }
   size_t cols() const { return matrix_.columns(); }
-  // Never unspecified.
-  v1::Encoding encoding() const { return encoding_; }
+  // Never unspecified. A coded matrix counts as text.
+  v1::Encoding encoding() const {
+    return encoding_ == v1::ENCODING_CODED ? v1::ENCODING_TEXT : encoding_;
+  }
   TableHead head() const {
     return {cols(),
             {matrix_.column_names().begin(), matrix_.column_names().end()},
@@ -32,6 +34,8 @@ class MatrixReader {
 
  private:
   void CheckSparse() const;
+  void ReadWords();
+  std::span<const uint32_t> Codes() const;
   RowsView ReadBits(size_t first, size_t count);
   RowsView ReadNumbers(size_t first, size_t count);
 
@@ -39,7 +43,8 @@ class MatrixReader {
   v1::Encoding encoding_;
   BitMatrix bits_;
   Matrix floats_;
-  std::vector<std::string> text_;
+  std::vector<uint32_t> codes_;
+  std::vector<Word> words_;
 };
 
 }  // namespace rbm::wire

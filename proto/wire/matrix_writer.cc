@@ -4,6 +4,7 @@
 
 #include "core/base/eigen.h"
 #include "core/base/error.h"
+#include "core/base/file.h"
 #include "core/kernels/packing.h"
 #include "proto/wire/limits.h"
 #include "proto/wire/matrix_reader.h"
@@ -45,6 +46,23 @@ v1::Matrix PackSparse(const SparseView& rows) {
     if (!rows.values.empty()) sparse.add_values(value);
   });
   return matrix;
+}
+
+// With only the words that these rows have. Returns false if those are too many.
+bool PackCoded(const CellsView& cells, v1::Matrix& matrix) {
+  MatrixWriter(matrix, cells.rows(), cells.cols(), v1::ENCODING_FLOAT32).Append(cells.numbers);
+  matrix.set_encoding(v1::ENCODING_CODED);
+  std::vector<uint32_t> codes(cells.codes.begin(), cells.codes.end());
+  std::vector<uint32_t> renumbered(cells.words.size() + 1);
+  for (uint32_t& code : codes) {
+    if (code != 0 && renumbered[code] == 0) {
+      matrix.add_cells(std::string(cells.words[code - 1].text));
+      renumbered[code] = matrix.cells_size();
+    }
+    code = renumbered[code];
+  }
+  matrix.set_codes(std::string(BytesOf(codes)));
+  return static_cast<size_t>(matrix.cells_size()) <= kMaxWords;
 }
 
 }  // namespace
@@ -89,9 +107,8 @@ void MatrixWriter::AppendCells(const CellsView& cells) {
   if (matrix_.encoding() != v1::ENCODING_TEXT) return Append(NumbersOf(cells).view());
   for (size_t r = 0; r < cells.rows(); ++r) {
     for (size_t c = 0; c < cells.cols(); ++c) {
-      const bool spelled = !cells.text.empty() && !cells.text[r * cells.cols() + c].empty();
       std::string& text = *matrix_.add_cells();
-      text = spelled ? cells.text[r * cells.cols() + c] : cells.At(r, c).Label();
+      text = cells.CodeAt(r, c) != 0 ? std::string(cells.TextAt(r, c)) : cells.At(r, c).Label();
       text_bytes_ += text.size() + 4;
     }
     CheckFits(text_bytes_, matrix_.rows(), cells.cols());
@@ -150,10 +167,13 @@ void MatrixWriter::AppendSparse(ConstBitsView rows) {
 v1::Matrix Pack(const CellsView& cells) {
   if (!cells.sparse.empty()) return PackSparse(cells.sparse);
   v1::Matrix matrix;
-  if (!cells.text.empty() || cells.numbers.packed()) {
-    MatrixWriter writer(matrix, cells.rows(), cells.cols(),
-                        cells.text.empty() ? v1::ENCODING_BITS : v1::ENCODING_TEXT);
-    cells.text.empty() ? writer.Append(cells.numbers) : writer.AppendCells(cells);
+  if (cells.has_text()) {
+    if (!PackCoded(cells, matrix))
+      MatrixWriter(matrix, cells.rows(), cells.cols(), v1::ENCODING_TEXT).AppendCells(cells);
+    return matrix;
+  }
+  if (cells.numbers.packed()) {
+    MatrixWriter(matrix, cells.rows(), cells.cols(), v1::ENCODING_BITS).Append(cells.numbers);
     return matrix;
   }
   const ConstMatrixView rows = cells.numbers.floats();

@@ -6,6 +6,21 @@ namespace rbm::server {
 
 static_assert(static_cast<int>(Diagnosis::Kind::kPoorMixing) == v1::Diagnosis::KIND_POOR_MIXING);
 
+namespace {
+
+v1::RatingsSummary ToMessage(const RatingsSummary& ratings) {
+  v1::RatingsSummary message;
+  message.set_people(ratings.people);
+  if (ratings.rmse) message.set_rmse(*ratings.rmse);
+  if (ratings.rmse_of_item_means) message.set_rmse_of_item_means(*ratings.rmse_of_item_means);
+  if (ratings.precision) message.set_precision(*ratings.precision);
+  if (ratings.precision_of_popularity)
+    message.set_precision_of_popularity(*ratings.precision_of_popularity);
+  return message;
+}
+
+}  // namespace
+
 v1::Checkpoint ToMessage(const CurvePoint& point, double offset) {
   v1::Checkpoint message;
   message.set_updates(point.updates);
@@ -44,6 +59,7 @@ v1::TrainingSummary ToMessage(const TrainingSummary& summary, double offset) {
     added.set_message(diagnosis.message);
   }
   message.mutable_swap_rates()->Add(summary.swap_rates.begin(), summary.swap_rates.end());
+  if (summary.ratings) *message.mutable_ratings() = ToMessage(*summary.ratings);
   return message;
 }
 

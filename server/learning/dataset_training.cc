@@ -25,9 +25,17 @@ DatasetTraining::DatasetTraining(const v1::JobSpec& spec, const ModelWriter& wri
   if (!start_) CheckOptions(options_);
 
   Budget::Share inference(memory);
+  const auto reserve = [&](size_t bytes) { inference.Add(bytes, "inferring the columns"); };
+  if (start_ ? start_->model.items != nullptr : online && options_.kind == RatingsKind().name)
+    Fail(ErrorKind::kFailedPrecondition,
+         "a model of ratings is trained from scratch on all of them; new people need no training");
+  if (!start_ && !online && AsksForRatings(sources, options_, columns)) {
+    ratings_.emplace(sources, options_, columns, reserve);
+    more_bytes_ = ratings_->Bytes() + MemoryToDescribe(ratings_->columns());
+    return;
+  }
   const TrainingTables& tables =
-      tables_.emplace(std::move(sources), columns, start_ ? &start_->model : nullptr,
-                      [&](size_t bytes) { inference.Add(bytes, "inferring the columns"); });
+      tables_.emplace(std::move(sources), columns, start_ ? &start_->model : nullptr, reserve);
   more_bytes_ = tables.RowBytes() + MemoryToDescribe(tables.columns());
   if (!online) {
     more_bytes_ += tables.CheckTask(options_);
@@ -44,6 +52,7 @@ std::optional<Table> DatasetTraining::Open(const std::string& name) {
 }
 
 void DatasetTraining::CheckRows() const {
+  if (ratings_) return;
   for (const auto part : {TrainingTables::Part::kTrain, TrainingTables::Part::kValid}) {
     tables_->ForEachEncoded(part, [](RowsView /*rows*/, const RowEncoder& /*encoder*/) {});
     tables_->EncodedLabels(part);
@@ -52,6 +61,13 @@ void DatasetTraining::CheckRows() const {
 
 NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
                                 const Observer& observer, const std::function<void()>& on_stale) {
+  if (ratings_) {
+    // It is quick, so after a restart it starts over.
+    const auto observe = [&](const TrainingProgress& progress) {
+      observer(progress, [](store::JobCheckpoint& /*record*/) {});
+    };
+    return VersionOf(ratings_->Train(observe, execution_), observer);
+  }
   Budget::Share disk(datasets_.disk());
   EncodedTables encoded(*tables_, datasets_.folder(),
                         [&](size_t bytes) { disk.Add(bytes, "the job's encoded rows"); });
@@ -63,7 +79,10 @@ NewVersion DatasetTraining::Run(std::optional<store::JobCheckpoint> checkpoint,
   };
   Supervision supervision{observe, {}, on_stale};
   if (checkpoint) supervision.checkpoint = FromRecord(*std::exchange(checkpoint, std::nullopt));
-  TrainedModel trained = encoded.Train(options_, std::move(supervision), execution_);
+  return VersionOf(encoded.Train(options_, std::move(supervision), execution_), observer);
+}
+
+NewVersion DatasetTraining::VersionOf(TrainedModel trained, const Observer& observer) const {
   observer({1, trained.summary, trained.monitoring_seconds}, nullptr);
   NewVersion version{
       {std::move(trained.model), ToJson(ToMessage(trained.summary, likelihood_offset_))}, {}};

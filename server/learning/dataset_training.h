@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/model/training_tables.h"
+#include "core/model/ratings_training.h"
 #include "server/learning/online_update.h"
 #include "server/store/datasets.h"
 
@@ -42,6 +42,7 @@ class DatasetTraining {
  private:
   // Empty if the name is.
   std::optional<Table> Open(const std::string& name);
+  NewVersion VersionOf(TrainedModel trained, const Observer& observer) const;
   NewVersion RunOnline(RowSet rows, const std::optional<store::JobCheckpoint>& checkpoint,
                        const Observer& observer, const std::function<void()>& on_stale);
 
@@ -49,7 +50,9 @@ class DatasetTraining {
   const Execution& execution_;
   TrainingOptions options_;
   std::vector<std::unique_ptr<OpenDataset>> opened_;
+  // One of these two is set.
   std::optional<TrainingTables> tables_;
+  std::optional<RatingsTraining> ratings_;
   std::shared_ptr<const Snapshot> start_;
   std::optional<OnlineUpdate> online_;
   double likelihood_offset_ = 0;

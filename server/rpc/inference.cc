@@ -2,6 +2,7 @@
 
 #include "core/model/queries.h"
 #include "proto/wire/limits.h"
+#include "server/rpc/ratings.h"
 #include "server/rpc/request_rows.h"
 
 namespace rbm::server {
@@ -48,6 +49,10 @@ v1::Encoding FeatureEncoding(const Model& model, const FeatureQuery& query, v1::
 
 void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
                      const FeatureQuery& query, v1::Matrix& features) {
+  if (HoldsHistories(model, rows)) {
+    EmbedPeople(call, model, rows, query, features);
+    return;
+  }
   const Layer& hidden = model.hidden(query.layer);
   const Execution& execution = call.execution();
   RequestRows input(rows, model, query.first_row);
@@ -92,8 +97,11 @@ void ComputeFeatures(Call& call, const Model& model, const v1::Matrix& rows,
 void Answer(Call& call, const Snapshot& snapshot, const v1::ComputeFeaturesRequest& request,
             v1::ComputeFeaturesResponse& response) {
   response.set_version(snapshot.number);
-  ComputeFeatures(call, snapshot.model, request.rows(),
-                  QueryOf(request, request.first_row(), response), *response.mutable_features());
+  const FeatureQuery query = QueryOf(request, request.first_row(), response);
+  v1::Matrix& features = *response.mutable_features();
+  if (!HoldsHistories(snapshot.model, request.rows()))
+    return ComputeFeatures(call, snapshot.model, request.rows(), query, features);
+  response.set_unknown_items(EmbedPeople(call, snapshot.model, request.rows(), query, features));
 }
 
 void Answer(Call& call, const Snapshot& snapshot, const v1::ReconstructRequest& request,
@@ -172,6 +180,7 @@ void Answer(Call& call, const Snapshot& snapshot, const v1::SampleRequest& reque
 void Answer(Call& call, const Snapshot& snapshot, const v1::ImputeRequest& request,
             v1::ImputeResponse& response) {
   const Model& model = snapshot.model;
+  if (HoldsLongTable(model, request.rows())) return FillRatings(call, model, request, response);
   const Execution& execution = call.execution();
   RequestRows input(request.rows(), model, request.first_row());
   PrepareForVisible(call, model, input.rows(), request.rows(), request.encoding());

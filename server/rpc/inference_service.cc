@@ -1,4 +1,4 @@
-#include "server/rpc/inference.h"
+#include "server/rpc/ratings.h"
 #include "server/rpc/services.h"
 
 namespace rbm::server {
@@ -49,6 +49,7 @@ std::vector<Method> InferenceMethods(const Gate& /*gate*/) {
       method("Evaluate", Unary(FromVersion<v1::EvaluateRequest, v1::EvaluateResponse>)),
       method("Impute", Unary(FromVersion<v1::ImputeRequest, v1::ImputeResponse>)),
       method("Predict", Unary(FromVersion<v1::PredictRequest, v1::PredictResponse>)),
+      method("Recommend", Unary(FromVersion<v1::RecommendRequest, v1::RecommendResponse>)),
   };
 }
 

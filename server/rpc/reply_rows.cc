@@ -18,6 +18,7 @@ Content ContentOf(const Model& model, bool states) {
 
 v1::Encoding ReplyEncoding(v1::Encoding asked, v1::Encoding request, Content content) {
   if (!v1::Encoding_IsValid(asked)) Reject("the reply's encoding {} is not known", int{asked});
+  if (asked == v1::ENCODING_CODED) Reject("ENCODING_CODED is for requests; ask for text");
   if (asked == v1::ENCODING_UNSPECIFIED) {
     if (content == Content::kLabels) return v1::ENCODING_TEXT;
     return request == v1::ENCODING_PLAIN || request == v1::ENCODING_TEXT ? v1::ENCODING_PLAIN

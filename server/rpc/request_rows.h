@@ -24,7 +24,8 @@ class RequestRows {
         units_(units),
         first_row_(first_row) {}
   RequestRows(const v1::Matrix& matrix, const Model& model, size_t first_row = 0)
-      : RequestRows(matrix, model.columns, model.visible().size(), first_row) {}
+      : RequestRows(WideIfRatings(matrix, model), model.columns, model.visible().size(),
+                    first_row) {}
 
   size_t rows() const { return reader_.rows(); }
   size_t cols() const { return reader_.cols(); }
@@ -54,6 +55,14 @@ class RequestRows {
   }
 
  private:
+  static const v1::Matrix& WideIfRatings(const v1::Matrix& matrix, const Model& model) {
+    if (!model.items || matrix.columns() == model.items->size()) return matrix;
+    RejectWith({"COLUMNS_DIFFER"},
+               "this call needs a row for each person, with the model's {} items; a row for each "
+               "rating serves to recommend, to impute and for features",
+               model.items->size());
+  }
+
   wire::MatrixReader reader_;
   RowEncoder encoder_;
   size_t units_;

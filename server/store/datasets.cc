@@ -214,8 +214,8 @@ void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& executio
   }
   if (rows_ + reader.rows() > UINT32_MAX)
     Fail(ErrorKind::kResourceExhausted, "a dataset has at most {} rows", UINT32_MAX);
-  // A block must fit in a message even as floats.
-  const size_t block_rows = std::min(RowsPerBlock(head_.width), (size_t{8} << 20) / head_.width);
+  // A block must fit in a message even as floats and codes.
+  const size_t block_rows = std::min(RowsPerBlock(head_.width), (size_t{4} << 20) / head_.width);
   ForEachBlock(reader.rows(), block_rows, [&](size_t first, size_t count) {
     execution.ThrowIfCancelled();
     const CellsView cells = reader.Read(first, count);
@@ -229,6 +229,8 @@ void Datasets::Upload::Append(const v1::Matrix& chunk, const Execution& executio
 }
 
 void Datasets::Upload::CheckFinite(const CellsView& cells) const {
+  // Such a table may well have a column that will not be used. The others are checked in training.
+  if (cells.has_text()) return;
   const auto check = [this](size_t r, size_t c, float value) {
     if (std::isinf(value))
       RejectCell("BAD_CELL", rows_ + r, c, head_.names,

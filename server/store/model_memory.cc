@@ -12,6 +12,8 @@ size_t MemoryToHold(const ModelFile& file) {
     bytes += sizeof(float) * (rows * Matrix::StrideFor(cols) + cols * Matrix::StrideFor(rows)) +
              32 * (rows + cols);
   }
+  constexpr size_t kBytesOfItem = 160;
+  if (file.model.items) bytes += kBytesOfItem * file.model.items->size();
   for (const std::string& label : file.model.labels()) bytes += label.size();
   for (const Column& column : file.model.columns.list) {
     bytes += sizeof(Column) + column.name.size() + sizeof(Level) * column.levels.list.size() +

@@ -20,6 +20,7 @@ void Exercise(const std::string& path, uint8_t choices) {
                                                   : std::vector<std::string>{},
                             .verbatim = (choices & 4) != 0,
                             .may_have_categories = (choices & 8) != 0,
+                            .ratings = (choices & 16) != 0,
                             .on_note = [](const std::string& /*note*/) {}};
   const TableScan scan = [&](const auto& visit) {
     TableReader reader(path, options);

@@ -32,6 +32,7 @@ _REMEDIES = {
     "LABEL_COLUMN": "label_column",
     "NEEDS_FORCE": "force=True",
     "NEEDS_LABELS": "labels or label_column",
+    "NEEDS_RATINGS": "ratings=True",
     "NEEDS_TOKEN": "token, token_file or RBM_TOKEN",
     "NEEDS_TRAINING": 'train() with mode="continue"',
     "NO_SUCH_DATASET": "list_datasets() shows those that exist",

@@ -32,7 +32,7 @@ _ROUNDING = 1e-6
 # The fitted attributes could not describe such a model.
 _UNFIT_OPTIONS = {
     *("hidden_type", "column_types", "absent_is_missing", "missing_markers", "scale"),
-    *("label_column", "labels", "frame_types"),
+    *("label_column", "labels", "frame_types", "ratings"),
 }
 # As floats they fill half a message.
 _CELLS_IN_A_BATCH = 1 << 23

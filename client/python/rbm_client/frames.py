@@ -65,6 +65,21 @@ def to_objects(frame: Frame) -> NDArray[Any]:
     return cells
 
 
+def holds_text(column: nw.Series[Any]) -> bool:
+    return bool(column.dtype in (nw.String, nw.Boolean) or _has_categories(column.dtype))
+
+
+def factorized(column: nw.Series[Any]) -> tuple[NDArray[Any], list[str]]:
+    """Each cell's place among the distinct texts, or -1 for a hole."""
+    if column.dtype == nw.Boolean:
+        return np.nan_to_num(column.to_numpy().astype(float), nan=-1).astype(int), ["False", "True"]
+    cells = column.cast(nw.String).fill_null("")
+    texts = cells.unique().to_list()
+    return cells.replace_strict(
+        texts, list(range(len(texts))), return_dtype=nw.Int32
+    ).to_numpy(), texts
+
+
 def _read_moment(text: str, dates: m.Dates, dtype: Any) -> object:
     moment = datetime.datetime.strptime(text, dates.format.replace("%-", "%"))
     if dtype == nw.Date:

@@ -1,7 +1,7 @@
 """InferenceService."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbm_client import messages as m
-from rbm_client import results, tables
+from rbm_client import ratings, results, tables
 from rbm_client.connection import Reply
 from rbm_client.models import Models
 from rbm_client.tables import Rows, Table
@@ -67,6 +67,19 @@ class Inference(Models):
                 yield self._call(method, request, reply)
                 bar.update(chunk.rows)
 
+    def _each_group(
+        self, method: str, request: Any, reply: Any, rows: Rows, detail: m.VersionDetail, width: int
+    ) -> Iterator[tuple[Any, NDArray[np.intp]]]:
+        """For a long table of ratings: each reply, and the rows that it is about."""
+        person, _ = ratings.places_of(rows, detail.columns.rating_columns)
+        unknown = 0
+        for group in ratings.by_person(rows, person, tables.rows_per_chunk(width)):
+            request.rows.CopyFrom(rows.message(group))
+            answer = self._call(method, request, reply)
+            unknown += answer.unknown_items
+            yield answer, group
+        ratings.warn_of_unknown(unknown)
+
     def features(
         self,
         model: str,
@@ -80,7 +93,8 @@ class Inference(Models):
     ) -> NDArray[Any]:
         """p(h|v), or states drawn from it. A uint8 is round(255 p).
 
-        `layer` counts from 1, and is the top one by default.
+        `layer` counts from 1, and is the top one by default. A long table of ratings gives a row
+        for each person, in the order in which they first come.
         """
         table = Rows(rows, unseen_as_missing)
         fields: dict[str, Any] = {
@@ -91,15 +105,21 @@ class Inference(Models):
         }
         if 0 < table.count <= _FEW_ROWS:
             request = m.ComputeFeaturesRequest(model=model, rows=table.message(), **fields)
-            return tables.to_array(
-                self._call("ComputeFeatures", request, m.ComputeFeaturesResponse).features
-            )
+            few = self._call("ComputeFeatures", request, m.ComputeFeaturesResponse)
+            ratings.warn_of_unknown(few.unknown_items)
+            return tables.to_array(few.features)
 
         def attempt() -> NDArray[Any]:
             pinned, detail = self._pin(model)
             width = dict(enumerate(detail.version.hidden_layers, 1)).get(
                 layer, detail.version.hidden_units
             )
+            if ratings.is_long(table, detail):
+                request = m.ComputeFeaturesRequest(model=pinned, **fields)
+                groups = self._each_group(
+                    "ComputeFeatures", request, m.ComputeFeaturesResponse, table, detail, width
+                )
+                return tables.join([tables.to_array(each.features) for each, _ in groups], width)
             chunks = table.chunks(width)
             requests = (
                 m.StreamFeaturesRequest(model=pinned, rows=chunk, **fields) for _, chunk in chunks
@@ -336,9 +356,10 @@ class Inference(Models):
 
         `expectations` gives those themselves, and `sampled` one joint draw.
         """
-        table = Rows(rows, unseen_as_missing)
+        table = Rows(rows, unseen_as_missing, spelled=True)
         pinned, detail = self._pin(model)
-        columns = tables.used_columns(detail)
+        is_long = ratings.is_long(table, detail)
+        columns = [] if is_long else tables.used_columns(detail)
         encoding = m.ENCODING_TEXT if table.text else results.encoding_for(columns, expectations)
         request = m.ImputeRequest(
             model=pinned,
@@ -348,6 +369,49 @@ class Inference(Models):
             expectations=expectations,
         )
         width = table.width * (_TEXT_WIDTH if encoding == m.ENCODING_TEXT else 1)
-        replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
-        filled = tables.join([tables.to_array(reply.rows) for reply in replies], table.width)
+        if is_long:
+            filled = np.empty((table.count, table.width), object if table.text else np.float32)
+            for reply, group in self._each_group(
+                "Impute", request, m.ImputeResponse, table, detail, 1
+            ):
+                filled[group] = tables.to_array(reply.rows)
+        else:
+            replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
+            filled = tables.join([tables.to_array(reply.rows) for reply in replies], table.width)
         return results.with_holes_filled(rows, table, filled, columns)
+
+    def recommend(self, model: str, rows: Table, n: int = 10) -> Table:
+        """For each person, the best `n` items that they do not have, from a model of ratings.
+
+        `rows` is a long table or a sparse matrix. The result has the columns person, item, rank and
+        score. One person's history may also be a dict from items to ratings, or a list of items,
+        and then gives a list of pairs of an item and its score.
+        """
+        if n < 1:
+            raise ValueError("say how many items to recommend")
+        request = m.RecommendRequest(model=model, count=n)
+        is_list = isinstance(rows, list | tuple | set) and not any(
+            isinstance(each, list | tuple) for each in rows
+        )
+        if is_list or isinstance(rows, Mapping):
+            request.rows.CopyFrom(ratings.history_message(rows))
+            reply = self._call("Recommend", request, m.RecommendResponse)
+            ratings.warn_of_unknown(reply.unknown_items)
+            best = reply.rankings[0]
+            return list(zip(ratings.as_ids(best.items, rows), best.scores, strict=True))
+
+        table, width = Rows(rows), n * _TEXT_WIDTH
+        request.model, detail = self._pin(model)
+        if ratings.is_long(table, detail):
+            places = ratings.places_of(table, detail.columns.rating_columns)
+            groups = self._each_group(
+                "Recommend", request, m.RecommendResponse, table, detail, width
+            )
+            replies = [reply for reply, _ in groups]
+        else:
+            places = None
+            replies = list(
+                self._each_chunk("Recommend", request, m.RecommendResponse, table, width)
+            )
+        rankings = [ranking for reply in replies for ranking in reply.rankings]
+        return ratings.to_recommendations(rankings, rows, table, places)

@@ -16,6 +16,11 @@ Table = Any
 
 _CHUNK_CELLS = 1 << 20
 _TEXT_COST = 16
+# A chunk then has no more cells than a coded matrix may have texts.
+_CODED_COST = 4
+_MOST_TEXTS = 1 << 18
+# For fewer, looking at each column takes longer than spelling each cell.
+_FEWEST_CODED_ROWS = 256
 
 
 def is_pandas(table: Table) -> bool:
@@ -71,15 +76,48 @@ def from_labels(cells: NDArray[Any], labels: Sequence[str]) -> NDArray[Any]:
     return cells
 
 
-class Rows:
-    """A table, ready to be sent in chunks."""
+def _factorized(column: Any) -> tuple[NDArray[Any], list[str]]:
+    """For a Series of pandas or narwhals: each cell's place among its texts, or -1 for a hole."""
+    if not hasattr(column, "iloc"):
+        if frames.holds_text(column):
+            return frames.factorized(column)
+        cells = column.to_list()
+    elif column.dtype != object or sys.modules["pandas"].api.types.infer_dtype(column) == "string":
+        places, values = column.factorize()
+        return places, [spell(value) for value in values.tolist()]
+    else:
+        # Such objects may be equal and yet spelled differently, as 1 and True are.
+        cells = column.tolist()
+    texts: dict[str, int] = {}
+    return np.array([texts.setdefault(spell(cell), len(texts)) for cell in cells]), list(texts)
 
-    def __init__(self, table: Table, unseen_as_missing: bool = False) -> None:
+
+def _as_floats(column: Any) -> NDArray[Any] | None:
+    """None if the Series needs text. So do booleans, to be spelled as they came."""
+    if hasattr(column, "iloc"):
+        if column.dtype.kind not in "iuf":
+            return None
+        numbers = column.to_numpy(np.float64, na_value=np.nan)
+    elif column.dtype.is_integer() or column.dtype.is_float():
+        numbers = column.to_numpy().astype(np.float64)
+    else:
+        return None
+    return numbers if _fits_floats(numbers) else None
+
+
+class Rows:
+    """A table, ready to be sent in chunks.
+
+    With `spelled`, a table that has any text is sent as text alone, which a reply can repeat.
+    """
+
+    def __init__(
+        self, table: Table, unseen_as_missing: bool = False, spelled: bool = False
+    ) -> None:
         self.names: list[str] = []
         self.image: tuple[int, ...] = ()
         self._unseen_as_missing = unseen_as_missing
         self.sparse: bool = scipy.sparse.issparse(table)
-        self.cells: Any
         # Unset for a frame of pandas too.
         self.frame = None if is_pandas(table) else frames.wrap(table)
         if self.frame is None and np.ndim(table) == 0:
@@ -88,60 +126,85 @@ class Rows:
         self.is_one_row = self.frame is None and np.ndim(table) == 1
         if self.is_one_row and hasattr(table, "iloc"):
             table = table.to_frame().T
+        # These are the cells, unless the frame is sent column by column.
+        self.cells: Any = None
+        self._coded: Any = None
         if self.sparse:
             self.cells = scipy.sparse.csr_array(
                 table.reshape(1, -1) if table.ndim == 1 else table, copy=True
             )
             self.cells.sum_duplicates()
-        elif is_pandas(table):
-            self.names = [str(name) for name in table.columns]
-            numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
-            self.cells = (
-                table.to_numpy(np.float64, na_value=np.nan) if numeric else table.to_numpy(object)
-            )
-            if numeric and not _fits_floats(self.cells):
-                self.cells = table.astype(object).to_numpy()
-        elif self.frame is not None:
-            self.names = [str(name) for name in self.frame.columns]
-            numeric = bool(self.names) and frames.is_numeric(self.frame)
-            self.cells = frames.to_floats(self.frame) if numeric else None
-            if not (numeric and _fits_floats(self.cells)):
-                self.cells = frames.to_objects(self.frame)
+        elif is_pandas(table) or self.frame is not None:
+            self._take_frame(table if self.frame is None else self.frame, spelled)
         else:
-            self.cells = np.atleast_2d(table)
-            if np.ma.isMaskedArray(table):
-                self.cells = np.where(np.ma.getmaskarray(table), np.nan, np.ma.getdata(self.cells))
-            self.image = self.cells.shape[1:] if self.cells.ndim == 3 else ()
-            self.cells = self.cells.reshape(
-                len(self.cells), np.prod(self.cells.shape[1:], dtype=int)
-            )
-        self.count: int = self.cells.shape[0]
-        self.width: int = self.cells.shape[1]
-        if self.width == 0 or self.cells.dtype.kind not in "biufMOUST":
+            self._take_array(table)
+        held: Any = self._coded if self.cells is None else self.cells
+        self.count: int = held.shape[0]
+        self.width: int = held.shape[1]
+        kind = "O" if self.cells is None else self.cells.dtype.kind
+        if self.width == 0 or kind not in "biufMOUST":
             raise ValueError(
                 "rows must be a table of real numbers, dates or text, "
-                f"not {self.count} by {self.width} of {self.cells.dtype}"
+                f"not {self.count} by {self.width} of {getattr(self.cells, 'dtype', 'objects')}"
             )
-        self.text = not self.sparse and (
-            self.cells.dtype.kind not in "biuf" or not _fits_floats(self.cells)
-        )
+        self.text = not self.sparse and (kind not in "biuf" or not _fits_floats(self.cells))
+
+    def _take_frame(self, frame: Any, spelled: bool) -> None:
+        self.names = [str(name) for name in frame.columns]
+        numbers = None
+        if self.frame is None and all(dtype.kind in "biuf" for dtype in frame.dtypes):
+            numbers = frame.to_numpy(np.float64, na_value=np.nan)
+        elif self.frame is not None and self.names and frames.is_numeric(frame):
+            numbers = frames.to_floats(frame)
+        if numbers is not None and _fits_floats(numbers):
+            self.cells = numbers
+        elif not spelled and len(frame) >= _FEWEST_CODED_ROWS:
+            self._coded = frame
+        elif self.frame is not None:
+            self.cells = frames.to_objects(frame)
+        else:
+            self.cells = (frame if numbers is None else frame.astype(object)).to_numpy(object)
+
+    def _take_array(self, table: Table) -> None:
+        cells = np.atleast_2d(table)
+        if np.ma.isMaskedArray(table):
+            cells = np.where(np.ma.getmaskarray(table), np.nan, np.ma.getdata(cells))
+        self.image = cells.shape[1:] if cells.ndim == 3 else ()
+        self.cells = cells.reshape(len(cells), np.prod(cells.shape[1:], dtype=int))
+
+    def column(self, place: int) -> Any:
+        """As a Series of its own library, or an array."""
+        if self.cells is not None:
+            return self.cells[:, place]
+        return self._coded.iloc[:, place] if self.frame is None else self._coded[:, place]
+
+    def rows_per_chunk(self, reply_width: int = 0) -> int:
+        if self.sparse:
+            width = 2 * int(np.diff(self.cells.indptr).max(initial=0))
+        else:
+            width = self.width * (
+                _CODED_COST if self.cells is None else _TEXT_COST if self.text else 1
+            )
+        return rows_per_chunk(max(width, reply_width))
 
     def chunks(self, reply_width: int = 0) -> Iterator[tuple[int, messages.Matrix]]:
         """Each with the number of its first row."""
-        width = 2 * int(np.diff(self.cells.indptr).max(initial=0)) if self.sparse else self.width
-        step = rows_per_chunk(max(width * (_TEXT_COST if self.text else 1), reply_width))
+        step = self.rows_per_chunk(reply_width)
         for first in range(0, self.count, step):
             yield first, self.message(slice(first, first + step))
 
     def message(self, which: Any = slice(None)) -> messages.Matrix:
         """In the smallest encoding that keeps every value."""
-        cells = self.cells[which]
         matrix = messages.Matrix(
-            rows=cells.shape[0],
-            columns=self.width,
-            column_names=self.names,
-            unseen_as_missing=self._unseen_as_missing,
+            columns=self.width, column_names=self.names, unseen_as_missing=self._unseen_as_missing
         )
+        if self.cells is None:
+            self._code(
+                self._coded.iloc[which] if self.frame is None else self._coded[which], matrix
+            )
+            return matrix
+        cells = self.cells[which]
+        matrix.rows = cells.shape[0]
         if self.sparse:
             matrix.sparse.row_offsets.extend(cells.indptr.tolist())
             matrix.sparse.column_indices.extend(cells.indices.tolist())
@@ -157,6 +220,31 @@ class Rows:
         else:
             matrix.encoding, matrix.data = messages.ENCODING_FLOAT32, cells.astype("<f4").tobytes()
         return matrix
+
+    def _code(self, frame: Any, matrix: messages.Matrix) -> None:
+        """Numbers stay numbers, and each distinct text is spelled once."""
+        numbers = np.zeros((self.width, len(frame)), "<f4")
+        codes = np.zeros(numbers.shape, "<u4")
+        texts: list[str] = []
+        columns = (
+            (each for _, each in frame.items()) if self.frame is None else frame.iter_columns()
+        )
+        for c, column in enumerate(columns):
+            if (floats := _as_floats(column)) is not None:
+                numbers[c] = floats
+                continue
+            places, own = _factorized(column)
+            numbers[c] = np.nan
+            codes[c] = np.where(places < 0, 0, places + len(texts) + 1)
+            texts += own
+        matrix.rows = len(frame)
+        if len(texts) > _MOST_TEXTS:
+            spelled = np.array(["", *texts], object)[codes]
+            matrix.cells.extend(np.where(np.isnan(numbers), spelled, numbers.astype(str)).T.ravel())
+            return
+        matrix.encoding = messages.ENCODING_CODED
+        matrix.data, matrix.codes = numbers.T.tobytes(), codes.T.tobytes()
+        matrix.cells.extend(texts)
 
 
 def to_array(matrix: messages.Matrix) -> NDArray[Any]:

@@ -108,9 +108,16 @@ class Training(Models):
         labels: Table = None,
         valid_labels: Table = None,
         mode: Mode = "from_scratch",
+        ratings: bool = False,
         **options: Unpack[Options],
     ) -> m.Job:
-        """Uploads, trains, waits, and deletes the upload. The job's `version` is the new one."""
+        """Uploads, trains, waits, and deletes the upload. The job's `version` is the new one.
+
+        With `ratings`, each row has a person, an item and perhaps a rating. A sparse matrix has a
+        row for each person instead.
+        """
+        if ratings:
+            options["kind"] = "ratings"
         _to_message(options)  # A mistake shows before a long upload.
         options = _for_frame(options, rows)
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]

@@ -72,7 +72,11 @@ class ArrayFormat : public TableFormat {
       }
     }
     next_row_ += count;
-    return {rows, digits_};
+    if (digits_.empty()) return {rows};
+    spelled_ = Cells(CellsView{rows});
+    for (const auto& [cell, digits] : digits_)
+      spelled_.Set(cell / shape_.columns, cell % shape_.columns, {{}, digits});
+    return spelled_.view();
   }
 
  private:
@@ -90,9 +94,7 @@ class ArrayFormat : public TableFormat {
     for (size_t i = 0; i < values.size(); ++i) {
       if (!(std::abs(values[i]) > kLargestExact)) continue;
       std::string digits = WholeDigitsOf(type, elements + i * type.bytes);
-      if (digits.empty()) continue;
-      digits_.resize(block_.rows() * shape_.columns);
-      digits_[first_cell + i * stride] = std::move(digits);
+      if (!digits.empty()) digits_.emplace_back(first_cell + i * stride, std::move(digits));
     }
   }
 
@@ -117,7 +119,8 @@ class ArrayFormat : public TableFormat {
   size_t rows_ = 0;
   size_t next_row_ = 0;
   Matrix block_;
-  std::vector<std::string> digits_;
+  std::vector<std::pair<size_t, std::string>> digits_;
+  Cells spelled_;
   std::string_view columns_;
 };
 

@@ -1,6 +1,7 @@
 #include "core/table/formats/record_parser.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/table/cell_text.h"
@@ -21,12 +22,26 @@ RecordParser::RecordParser(char delimiter) : delimiter_(delimiter) {
 
 RecordParser::~RecordParser() { csv_free(&parser_); }
 
-void RecordParser::Feed(std::string_view text) {
-  std::string spaced;
-  if (delimiter_ == ' ' && text.find('\t') != text.npos) {
-    std::ranges::replace_copy(text, std::back_inserter(spaced), '\t', ' ');
-    text = spaced;
+std::string RecordParser::Respelled(std::string_view text) {
+  std::string respelled;
+  for (const char c : text) {
+    if (delimiter_ == ' ') {
+      respelled += c == '\t' ? ' ' : c;
+    } else if (std::exchange(holds_colon_, false)) {
+      respelled += c == ':' ? std::string{kTwoColons} : std::string{':', c};
+    } else if (c == ':') {
+      holds_colon_ = true;
+    } else {
+      respelled += c;
+    }
   }
+  return respelled;
+}
+
+void RecordParser::Feed(std::string_view text) {
+  std::string respelled;
+  if (delimiter_ == kTwoColons || (delimiter_ == ' ' && text.find('\t') != text.npos))
+    text = respelled = Respelled(text);
   // libcsv does not say whether a cell was quoted, so it is stopped at each line that has a #
   // first.
   size_t parsed = 0;
@@ -53,6 +68,7 @@ void RecordParser::Parse(std::string_view text) {
 }
 
 void RecordParser::Finish() {
+  if (holds_colon_) Parse(":");
   csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
   if (csv_fini(&parser_, OnCell, OnLineEnd, this) != 0) {
     Reject("line {}, column {}: the quote is never closed", line_, open_.size() + 1);

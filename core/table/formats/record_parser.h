@@ -26,6 +26,9 @@ struct Record {
   bool hashed = false;
 };
 
+// As a delimiter, it stands for two colons.
+inline constexpr char kTwoColons = '\x1f';
+
 // Cuts text into records. Rows without any text are left out, and a space as the delimiter stands
 // for any run of spaces and tabs.
 class RecordParser {
@@ -43,6 +46,8 @@ class RecordParser {
   std::deque<Record>& records() { return records_; }
 
  private:
+  // With a single character for each delimiter.
+  std::string Respelled(std::string_view text);
   void Parse(std::string_view text);
   static void OnCell(void* text, size_t size, void* self);
   static void OnLineEnd(int terminator, void* self);
@@ -55,6 +60,8 @@ class RecordParser {
   size_t line_ = 1;
   bool after_return_ = false;
   char last_fed_ = '\n';
+  // The text so far ends in a colon that may be the first of two.
+  bool holds_colon_ = false;
 };
 
 }  // namespace rbm

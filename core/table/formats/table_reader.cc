@@ -107,6 +107,12 @@ Table TableInFile(const std::string& path, const ReadOptions& options) {
 ReadOptions ReadOptionsFor(ReadOptions options, const Columns& columns, size_t units) {
   options.expected_columns = columns.list.empty() ? units : columns.list.size();
   options.expected_names = columns.UsedNames();
+  if (options.ratings) {
+    // Only a wide table has the items for its columns.
+    for (const Column& item : columns.list) options.known_categories.insert(item.name);
+    options.expected_names = columns.rating_columns;
+    std::erase(options.expected_names, "");
+  }
   for (const Column& column : columns.list)
     options.known_categories.insert(column.categories.begin(), column.categories.end());
   options.may_have_categories = !options.known_categories.empty();

@@ -38,6 +38,9 @@ struct ReadOptions {
   bool verbatim = false;
   // Otherwise a file that holds only numbers gives them as floats, which cannot tell 1.1 from 1.10.
   bool may_have_categories = false;
+  // A text file is a long table of ratings. Its cells may have :: between them, and its rows of ids
+  // are never taken for totals or for column numbers.
+  bool ratings = false;
 
   // Is told of each line that is no row, and of each guess that the reader makes.
   std::function<void(const std::string&)> on_note = PrintNote;

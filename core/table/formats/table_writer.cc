@@ -14,7 +14,7 @@ namespace rbm {
 namespace {
 
 // An id that has lost digits is another id.
-void RefuseToRound(const std::string& text) {
+void RefuseToRound(std::string_view text) {
   const std::optional<double> number = ParseNumber(text);
   if (!number || *number != std::floor(*number) || !std::isfinite(*number)) return;
   const bool has_all_digits = text.find_first_not_of("-0123456789") == text.npos;
@@ -27,7 +27,9 @@ class NpyWriter : public TableWriter {
   NpyWriter(File& file, bool scalar) : file_(file), scalar_(scalar) { file_.Write(Header()); }
 
   void Write(const CellsView& cells) override {
-    std::ranges::for_each(cells.text, RefuseToRound);
+    for (const uint32_t code : cells.codes) {
+      if (code != 0) RefuseToRound(cells.words[code - 1].text);
+    }
     const Matrix numbers = NumbersOf(cells);
     const ConstMatrixView rows = numbers.view();
     std::string bytes;
@@ -70,8 +72,8 @@ class CsvWriter : public TableWriter {
     for (size_t r = 0; r < cells.rows(); ++r) {
       for (size_t c = 0; c < cells.cols(); ++c) {
         const float value = cells.numbers.At(r, c);
-        if (!cells.text.empty() && !cells.text[r * cells.cols() + c].empty()) {
-          text += EscapeCell(cells.text[r * cells.cols() + c]);
+        if (cells.CodeAt(r, c) != 0) {
+          text += EscapeCell(cells.TextAt(r, c));
         } else if (!std::isnan(value)) {
           // Whole numbers are often codes, which an exponent would disguise.
           std::array<char, 64> digits;

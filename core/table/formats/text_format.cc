@@ -126,6 +126,7 @@ class TextFormat : public TableFormat {
   void Finish(std::vector<size_t>& lines) {
     comments_.Tell("a comment", options_);
     headers_.Tell("the header again", options_);
+    if (options_.ratings) return;
     if (sums_.AreTotals(cells_.view().Slice(lines.size() - 1, 1), rows_)) {
       options_.on_note(fmt::format("line {} holds the totals, and is passed over", lines.back()));
       if (line_of_total_ == lines.back()) line_of_total_ = 0;

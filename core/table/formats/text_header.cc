@@ -295,7 +295,9 @@ TextHeader FindHeader(const Split& split, const ReadOptions& options) {
   if (known == false) return {std::nullopt, records};
   if (known == true && commented && CountCells(top, IsText) == 0 && named == opening.end())
     return {commented, records};
-  const bool found = known || HasNumberedHeader(records, expected.AllIn(top)) ||
+  const bool may_be_numbered = !options.ratings || NumbersRise(top);
+  const bool found = known ||
+                     (may_be_numbered && HasNumberedHeader(records, expected.AllIn(top))) ||
                      (!HoldsCategories(top, options) && HasNamedHeader(records));
   return found ? TextHeader{top, records.subspan(1)} : TextHeader{commented, records};
 }

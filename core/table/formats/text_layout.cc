@@ -44,11 +44,21 @@ void NoteKindsOfCells(Records rows, TextLayout& layout) {
   }
 }
 
+Split SplitFor(std::string_view start, bool whole, const ReadOptions& options) {
+  if (options.delimiter) return {start, whole, *options.delimiter};
+  Split usual = ChooseSplit(start, whole);
+  if (!options.ratings || start.find("::") == start.npos) return usual;
+  Split at_colons(start, whole, kTwoColons);
+  const bool fits = at_colons.width >= 2 &&
+                    (usual.width < 2 || at_colons.agreeing > usual.agreeing ||
+                     (at_colons.agreeing == usual.agreeing && at_colons.width > usual.width));
+  return fits ? std::move(at_colons) : std::move(usual);
+}
+
 }  // namespace
 
 TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& options) {
-  const Split split =
-      options.delimiter ? Split(start, whole, *options.delimiter) : ChooseSplit(start, whole);
+  const Split split = SplitFor(start, whole, options);
   TextLayout layout{.delimiter = split.delimiter, .width = split.width};
   if (split.records.empty()) return layout;
   const auto [header, rows] = FindHeader(split, options);
@@ -59,7 +69,7 @@ TextLayout DetectLayout(std::string_view start, bool whole, const ReadOptions& o
   if (layout.joined_bits) layout.columns = rows[0].text.size();
 
   // A delimiter at the end of each line adds no column.
-  while (layout.columns > 1 && !layout.joined_bits &&
+  while (layout.columns > (options.ratings ? 3 : 1) && !layout.joined_bits &&
          (header ? (*header)[layout.columns - 1].empty()
                  : layout.columns != options.expected_columns) &&
          IsEmptyColumn(rows, layout.columns - 1)) {

@@ -126,7 +126,7 @@ void Survey(const CellsView& cells, size_t first_row, bool absent_is_missing,
       continue;
     }
     for (size_t c = 0; c < surveys.size(); ++c) {
-      if (!cells.text.empty() || cells.numbers.floats().row(r)[c] != 0)
+      if (cells.has_text() || cells.numbers.floats().row(r)[c] != 0)
         surveys[c].Add(cells.At(r, c), first_row + r);
     }
   }

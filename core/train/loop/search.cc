@@ -26,18 +26,19 @@ class Search {
 
   SearchResult Finish(bool is_sampled) && {
     if (options_.auto_hidden) options_.hidden_units = ChooseHiddenUnits();
-    const RunState& best = RunWithEnoughDecay(Plan(options_), 1);
-    TrainingSummary summary = best.summary;
+    const Recipe recipe = Plan(options_);
+    const RunState& best = RunWithEnoughDecay(recipe, 1);
+    TrainingSummary summary = stages_.Judged(best, recipe, data_, MakeObjective());
     if (trials_.size() > 1) summary.trials = trials_;
-    SearchResult found{RbmWith(best.result[0], data_.train.layer(), Plan(options_).hidden)};
-    if (is_sampled && !options_.epochs) found.clusters = Balance(found.rbm, summary);
+    SearchResult found{RbmWith(best.result[0], data_.train.layer(), recipe.hidden)};
+    if (is_sampled && !options_.epochs) found.clusters = Balance(recipe, found.rbm, summary);
     stages_.End(std::move(summary));
     return found;
   }
 
  private:
   // Each process does this for itself, since any share of the rows has all their clusters.
-  Mixture Balance(Rbm& rbm, TrainingSummary& summary) const {
+  Mixture Balance(const Recipe& recipe, Rbm& rbm, TrainingSummary& summary) const {
     const Execution& execution = stages_.execution();
     const RandomKey key(options_.seed);
     const States rows = RowsForClusters(data_, key, [&](MatrixView batch) {
@@ -45,7 +46,6 @@ class Search {
     });
     Mixture clusters = FitMixture(rbm.visible, rows.view(), key, execution);
     if (clusters.size() < 2) return clusters;
-    const Recipe recipe = Plan(options_);
     summary.mode_error =
         BalanceModes(rbm, clusters, rows.view(),
                      kBalancingShare * WorkOf(recipe, recipe.updates) / StepCost(rbm),
@@ -63,15 +63,19 @@ class Search {
     return ChooseRecipe(options, data_.train_rows, data_.train.layer(), data_.share_with_holes);
   }
 
-  RunState& Run(const Recipe& recipe, double until) {
-    RunState& run = stages_.Run(recipe, data_, until, [&](const Recipe& share) {
+  Stages::MakeObjective MakeObjective() const {
+    return [this](const Recipe& share) {
       const Layer& visible = data_.train.layer();
       return std::make_unique<RbmObjective>(
           share, data_,
           start_ != nullptr ? *start_
-                            : InitialRbm(visible, data_.base_means, recipe.hidden, options_.seed),
+                            : InitialRbm(visible, data_.base_means, share.hidden, options_.seed),
           data_.base_means);
-    });
+    };
+  }
+
+  RunState& Run(const Recipe& recipe, double until) {
+    RunState& run = stages_.Run(recipe, data_, until, MakeObjective());
     CheckLikelihood(data_.train.layer(), run.summary.chosen.value().train_log_likelihood,
                     recipe.settings);
     runs_.push_back(&run);

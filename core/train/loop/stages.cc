@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "core/train/loop/collapse.h"
+
 namespace rbm {
 namespace {
 
@@ -68,12 +70,42 @@ RunState& Stages::Run(const Recipe& recipe, const TrainingData& data, double unt
   return run;
 }
 
+TrainingSummary Stages::Judged(const RunState& run, const Recipe& recipe, const TrainingData& data,
+                               const MakeObjective& make) const {
+  TrainingSummary summary = run.summary;
+  const CurvePoint& chosen = summary.chosen.value();
+  if (!chosen.valid_log_likelihood) return summary;
+  const ValidationScore result{*chosen.valid_log_likelihood, chosen.uncertainty};
+  // The same rows as the curve's, as far as they go.
+  const RandomKey key = RandomKey(data.processes.ShareOf(recipe.settings).seed)
+                            .With(Purpose::kMonitor)
+                            .With(Purpose::kHoldOut);
+  const bool of_labels = !of_rows_ && !recipe.settings.chains;
+  const double independent =
+      of_labels ? -std::log(run.result.back().output_bias.size()) : IndependentScore(data, key);
+  RequireNoCollapse(result, independent, [&] {
+    Recipe share = recipe;
+    share.settings = data.processes.ShareOf(recipe.settings);
+    const std::unique_ptr<Objective> objective = make(share);
+    std::vector<Parameters> start;
+    for (const ParameterBlock& block : objective->Blocks()) start.push_back(block.Current());
+    Schedule schedule;
+    double score =
+        objective->Score(start, objective->ScoredUpdates().back(), schedule, execution_).score();
+    data.processes.Sum(std::span(&score, 1));
+    return score / data.processes.size();
+  });
+  if (const auto diagnosis = DiagnoseLearning(result, independent); diagnosis && of_rows_)
+    summary.diagnoses.push_back(*diagnosis);
+  return summary;
+}
+
 const std::vector<Parameters>& Stages::RunStage(std::string name, bool of_rows,
                                                 const Recipe& recipe, const TrainingData& data,
                                                 const MakeObjective& make) {
   Begin(std::move(name), of_rows);
   const RunState& run = Run(recipe, data, 1, make);
-  End(run.summary);
+  End(Judged(run, recipe, data, make));
   return run.result;
 }
 

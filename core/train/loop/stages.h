@@ -55,6 +55,9 @@ class Stages {
   // Meanwhile the stage's progress goes from where it stands up to `until`.
   RunState& Run(const Recipe& recipe, const TrainingData& data, double until,
                 const MakeObjective& make);
+  // The summary of the run that the stage is to keep. Throws if that has collapsed.
+  TrainingSummary Judged(const RunState& run, const Recipe& recipe, const TrainingData& data,
+                         const MakeObjective& make) const;
   // `summary` describes the run whose result the stage has kept.
   void End(TrainingSummary summary) { ended_.push_back(std::move(summary)); }
   // A whole stage that has one run. Returns its result.
