@@ -15,7 +15,7 @@ endfunction()
 
 rbm_test(core_tests
   FOLDERS core
-  PRIVATE rbm_core)
+  PRIVATE rbm_core Eigen3::Eigen)
 
 # scripts/test-packages builds it as others would.
 rbm_program(rbm-consumer SOURCES packages/consumer.cc PRIVATE rbm::core)

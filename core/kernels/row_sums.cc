@@ -139,6 +139,27 @@ void IndexOnes(const ConstBitsView bits, uint32_t* columns, uint32_t* row_ends) 
   }
 }
 
+// Returns how many it has listed. Both lists need room for a vector more than the row has cells.
+size_t ListRow(std::span<const float> row, uint32_t* columns, float* values) {
+  constexpr hn::Rebind<uint8_t, UintTag> kBytes;
+  uint8_t places[kWordBits + kLanes] = {};
+  size_t count = 0;
+  for (size_t begin = 0; begin < row.size(); begin += kWordBits) {
+    const size_t width = std::min(kWordBits, row.size() - begin);
+    uint64_t word = 0;
+    for (size_t i = 0; i < width; i += kLanes)
+      word |= MaskBits(hn::Not(hn::Eq(LoadUpTo(&row[begin + i], width - i), Splat(0)))) << i;
+    const size_t found = ListPlaces(word, 0, places) - places;
+    for (size_t i = 0; i < found; i += kLanes) {
+      const Uints wide = hn::PromoteTo(kU, hn::LoadU(kBytes, places + i));
+      hn::StoreU(hn::Add(wide, hn::Set(kU, begin)), kU, columns + count + i);
+    }
+    count += found;
+  }
+  for (size_t e = 0; e < count; ++e) values[e] = row[columns[e]];
+  return count;
+}
+
 OnesOfTile ListTile(const ConstBitsView bits, size_t tile) {
   const size_t w = tile * kTileInputs / kWordBits;
   const bool two_words = w + 1 < bits.words();
@@ -172,6 +193,7 @@ HWY_AFTER_NAMESPACE();
 namespace rbm {
 
 HWY_EXPORT(IndexOnes);
+HWY_EXPORT(ListRow);
 HWY_EXPORT(ListTile);
 HWY_EXPORT(SumWeightRows);
 HWY_EXPORT(SumTiles);
@@ -182,6 +204,23 @@ OnesIndex IndexOnes(ConstBitsView bits, size_t ones) {
                   std::vector<uint32_t>(ones + kCacheLineFloats)};
   HWY_DYNAMIC_DISPATCH(IndexOnes)(bits, index.indices.data(), index.offsets.data() + 1);
   return index;
+}
+
+SparseRows ListNonzeros(ConstMatrixView rows, double most_share) {
+  // A few full rows at the start need not decide.
+  constexpr size_t kGraceRows = 4;
+  SparseRows listed{rows.cols};
+  for (size_t r = 0, count = 0; r < rows.rows; ++r) {
+    if (const size_t room = count + rows.cols + kCacheLineFloats; listed.indices.size() < room) {
+      listed.indices.resize(2 * room);
+      listed.values.resize(2 * room);
+    }
+    count +=
+        HWY_DYNAMIC_DISPATCH(ListRow)(rows.row(r), &listed.indices[count], &listed.values[count]);
+    if (count > most_share * std::min(r + kGraceRows, rows.rows) * rows.cols) return {};
+    listed.offsets.push_back(count);
+  }
+  return listed;
 }
 
 TiledOnes TileOnes(ConstBitsView bits, const Execution& execution) {

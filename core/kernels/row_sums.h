@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/sparse_rows.h"
 #include "core/kernels/panel.h"
 
 namespace rbm {
@@ -19,6 +20,9 @@ struct OnesIndex {
 };
 
 OnesIndex IndexOnes(ConstBitsView bits, size_t ones);
+
+// The cells that are not 0. It has no rows if they are over `most_share` of the cells so far.
+SparseRows ListNonzeros(ConstMatrixView rows, double most_share);
 
 // Best where few rows share a weight row.
 void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,

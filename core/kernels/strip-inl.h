@@ -36,22 +36,26 @@ struct Strip {
 
 // The products sum a tile of inputs from zero and then add it, which rounds far less than one long
 // sum.
-template <size_t kVectors>
+template <size_t kVectors, typename Tag = FloatTag>
 struct Sums {
-  Floats vectors[kVectors];
+  using Lane = hn::TFromD<Tag>;
+  static constexpr Tag kTag{};
+  static constexpr size_t kWidth = hn::MaxLanes(kTag);
+
+  hn::Vec<Tag> vectors[kVectors];
 
   HWY_INLINE Sums() {
 #pragma GCC unroll 8
-    for (size_t v = 0; v < kVectors; ++v) vectors[v] = Splat(0);
+    for (size_t v = 0; v < kVectors; ++v) vectors[v] = hn::Zero(kTag);
   }
-  HWY_INLINE explicit Sums(const float* from) {
+  HWY_INLINE explicit Sums(const Lane* from) {
 #pragma GCC unroll 8
-    for (size_t v = 0; v < kVectors; ++v) vectors[v] = hn::Load(kF, from + v * kLanes);
+    for (size_t v = 0; v < kVectors; ++v) vectors[v] = hn::Load(kTag, from + v * kWidth);
   }
-  HWY_INLINE void Add(const float* from) {
+  HWY_INLINE void Add(const Lane* from) {
 #pragma GCC unroll 8
     for (size_t v = 0; v < kVectors; ++v) {
-      vectors[v] = hn::Add(vectors[v], hn::Load(kF, from + v * kLanes));
+      vectors[v] = hn::Add(vectors[v], hn::Load(kTag, from + v * kWidth));
     }
   }
   HWY_INLINE void AddTimes(const float* from, float factor) {
@@ -60,9 +64,9 @@ struct Sums {
       vectors[v] = hn::MulAdd(hn::Load(kF, from + v * kLanes), Splat(factor), vectors[v]);
     }
   }
-  HWY_INLINE void Store(float* to) const {
+  HWY_INLINE void Store(Lane* to) const {
 #pragma GCC unroll 8
-    for (size_t v = 0; v < kVectors; ++v) hn::Store(vectors[v], kF, to + v * kLanes);
+    for (size_t v = 0; v < kVectors; ++v) hn::Store(vectors[v], kTag, to + v * kWidth);
   }
 };
 

@@ -34,4 +34,16 @@ size_t CountEntries(std::span<const uint64_t> words);
 void SumFromTables(const TablePicks& picks, const Matrix& weights, size_t column, const float* bias,
                    float* sums);
 
+// The same in 16 bits, which halves the loads. A panel is then twice as wide. Each weight is
+// rounded to a multiple of `grid`, and each row of `sums` has kShortPanelColumns such multiples,
+// without a bias. The sums must fit.
+inline constexpr size_t kShortPanelColumns = 2 * kPanelColumns;
+void SumFromShortTables(const TablePicks& picks, const Matrix& weights, float grid, size_t column,
+                        int16_t* sums);
+
+// Turns at most kPanelColumns of those multiples, in each of some rows, into the fields of a usual
+// panel.
+void Widen(const int16_t* sums, size_t rows, size_t columns, float grid, const float* bias,
+           float* fields);
+
 }  // namespace rbm

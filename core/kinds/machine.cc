@@ -29,7 +29,7 @@ UnitType Machine::hidden_type() const {
 const Density& Machine::RequireDensity(std::string_view result) const {
   if (density() != nullptr) return *density();
   Fail(ErrorKind::kFailedPrecondition,
-       "this {} is no distribution over rows, so it has no {}; train another kind of model",
+       "a model of the kind {} is no distribution over rows, so it has no {}; train another kind",
        kind().name, result);
 }
 

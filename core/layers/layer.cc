@@ -1,6 +1,7 @@
 #include "core/layers/layer.h"
 
 #include <cmath>
+#include <memory>
 #include <numeric>
 
 #include "core/base/eigen.h"
@@ -283,22 +284,32 @@ double Dot(RowsView row, std::span<const float> field) {
 }
 
 void Project(RowsView input, const Matrix& weights, const Layer& layer, const Outputs& outputs,
-             const Execution& execution) {
+             const Execution& execution, float grid) {
   if (input.cols() != weights.rows()) {
     Reject("the rows have {} columns, but the layer has {} units", input.cols(), weights.rows());
   }
   if (layer.Fuses(outputs)) {
-    return MultiplyAndActivate(input, weights, layer.bias, Layer::AsActivation(outputs), execution);
+    return MultiplyAndActivate(input, weights, layer.bias, Layer::AsActivation(outputs), execution,
+                               grid);
   }
-  Matrix fields(input.rows(), layer.size());
-  MultiplyAndActivate(input, weights, layer.bias, {.fields = fields.view()}, execution);
-  constexpr size_t kTaskRows = 32;
-  execution.ParallelFor(
-      CeilDiv(fields.rows(), kTaskRows), fields.rows() * layer.DrawCost() / 4, [&](size_t task) {
-        const size_t first = task * kTaskRows;
-        layer.Activate(fields.view().Slice(first, std::min(kTaskRows, fields.rows() - first)),
-                       outputs, first);
-      });
+  // A block's fields stay in the cache between the product and the draws.
+  constexpr size_t kBlockRows = 256;
+  const size_t blocks = CeilDiv(input.rows(), kBlockRows);
+  execution.ParallelFor(blocks, input.rows() * layer.DrawCost(), [&](size_t block) {
+    const size_t top = input.rows() * block / blocks;
+    const size_t rows = input.rows() * (block + 1) / blocks - top;
+    const size_t stride = Matrix::StrideFor(layer.size());
+    // Every field is written before it is read.
+    const std::unique_ptr<float[]> storage(new float[rows * stride]);
+    const MatrixView fields{storage.get(), rows, layer.size(), stride};
+    MultiplyAndActivate(input.Slice(top, rows), weights, layer.bias, {.fields = fields}, execution,
+                        grid);
+    constexpr size_t kTaskRows = 64;
+    execution.ParallelFor(CeilDiv(rows, kTaskRows), rows * layer.DrawCost() / 4, [&](size_t task) {
+      const size_t first = task * kTaskRows;
+      layer.Activate(fields.Slice(first, std::min(kTaskRows, rows - first)), outputs, top + first);
+    });
+  });
 }
 
 bool IsBounded(const Matrix& weights) {

@@ -126,9 +126,10 @@ Layer UniformLayer(UnitType type, size_t size);
 // Of a single row.
 double Dot(RowsView row, std::span<const float> field);
 
-// Gives `layer` the fields bias + input * weights, and fills the outputs from them.
+// Gives `layer` the fields bias + input * weights, and fills the outputs from them. `grid` is as
+// for MultiplyAndActivate().
 void Project(RowsView input, const Matrix& weights, const Layer& layer, const Outputs& outputs,
-             const Execution& execution = {});
+             const Execution& execution = {}, float grid = 0);
 
 // Whether every parameter is finite, and small enough that no sum of them overflows.
 bool IsBounded(const Matrix& weights);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/kernels/product.h"
+#include "core/kernels/weight_grid.h"
 #include "core/kernels/weight_update.h"
 
 namespace rbm {
@@ -18,6 +19,24 @@ Rbm::Rbm(Matrix matrix, Layer visible_layer, Layer hidden_layer)
   }
   CheckPairing(visible, hidden);
   transposed = Transposed(weights);
+}
+
+Rbm WithExactGrid(Rbm rbm) {
+  rbm.grid = ExactGrid(rbm.weights);
+  return rbm;
+}
+
+// Real values may be large, and would multiply the rounding.
+float GridFor(const Rbm& rbm) {
+  return rbm.visible.discrete() && rbm.hidden.discrete() ? FinestGrid(rbm.weights) : 0;
+}
+
+Rbm Rounded(Rbm rbm) {
+  rbm.grid = GridFor(rbm);
+  if (rbm.grid == 0) return rbm;
+  RoundToGrid(rbm.grid, rbm.weights);
+  RoundToGrid(rbm.grid, rbm.transposed);
+  return rbm;
 }
 
 void CheckShape(size_t visible, size_t hidden) {
@@ -40,7 +59,7 @@ void CheckPairing(const Layer& visible, const Layer& hidden) {
 void Infer(const Rbm& rbm, Side target, RowsView given, const Outputs& outputs,
            const Execution& execution) {
   Project(given, target == Side::kHidden ? rbm.weights : rbm.transposed, rbm.layer(target), outputs,
-          execution);
+          execution, rbm.grid);
 }
 
 void InferFromSparse(const Rbm& rbm, const SparseView& given, std::span<const float> background,

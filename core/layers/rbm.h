@@ -25,13 +25,19 @@ struct Rbm {
   Rbm(Matrix matrix, Layer visible_layer, Layer hidden_layer);
 
   const Layer& layer(Side side) const { return side == Side::kVisible ? visible : hidden; }
-  bool operator==(const Rbm&) const = default;
+  bool operator==(const Rbm& other) const {
+    return visible == other.visible && hidden == other.hidden && weights == other.weights &&
+           transposed == other.transposed;
+  }
 
   Layer visible;
   Layer hidden;
   Matrix weights;
   // Whoever changes `weights` keeps this its transpose: each direction reads whole rows.
   Matrix transposed;
+  // Unless it is 0, products with bits may take the weights as multiples of this, and are then
+  // about twice as fast; see core/kernels/weight_grid.h. Whoever changes `weights` sets it again.
+  float grid = 0;
 };
 
 // A rectangle of a weight matrix.
@@ -41,6 +47,13 @@ struct WeightBlock {
   size_t left = 0;
   size_t cols = 0;
 };
+
+// The same RBM, with a grid if its weights lie on one. Its results stay exact.
+Rbm WithExactGrid(Rbm rbm);
+// The grid that its weights could be rounded to at next to no cost, or 0.
+float GridFor(const Rbm& rbm);
+// With its weights rounded to that grid.
+Rbm Rounded(Rbm rbm);
 
 // Throws unless a model of this shape is within the limits.
 void CheckShape(size_t visible, size_t hidden);

@@ -39,7 +39,7 @@ void WriteGraph(const Model& model, Graph& graph) {
     graph.Output("probabilities", model.labels().size());
   } else if (!has_features) {
     Fail(ErrorKind::kFailedPrecondition,
-         "the features of a {} come from iterative inference, and ONNX export is for feed-forward "
+         "the features of the kind {} come from iterative inference, and ONNX export is for feed-forward "
          "passes; export it as .safetensors",
          model.machine->kind().name);
   }

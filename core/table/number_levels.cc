@@ -68,9 +68,11 @@ void NumberLevels::Check() const {
 }
 
 size_t NumberLevels::Find(double value) const {
-  const size_t above = std::ranges::upper_bound(list, value, {}, &Level::low) - list.begin();
-  if (above == 0) return 0;
-  return above < list.size() && value >= Border(above - 1) ? above : above - 1;
+  // A search without branches, since each would be as likely as not.
+  size_t found = 0;
+  for (size_t left = list.size(); left > 1; left -= left / 2)
+    found += list[found + left / 2].low <= value ? left / 2 : 0;
+  return found + 1 < list.size() && value >= Border(found) ? found + 1 : found;
 }
 
 double NumberLevels::Cost(double value) const {

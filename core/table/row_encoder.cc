@@ -1,5 +1,6 @@
 #include "core/table/row_encoder.h"
 
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <unordered_set>
@@ -131,12 +132,18 @@ RowsView RowEncoder::EncodeDense(const CellsView& cells, size_t first_row,
   return floats_.view();
 }
 
-bool RowEncoder::EncodeBits(size_t first_row) {
+// Columns come one after another here, so the first bad cell is left for the slower way to name.
+bool RowEncoder::EncodeBits(size_t first_row) try {
   const BitsView bits = bits_.view();
   std::fill_n(bits.data, bits.rows * bits.words(), 0);
   bool fits = true;
-  for (size_t r = 0; r < bits.rows && fits; ++r) {
-    for (size_t used = 0, unit = 0; unit < units_; unit += Used(used++).units()) {
+  for (size_t used = 0, unit = 0; unit < units_ && fits; unit += Used(used++).units()) {
+    const ColumnType type = Used(used).type;
+    if (type == ColumnType::kCategorical || type == ColumnType::kNumeric) {
+      fits = EncodeChoices(used, unit, first_row);
+      continue;
+    }
+    for (size_t r = 0; r < bits.rows && fits; ++r) {
       const bool known =
           EncodeCell(CellAt(r, used), used, first_row + r, [&](size_t own, float value) {
             fits &= value == 0 || value == 1;
@@ -146,6 +153,33 @@ bool RowEncoder::EncodeBits(size_t first_row) {
     }
   }
   return fits;
+} catch (const Error&) {
+  return false;
+}
+
+bool RowEncoder::EncodeChoices(size_t used, size_t unit, size_t first_row) {
+  // Most columns have few different cells. A cell is known by its code, or else by its float's
+  // bits.
+  struct Known {
+    uint64_t cell = UINT64_MAX;
+    size_t choice = 0;
+  };
+  constexpr size_t kSlotBits = 8;
+  std::array<Known, size_t{1} << kSlotBits> slots;
+  const BitsView bits = bits_.view();
+  const size_t source = SourceOf(used);
+  for (size_t r = 0; r < bits.rows; ++r) {
+    const uint64_t code = cells_.CodeAt(r, source);
+    const uint64_t cell =
+        code != 0 ? code << 32 : std::bit_cast<uint32_t>(cells_.numbers.At(r, source));
+    Known& slot = slots[(cell * 0x9e3779b97f4a7c15) >> (64 - kSlotBits)];
+    if (slot.cell != cell) {
+      const auto choose = [&](size_t own, float /*value*/) { slot = {cell, own}; };
+      if (!EncodeCell(cells_.At(r, source), used, first_row + r, choose)) return false;
+    }
+    bits.Set(r, unit + slot.choice);
+  }
+  return true;
 }
 
 void RowEncoder::EncodeFloats(size_t first_row) {

@@ -51,6 +51,8 @@ class RowEncoder {
   RowsView EncodeBinary(RowsView rows, const Execution& execution);
   // False if a cell is neither 0 nor 1 in its units.
   bool EncodeBits(size_t first_row);
+  // One column of categories or levels at a time, whose cells then share their lookups.
+  bool EncodeChoices(size_t used, size_t unit, size_t first_row);
   void EncodeFloats(size_t first_row);
   // Calls `set(unit, value)` for the cell's units that are not 0. Returns false if it is a hole.
   template <typename Set>

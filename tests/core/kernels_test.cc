@@ -5,6 +5,7 @@
 #include "core/kernels/product.h"
 #include "core/kernels/row_sums.h"
 #include "core/kernels/table_sums.h"
+#include "core/kernels/weight_grid.h"
 #include "core/kernels/weight_update.h"
 #include "tests/support/expect.h"
 #include "tests/support/reference.h"
@@ -27,7 +28,8 @@ double FeatureError(const Rbm& rbm, RowsView rows) {
   // Unpadded, as in a reply, and with a guard cell after the end.
   std::vector<float> cells(rows.rows() * rbm.hidden.size() + 1, -1);
   const MatrixView features{cells.data(), rows.rows(), rbm.hidden.size(), rbm.hidden.size()};
-  MultiplyAndActivate(rows, rbm.weights, rbm.hidden.bias, {.probabilities = features}, {});
+  MultiplyAndActivate(rows, rbm.weights, rbm.hidden.bias, {.probabilities = features}, {},
+                      rbm.grid);
   EXPECT_EQ(cells.back(), -1);
   Matrix expected(features.rows, features.cols);
   for (size_t r = 0; r < features.rows; ++r) {
@@ -48,6 +50,48 @@ TEST_P(Kernels, FeaturesMatchTheReferenceAtOddSizes) {
       EXPECT_LT(FeatureError(rbm, RandomBits(rows, visible, density).view()), 1e-5) << density;
     }
     EXPECT_LT(FeatureError(rbm, RandomFloats(rows, visible).view()), 1e-5);
+  }
+}
+
+TEST_P(Kernels, SumsInSixteenBitsAreExactOnTheGrid) {
+  for (const size_t hidden : {1, 17, 33, 64, 100, 129, 273}) {
+    const Rbm rbm = WithExactGrid(Rounded(RandomRbm(131, hidden, 0.3)));
+    ASSERT_NE(rbm.grid, 0);
+    for (const double density : {0.2, 0.5, 1.0})
+      EXPECT_LT(FeatureError(rbm, RandomBits(300, 131, density).view()), 1e-5) << hidden;
+  }
+  // Off the grid the same product differs, which shows that it was the one that ran.
+  Rbm unrounded = RandomRbm(131, 70, 0.3);
+  EXPECT_EQ(ExactGrid(unrounded.weights), 0);
+  unrounded.grid = GridFor(unrounded);
+  const double error = FeatureError(unrounded, RandomBits(300, 131, 0.5).view());
+  EXPECT_GT(error, 1e-4);
+  EXPECT_LT(error, 1e-2);
+}
+
+TEST_P(Kernels, NoGridLetsASumOverflow) {
+  for (const float weight : {0.25F, -0.25F}) {
+    for (const size_t units : {200, 511, 512}) {
+      Matrix weights(units, 3);
+      for (size_t i = 0; i < units; ++i) weights(i, 1) = weight;
+      EXPECT_EQ(ExactGrid(weights), ExactGrid(Transposed(weights)));
+      const Rbm rbm =
+          WithExactGrid({weights, {std::vector<float>(units)}, {{0, -weight * units, 0}}});
+      EXPECT_EQ(rbm.grid == 0, units == 512);
+      EXPECT_LT(FeatureError(rbm, RandomBits(100, units, 1).view()), 1e-5) << units;
+    }
+  }
+}
+
+TEST_P(Kernels, RowsOfFloatsThatAreMostlyZerosMatchTheReference) {
+  for (const size_t visible : kWidths) {
+    const BitMatrix kept = RandomBits(300, visible, 0.15);
+    Matrix rows = RandomFloats(300, visible);
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      for (size_t c = 0; c < visible; ++c) rows(r, c) *= kept.view().Get(r, c) ? 1 : 0;
+    }
+    EXPECT_EQ(ToMatrix(Densify(ListNonzeros(rows.view(), 1).view(), 0).view()), rows);
+    EXPECT_LT(FeatureError(RandomRbm(visible, 77, 0.3), rows.view()), 1e-5) << visible;
   }
 }
 

@@ -9,7 +9,7 @@ namespace rbm {
 class RbmMachine : public Machine, public GibbsDensity {
  public:
   explicit RbmMachine(Rbm rbm, std::vector<float> base_means = {})
-      : Machine(std::move(base_means)), rbm_(std::move(rbm)) {}
+      : Machine(std::move(base_means)), rbm_(WithExactGrid(std::move(rbm))) {}
 
   const Rbm& rbm() const { return rbm_; }
 

@@ -26,7 +26,7 @@ class RbmObjective : public Objective {
   std::vector<size_t> ScoredUpdates() const override { return monitor_.scored_updates(); }
   CurvePoint Score(const std::vector<Parameters>& result, size_t updates, Schedule& schedule,
                    const Execution& execution) override {
-    return monitor_.Score(RbmOf(result), updates, schedule, execution);
+    return monitor_.Score(Rounded(RbmOf(result)), updates, schedule, execution);
   }
   std::vector<Diagnosis> Diagnose(const std::vector<Parameters>& result,
                                   const Execution& execution) const override {

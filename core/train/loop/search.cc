@@ -31,7 +31,9 @@ class Search {
     TrainingSummary summary = stages_.Judged(best, recipe, data_, MakeObjective());
     if (trials_.size() > 1) summary.trials = trials_;
     SearchResult found{RbmWith(best.result[0], data_.train.layer(), recipe.hidden)};
+    if (is_sampled) found.rbm = Rounded(std::move(found.rbm));
     if (is_sampled && !options_.epochs) found.clusters = Balance(recipe, found.rbm, summary);
+    found.rbm.grid = 0;
     stages_.End(std::move(summary));
     return found;
   }

@@ -7,6 +7,8 @@ namespace rbm {
 void LikelihoodGradient::Compute(const Settings& settings, size_t step, RowsView batch,
                                  ConstMatrixView hidden_means, Trainable<Rbm>& rbm,
                                  NegativePhase& chains, const Execution& execution) {
+  // Both phases see the rounded weights, and the step goes to the exact ones.
+  rbm.layers.grid = GridFor(rbm.layers);
   const TemperedRbm path(rbm.layers, base_);
   batch_rows_ = batch.rows();
   const size_t samples = settings.chains->Samples(batch_rows_);
@@ -31,6 +33,7 @@ void LikelihoodGradient::Compute(const Settings& settings, size_t step, RowsView
   } else {
     CopyRows(hidden_means, hidden_.view());
   }
+  rbm.layers.grid = 0;
   ComputeGradient(visible_.view(), batch_rows_, hidden_, rbm.gradient, execution);
 }
 

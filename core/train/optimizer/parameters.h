@@ -61,7 +61,9 @@ struct Trainable {
   Trainable(Layers start, OptimizerState earlier)
       : layers(std::move(start)),
         gradient(layers.weights.rows(), layers.weights.cols()),
-        state(std::move(earlier)) {}
+        state(std::move(earlier)) {
+    if constexpr (std::is_same_v<Layers, Rbm>) layers.grid = 0;
+  }
   Trainable(Layers start, std::vector<float> input_means)
       : Trainable(std::move(start), OptimizerState()) {
     block().Restart(std::move(input_means));

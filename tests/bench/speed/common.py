@@ -81,8 +81,8 @@ def started(command, address, **options):
 
 
 class Server:
-    def __init__(self, address, pid):
-        self.address, self.pid = address, pid
+    def __init__(self, address, http, pid):
+        self.address, self.http, self.pid = address, http, pid
 
     def rbm(self, *arguments):
         return json.loads(run("rbm", "--json", "--server", self.address, *arguments))
@@ -94,19 +94,21 @@ class Server:
 
 @contextlib.contextmanager
 def our_server(threads=2):
-    address = free_address()
+    address, http = free_address(), free_address()
     with tempfile.TemporaryDirectory() as folder:
         command = [
             PROGRAMS / "rbm-server",
             "--listen",
             address,
+            "--http-listen",
+            http,
             "--data-dir",
             folder,
             "--threads",
             threads,
         ]
         with started(command, address) as process:
-            yield Server(address, process.pid)
+            yield Server(address, http, process.pid)
 
 
 @functools.cache

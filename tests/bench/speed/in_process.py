@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from common import SCRATCH, Row, binary, grey, interleaved, model_of, run, saved
+from common import SCRATCH, Row, binary, grey, interleaved, model_of, our_server, run, saved
 from safetensors.numpy import load_file, save_file
 from sklearn.datasets import dump_svmlight_file
 
 PEERS = ["scikit-learn", "PyTorch", "PyTorch on OpenBLAS", "ONNX Runtime"]
+INEXACT_PEERS = ["OpenVINO", "int8 ONNX Runtime"]
 SECONDS = 0.15
 # ONNX Runtime has no such switch, and is left out where the others are held to AVX2.
 AVX2 = {
@@ -96,6 +97,37 @@ def compare(title, work, model, rows, batch, against, instruction_set="best", ro
         yield Row(title, best, figures["rbm"], figures[best])
 
 
+def beside_inexact(title, model, rows):
+    """These peers may trade digits for speed, so each row says how far their features are off."""
+    arguments = "features", model, rows, 256
+    peers = {peer: functools.partial(theirs, peer, *arguments) for peer in INEXACT_PEERS}
+    figures = interleaved({"rbm": functools.partial(ours, *arguments)} | peers)
+    check_agreement("features", model, rows, [])
+    for peer in peers:
+        error = np.abs(np.load(SCRATCH / f"{peer}.npy") - np.load(SCRATCH / "rbm.npy")).max()
+        yield Row(title, f"{peer}, off by {error:.0e}", figures["rbm"], figures[peer])
+
+
+def categorical_steps():
+    """98 columns of 8 categories, beside 784 binary columns that are trained on the same rows."""
+    levels = np.round(7 * grey("fashion")[:20_000, 4::8]).astype(np.float32)
+    rows = {
+        "categorical": levels,
+        "binary": np.eye(8, dtype="f")[levels.astype(int)].reshape(-1, 784),
+    }
+    contestants = {}
+    with our_server() as server:
+        for kind, table in rows.items():
+            # Every column gets every category.
+            table[:8] = np.arange(8)[:, None] if kind == "categorical" else table[:8]
+            file, model = saved(kind, table), SCRATCH / f"{kind}.safetensors"
+            server.rbm("train", kind, file, "--type", f"*={kind}", "--hidden", 500, "--epochs", 5)
+            server.rbm("export", kind, "-o", model)
+            contestants[kind] = functools.partial(ours, "gibbs", model, file, 256)
+    figures = interleaved(contestants)
+    return Row("Gibbs steps, categorical", "binary ones", figures["categorical"], figures["binary"])
+
+
 def cases():
     mnist = model_of("mnist"), binary("mnist")
     return {
@@ -111,17 +143,13 @@ def kernels():
         yield from compare(
             title, *case, [""] if case[0] == "features" else ["PyTorch", "scikit-learn"]
         )
+    yield from beside_inexact("Features, binary MNIST", model_of("mnist"), binary("mnist"))
+    pixels = saved("grey", grey("mnist")[:2560])
+    yield from beside_inexact("Features, grey MNIST", model_of("mnist"), pixels)
+    yield categorical_steps()
     real = saved("real", grey("fashion")[:2560])
     yield from compare(
-        "Features, real-valued rows", "features", model_of("fashion"), real, 256, [""]
-    )
-    yield from compare(
-        "Features, one binary row a call",
-        "features",
-        model_of("mnist"),
-        binary("mnist"),
-        1,
-        ["ONNX"],
+        "Features, grey Fashion-MNIST", "features", model_of("fashion"), real, 256, [""]
     )
 
 

@@ -4,6 +4,7 @@ import sys
 from importlib.metadata import version
 
 import in_process
+import interfaces
 import matplotlib.pyplot as plt
 import numpy as np
 import served
@@ -15,6 +16,7 @@ PARTS = [
     in_process.avx2,
     in_process.sizes,
     served.commands,
+    interfaces.interfaces,
     served.serving,
     served.default,
     served.memory,
@@ -41,7 +43,11 @@ def draw(rows, path):
     plt.savefig(path, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
 
 
-print(", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "torch", "onnxruntime")))
+print(
+    ", ".join(
+        f"{name} {version(name)}" for name in ("scikit-learn", "torch", "onnxruntime", "openvino")
+    )
+)
 print("\n| Work | Against | rbm | Theirs | Ratio | Spread |\n|---|---|--:|--:|--:|---|")
 charted = []
 for name in sys.argv[4:] or [part.__name__ for part in PARTS]:
@@ -58,7 +64,11 @@ for name in sys.argv[4:] or [part.__name__ for part in PARTS]:
             f"{np.median(row.ratios):.2f}",
         )
         print(f"| {row.work} | {row.against} | {' | '.join(cells)} | {spread} |", flush=True)
-        if row.unit == "/s" and row.against not in ("one thread", "an empty gRPC service"):
+        if (
+            row.unit == "/s"
+            and row.against not in ("one thread", "an empty gRPC service", "binary ones")
+            and name != "interfaces"
+        ):
             charted.append(row)
 if charted:
     draw(charted, PROGRAMS / "performance.svg")

@@ -7,13 +7,17 @@ rbm-speed-bench.
 
 import json
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import openvino
 import scipy.sparse
 import torch
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.quantization import quantize_dynamic
 from safetensors.numpy import load_file
 from sklearn.neural_network import BernoulliRBM
 from threadpoolctl import threadpool_limits
@@ -98,18 +102,38 @@ def pytorch(work, weights, visible, hidden, batch, openblas):
     return {"features": features, "gibbs": gibbs, "train": train}[work]
 
 
-def onnx_runtime(weights, hidden):
+def onnx_model(weights, hidden):
     nodes = [
         helper.make_node("Gemm", ["v", "w", "b"], ["f"]),
         helper.make_node("Sigmoid", ["f"], ["h"]),
     ]
-    v, h = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "vh")
+    v, h = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+        for name, width in zip("vh", weights.shape, strict=True)
+    )
     constants = [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(hidden, "b")]
     graph = helper.make_graph(nodes, "rbm", [v], [h], constants)
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+
+
+def in_int8(model):
+    with tempfile.TemporaryDirectory() as folder:
+        quantize_dynamic(model, Path(folder, "int8.onnx"))
+        return Path(folder, "int8.onnx").read_bytes()
+
+
+def open_vino(model):
+    """As it comes, which is bfloat16 on a processor that has that."""
+    core = openvino.Core()
+    options = {"INFERENCE_NUM_THREADS": THREADS}
+    request = core.compile_model(core.read_model(model, b""), "CPU", options).create_infer_request()
+    return lambda rows: request.infer([rows], share_inputs=True, share_outputs=True)[0]
+
+
+def onnx_runtime(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = onnxruntime.InferenceSession(model, options)
     return lambda rows: session.run(None, {"v": rows})[0]
 
 
@@ -119,13 +143,17 @@ def measure(peer, work, model, rows, out, batch, seconds):
         tensors[name].copy() for name in ("weights", "visible_bias", "hidden_bias")
     )
     if peer == "ONNX Runtime":
-        run = onnx_runtime(weights, hidden)
+        run = onnx_runtime(onnx_model(weights, hidden).SerializeToString())
+    elif peer == "int8 ONNX Runtime":
+        run = onnx_runtime(in_int8(onnx_model(weights, hidden)))
+    elif peer == "OpenVINO":
+        run = open_vino(onnx_model(weights, hidden).SerializeToString())
     elif peer == "scikit-learn":
         run = scikit_learn(work, weights, visible, hidden, batch)
     else:
         run = pytorch(work, weights, visible, hidden, batch, openblas=peer.endswith("OpenBLAS"))
     table = scipy.sparse.load_npz(rows) if rows.endswith(".npz") else np.load(rows)
-    if scipy.sparse.issparse(table) and peer == "ONNX Runtime":
+    if scipy.sparse.issparse(table) and not peer.startswith(("PyTorch", "scikit")):
         table = table.toarray()
     batches = [
         table[first : first + batch] for first in range(0, table.shape[0] - batch + 1, batch)

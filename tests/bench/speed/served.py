@@ -102,8 +102,8 @@ def field(number, payload):
 
 
 @functools.cache
-def requests(method, batch):
-    """Files of the same rows: packed as our clients pack them, or as float32 for MLServer."""
+def requests(method, batch, output=b"transform"):
+    """Files of the same rows: packed as our clients pack them, or as Open Inference tensors."""
     table, paths = np.load(binary("mnist")), []
     for number in range(min(100, len(table) // batch)):
         rows = table[number * batch : (number + 1) * batch]
@@ -112,16 +112,16 @@ def requests(method, batch):
             rest = field(2, field(1, batch) + field(2, 784) + field(3, 5) + field(5, bits))
         else:
             tensor = field(1, b"visible") + field(2, b"FP32") + field(3, batch) + field(3, 784)
-            rest = field(5, tensor) + field(6, field(1, b"transform")) + field(7, rows.tobytes())
-        paths.append(SCRATCH / f"request-{method[-5:]}-{batch}-{number}")
+            rest = field(5, tensor) + field(6, field(1, output)) + field(7, rows.tobytes())
+        paths.append(SCRATCH / f"request-{method[-5:]}-{len(output)}-{batch}-{number}")
         paths[-1].write_bytes(field(1, b"m") + rest)
     return paths
 
 
-def load(address, method, callers, batch):
+def load(address, method, callers, batch, output=b"transform"):
     """Rows a second, and the p99 in seconds."""
     figures = run(
-        "rbm-load-bench", "load", address, method, callers, 1, *requests(method, batch)
+        "rbm-load-bench", "load", address, method, callers, 1, *requests(method, batch, output)
     ).split()
     return float(figures[0]) * batch, float(figures[1])
 
@@ -211,26 +211,22 @@ def serving():
             ("One-row calls, 16 callers", 16, 1),
             ("Rows in calls of 256", 4, 256),
         ):
-            targets = (
-                {server.address: FEATURES}
-                | dict.fromkeys(others, INFER)
-                | ({empty: FEATURES} if batch == 1 else {})
-            )
+            targets = {
+                "ours": (server.address, INFER, callers, batch, b"features"),
+                "packed": (server.address, FEATURES, callers, batch),
+                **{address: (address, INFER, callers, batch) for address in others},
+                **({"empty": (empty, FEATURES, callers, batch)} if batch == 1 else {}),
+            }
             figures = interleaved(
-                {
-                    address: functools.partial(load, address, method, callers, batch)
-                    for address, method in targets.items()
-                }
+                {name: functools.partial(load, *target) for name, target in targets.items()}, 3
             )
-            rates = {address: [rate for rate, _ in pairs] for address, pairs in figures.items()}
-            yield Row(
-                title,
-                "MLServer",
-                rates[server.address],
-                max((rates[address] for address in others), key=np.median),
-            )
+            rates = {name: [rate for rate, _ in pairs] for name, pairs in figures.items()}
+            best = max((rates[address] for address in others), key=np.median)
+            yield Row(f"{title}, Open Inference", "MLServer", rates["ours"], best)
             if batch == 1:
-                yield Row(title, "an empty gRPC service", rates[server.address], rates[empty])
+                yield Row(
+                    f"{title}, our API", "an empty gRPC service", rates["packed"], rates["empty"]
+                )
     yield from while_training()
 
 
