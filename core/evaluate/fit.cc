@@ -1,9 +1,11 @@
 #include "core/evaluate/fit.h"
 
 #include <cmath>
+#include <optional>
 
 #include "core/base/eigen.h"
 #include "core/base/log_sum.h"
+#include "core/kernels/odds.h"
 
 namespace rbm {
 namespace {
@@ -98,6 +100,48 @@ class Alternatives {
   std::vector<float> without_;
 };
 
+// The same for flipping a binary unit in each of some rows, if the hidden units are binary too. The
+// rows share the exponentials of the unit's weights, which makes this several times as fast.
+class Flips {
+ public:
+  // Fewer rows would not repay the exponentials.
+  static constexpr size_t kFewestRows = 8;
+
+  Flips(const Rbm& rbm, ConstMatrixView fields)
+      : rbm_(rbm), off_(fields.rows, fields.cols), on_(fields), boosts_(2, fields.cols) {
+    AsEigen(on_.view()) *= -1;
+    Activate(on_.view(), {.probabilities = off_.view()});
+    Activate(fields, {.probabilities = on_.view()});
+  }
+
+  // Returns false if the unit's weights are too large for this.
+  bool MoveTo(size_t unit) {
+    const auto weights = AsArray(rbm_.weights.row(unit));
+    // Chances are not exact below e^-60, and no boost may make that matter.
+    constexpr float kLargestWeight = 30;
+    if (weights.abs().sum() + std::abs(weights.sum()) > 2 * kLargestBoost ||
+        weights.abs().maxCoeff() > kLargestWeight)
+      return false;
+    unit_ = unit;
+    AsArray(boosts_.row(0)) = weights.exp();
+    AsArray(boosts_.row(1)) = AsArray(boosts_.row(0)).inverse();
+    return true;
+  }
+
+  double Gain(size_t row, bool is_on) const {
+    return (is_on ? -1 : 1) * double{rbm_.visible.bias[unit_]} +
+           LogOfBoostedChances(off_.row(row), on_.row(row), boosts_.row(is_on ? 1 : 0));
+  }
+
+ private:
+  const Rbm& rbm_;
+  Matrix off_;
+  Matrix on_;
+  // For turning the unit on, and off.
+  Matrix boosts_;
+  size_t unit_ = 0;
+};
+
 void Handicap(const Group& variable, RowsView row, std::span<const float> handicaps,
               std::span<double> gains) {
   double own = 0;
@@ -118,19 +162,34 @@ Conditionals ConditionalsOf(const Rbm& rbm, RowsView states, std::span<const flo
                       Matrix(states.rows(), variables.size())};
   Matrix fields(states.rows(), rbm.hidden.size());
   Infer(rbm, Side::kHidden, states, {.fields = fields.view()}, execution);
-  execution.ParallelFor(
-      states.rows(), states.rows() * states.cols() * rbm.hidden.size(), [&](size_t r) {
-        execution.ThrowIfCancelled();
-        Alternatives alternatives(rbm, fields.row(r));
-        std::vector<double> gains;
-        for (size_t v = 0; v < variables.size(); ++v) {
-          const double log_width = alternatives.List(variables[v], states.Slice(r, 1), gains);
-          result.log_probabilities(r, v) = static_cast<float>(-LogSumExp(gains) - log_width);
-          if (!handicaps.empty() && variables[v].one_hot())
-            Handicap(variables[v], states.Slice(r, 1), handicaps, gains);
-          result.shortfalls(r, v) = static_cast<float>(std::max(0.0, std::ranges::max(gains)));
-        }
-      });
+  constexpr size_t kTaskRows = 32;
+  const size_t task_rows = states.rows() < 2 * Flips::kFewestRows ? 1 : kTaskRows;
+  const size_t tasks = CeilDiv(states.rows(), task_rows);
+  execution.ParallelFor(tasks, states.rows() * states.cols() * rbm.hidden.size(), [&](size_t task) {
+    const size_t top = states.rows() * task / tasks;
+    const size_t count = states.rows() * (task + 1) / tasks - top;
+    std::vector<Alternatives> alternatives;
+    alternatives.reserve(count);
+    for (size_t r = 0; r < count; ++r) alternatives.emplace_back(rbm, fields.row(top + r));
+    std::optional<Flips> flips;
+    if (rbm.hidden.binary() && count >= Flips::kFewestRows)
+      flips.emplace(rbm, fields.view().Slice(top, count));
+    std::vector<double> gains;
+    for (size_t v = 0; v < variables.size(); ++v) {
+      execution.ThrowIfCancelled();
+      const Group& variable = variables[v];
+      const bool flipped =
+          flips && variable.type == UnitType::kBinary && flips->MoveTo(variable.first);
+      for (size_t r = 0; r < count; ++r) {
+        const RowsView row = states.Slice(top + r, 1);
+        if (flipped) gains = {0, flips->Gain(r, row.At(0, variable.first) != 0)};
+        const double log_width = flipped ? 0 : alternatives[r].List(variable, row, gains);
+        result.log_probabilities(top + r, v) = static_cast<float>(-LogSumExp(gains) - log_width);
+        if (!handicaps.empty() && variable.one_hot()) Handicap(variable, row, handicaps, gains);
+        result.shortfalls(top + r, v) = static_cast<float>(std::max(0.0, std::ranges::max(gains)));
+      }
+    }
+  });
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/eigen.h"
 #include "core/base/log_sum.h"
 #include "core/evaluate/exact.h"
+#include "core/evaluate/holes.h"
 #include "core/sample/clamping.h"
 
 namespace rbm {
@@ -15,69 +16,46 @@ constexpr size_t kChains = 16;
 constexpr size_t kAnnealingSteps = 40;
 constexpr size_t kAveragedSteps = 60;
 
-// As many as cost what the chains do.
-double MostSummedStates(const Rbm& rbm) {
-  const double cost_of_state = 4.0 * rbm.hidden.DrawCost() + 4096;
-  return std::max(1024.0,
-                  kChains * (kAnnealingSteps + kAveragedSteps) * StepCost(rbm) / cost_of_state);
+// As many as cost what the chains do. Their steps are over the holes' units alone.
+double MostSummedStates(const Rbm& rbm, std::span<const Group> holes) {
+  constexpr double kFewest = 1024;
+  constexpr double kStatesForStep = 2;
+  constexpr double kUnitsForState = 100;
+  double units = 0;
+  for (const Group& variable : holes) units += variable.size;
+  const double cheapness = 1.0 * MathOf(UnitType::kBinary).cost / MathOf(rbm.hidden.type()).cost;
+  return std::max(kFewest, cheapness * kChains * (kAnnealingSteps + kAveragedSteps) *
+                               (kStatesForStep + units / kUnitsForState));
 }
 
-// The weighted means of the rows that are added.
-class Means {
- public:
-  explicit Means(size_t cols) : sums_(cols) {}
-
-  void Add(std::span<const float> row, double weight) {
-    for (size_t c = 0; c < sums_.size(); ++c) sums_[c] += weight * row[c];
-  }
-  void AddOne(size_t column, double weight) { sums_[column] += weight; }
-  // The weights have summed to 1. Values of `known` that are not NaN are kept instead.
-  void WriteTo(MatrixView out, size_t row, std::span<const float> known = {}) const {
-    for (size_t c = 0; c < out.cols; ++c) {
-      out.row(row)[c] =
-          known.empty() || std::isnan(known[c]) ? static_cast<float>(sums_[c]) : known[c];
-    }
-  }
-
- private:
-  std::vector<double> sums_;
-};
-
-// The work on one row that has holes.
+// The work on one row that has holes. Its outputs hold the row already.
 struct Row {
-  const TemperedRbm& path;
-  std::span<const float> known;
+  const Holes& holes;
   size_t index;
   RandomKey key;
   const Marginals& outputs;
   const Execution& execution;
-  Means hidden{outputs.hidden_means.cols};
-  Means visible{outputs.expectations.cols};
+  // These are means, over the hidden units and over those of the holes.
+  Eigen::ArrayXd hidden = Eigen::ArrayXd::Zero(outputs.hidden_means.cols);
+  Eigen::ArrayXd visible = Eigen::ArrayXd::Zero(holes.units.size());
 
-  void Sum(std::span<const Group> holes) {
-    const Rbm& rbm = path.rbm();
-    std::vector<float> empty(known.begin(), known.end());
-    std::ranges::replace_if(
-        empty, [](float value) { return std::isnan(value); }, 0.0F);
-    const ConstMatrixView empty_row{empty.data(), 1, empty.size(), 0};
-    Matrix shared(1, rbm.hidden.size());
-    Infer(rbm, Side::kHidden, empty_row, {.fields = shared.view()});
-
+  void Sum() {
+    const Rbm& rbm = holes.rbm;
+    const std::vector<Group> variables = rbm.visible.Variables();
     // Each state only adds the weight rows of the units that it turns on.
-    std::vector<double> weights(static_cast<size_t>(CountStates(holes)),
-                                -rbm.visible.Energy(empty_row, 0));
+    std::vector<double> weights(static_cast<size_t>(CountStates(variables)));
     Matrix field(1, rbm.hidden.size());
     const auto move_to = [&](size_t state) {
       double own_field = 0;
-      field = shared;
-      ForEachUnitOn(holes, state, [&](size_t unit) {
+      AsArray(field.row(0)) = AsArray(rbm.hidden.bias);
+      ForEachUnitOn(variables, state, [&](size_t unit) {
         AsArray(field.row(0)) += AsArray(rbm.weights.row(unit));
-        own_field += std::isnan(known[unit]) ? rbm.visible.bias[unit] : -INFINITY;
+        own_field += std::isnan(holes.known[unit]) ? rbm.visible.bias[unit] : -INFINITY;
       });
       return own_field;
     };
     for (size_t state = 0; state < weights.size(); ++state) {
-      weights[state] += move_to(state);
+      weights[state] = move_to(state);
       weights[state] += rbm.hidden.LogNormalizer(field.row(0));
     }
     const double log_sum = Normalize(weights);
@@ -85,22 +63,25 @@ struct Row {
     constexpr double kNegligibleChance = 1e-9;
     Matrix means(1, rbm.hidden.size());
     for (size_t state = 0; state < weights.size(); ++state) {
-      if (!outputs.expectations.empty())
-        ForEachUnitOn(holes, state, [&](size_t unit) { visible.AddOne(unit, weights[state]); });
-      if (outputs.hidden_means.empty() || weights[state] < kNegligibleChance) continue;
+      if (weights[state] < kNegligibleChance) continue;
+      ForEachUnitOn(variables, state, [&](size_t unit) { visible[unit] += weights[state]; });
+      if (outputs.hidden_means.empty()) continue;
       move_to(state);
       rbm.hidden.Activate(field.view(), {.means = means.view()});
-      hidden.Add(means.row(0), weights[state]);
+      hidden += weights[state] * AsArray(means.row(0)).cast<double>();
     }
-    ForEachUnitOn(holes, Pick(weights, key.Uniform()), [&](size_t unit) { empty[unit] = 1; });
-    Finish(-log_sum, empty_row);
+    Matrix draw(1, rbm.visible.size());
+    ForEachUnitOn(variables, Pick(weights, key.Uniform()), [&](size_t unit) { draw(0, unit) = 1; });
+    Finish(-log_sum, draw.view());
   }
 
-  void Estimate(const std::optional<MixturePath>& clusters) {
-    ClampedChains chains(path, {known.data(), kChains, known.size(), 0}, {key},
+  void Estimate(const Mixture& clusters) {
+    const TemperedRbm path(holes.rbm, holes.base);
+    ClampedChains chains(path, {holes.known.data(), kChains, holes.known.size(), 0}, {key},
                          execution.OnOneThread());
     std::vector<double> weights =
-        clusters ? chains.Anneal(*clusters, kAnnealingSteps) : chains.Anneal(kAnnealingSteps);
+        clusters.empty() ? chains.Anneal(kAnnealingSteps)
+                         : chains.Anneal(MixturePath(holes.rbm, clusters), kAnnealingSteps);
     const double log_mean = Normalize(weights) - std::log(kChains);
     // The chains go on in the modes that have the weight. The first is a fair draw by itself.
     std::vector<size_t> parents(kChains);
@@ -108,24 +89,35 @@ struct Row {
       parents[c] = Pick(weights, std::fmod(key.Uniform() + 1.0 * c / kChains, 1));
     chains.Resample(parents);
 
-    Matrix hidden_means(kChains, path.rbm().hidden.size());
-    Matrix visible_means(kChains, known.size());
+    Matrix hidden_means(kChains, outputs.hidden_means.cols);
+    Matrix visible_means(kChains, outputs.expectations.empty() ? 0 : holes.units.size());
+    const auto add = [](const Matrix& means, Eigen::ArrayXd& sums) {
+      for (size_t c = 0; c < kChains && means.cols() != 0; ++c)
+        sums += AsArray(means.row(c)).cast<double>() * (1.0 / (kChains * kAveragedSteps));
+    };
+    const auto wanted = [](Matrix& means) {
+      return means.cols() == 0 ? MatrixView() : means.view();
+    };
     const bool averages = !outputs.hidden_means.empty() || !outputs.expectations.empty();
     for (size_t step = 0; step < (averages ? kAveragedSteps : 2); ++step) {
-      chains.Step(hidden_means.view(), visible_means.view());
-      for (size_t c = 0; c < kChains; ++c) {
-        hidden.Add(hidden_means.row(c), 1.0 / (kChains * kAveragedSteps));
-        visible.Add(visible_means.row(c), 1.0 / (kChains * kAveragedSteps));
-      }
+      chains.Step(wanted(hidden_means), wanted(visible_means));
+      add(hidden_means, hidden);
+      add(visible_means, visible);
     }
     Finish(-log_mean, chains.visible().Slice(0, 1));
   }
 
   void Finish(double free_energy, RowsView draw) const {
-    hidden.WriteTo(outputs.hidden_means, index);
-    visible.WriteTo(outputs.expectations, index, known);
-    if (!outputs.draws.empty()) CopyRows(draw, outputs.draws.Slice(index, 1));
-    if (!outputs.free_energies.empty()) outputs.free_energies[index] = free_energy;
+    if (!outputs.hidden_means.empty())
+      AsArray(outputs.hidden_means.row(index)) = hidden.cast<float>();
+    for (size_t i = 0; i < holes.units.size(); ++i) {
+      const size_t unit = holes.units[i];
+      if (!outputs.expectations.empty() && std::isnan(holes.known[i]))
+        outputs.expectations.row(index)[unit] = static_cast<float>(visible[i]);
+      if (!outputs.draws.empty()) outputs.draws.row(index)[unit] = draw.At(0, i);
+    }
+    if (!outputs.free_energies.empty())
+      outputs.free_energies[index] = free_energy + holes.energy_of_others;
   }
 };
 
@@ -146,22 +138,22 @@ void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows
   if (!HasHoles(rows)) return;
 
   const std::vector<Group> variables = rbm.visible.Variables();
-  const double most_summed_states = MostSummedStates(rbm);
   // It costs more than a row whose holes are summed.
-  std::optional<MixturePath> from_clusters;
+  std::optional<Components> components;
   std::once_flag made;
   execution.ParallelFor(rows.rows(), rows.rows() * StepCost(rbm) * kChains, [&](size_t r) {
     execution.ThrowIfCancelled();
-    Row row{path,    rows.floats().row(r),
-            r,       KeyOfRow(outputs.key, outputs.first_row + r),
-            outputs, execution};
-    std::vector<Group> holes;
-    std::ranges::copy_if(variables, std::back_inserter(holes),
-                         [&](const Group& variable) { return variable.HasHole(row.known); });
-    if (holes.empty()) return;
-    if (CountStates(holes) <= most_summed_states) return row.Sum(holes);
-    if (!clusters.empty()) std::call_once(made, [&] { from_clusters.emplace(rbm, clusters); });
-    row.Estimate(from_clusters);
+    const std::span<const float> known = rows.floats().row(r);
+    std::vector<Group> missing;
+    std::ranges::copy_if(variables, std::back_inserter(missing),
+                         [&](const Group& variable) { return variable.HasHole(known); });
+    if (missing.empty()) return;
+    const Holes holes(rbm, path.base(), known, missing);
+    Row row{holes, r, KeyOfRow(outputs.key, outputs.first_row + r), outputs, execution};
+    if (CountStates(missing) <= MostSummedStates(rbm, missing)) return row.Sum();
+    if (clusters.empty()) return row.Estimate(clusters);
+    std::call_once(made, [&] { components.emplace(rbm.visible, clusters); });
+    row.Estimate(holes.Given(clusters, components.value()));
   });
 }
 

@@ -68,6 +68,36 @@ struct ListedRows {
   }
 };
 
+// Many rows with values, whose columns rise. They take turns at a few weight rows, which then stay
+// in the first-level cache.
+struct SharingRows {
+  SparseView view;
+
+  template <size_t kVectors>
+  HWY_NOINLINE void Sum(const Strip strip) const {
+    constexpr size_t kSharedInputs = 112;
+    const uint32_t* indices = view.indices.data();
+    const float* values = view.values.data();
+    uint32_t next[kPanelRows];
+    std::copy_n(view.offsets.begin(), view.rows(), next);
+    const size_t ahead = CeilDiv(kSharedInputs, view.rows());
+    for (size_t begin = 0; begin < strip.inputs; begin += kSharedInputs) {
+      const size_t end = begin + kSharedInputs;
+      for (size_t r = 0; r < view.rows(); ++r) {
+        strip.Prefetch<kVectors>(end + r * ahead, ahead, end + kSharedInputs);
+        float* out = strip.sums + r * kPanelColumns;
+        Sums<kVectors> sums;
+        size_t e = next[r];
+        for (const size_t last = view.offsets[r + 1]; e < last && indices[e] < end; ++e)
+          sums.AddTimes(strip.weights + indices[e] * strip.stride, values[e]);
+        next[r] = e;
+        sums.Add(begin == 0 ? strip.bias : out);
+        sums.Store(out);
+      }
+    }
+  }
+};
+
 // Loads are the bottleneck, and that of a place costs as much as that of a vector. So places are
 // loaded eight at a time.
 template <size_t kVectors>
@@ -112,6 +142,10 @@ struct TiledRows {
 
 void SumWeightRows(const SparseView& rows, const Matrix& weights, size_t column, const float* bias,
                    float* sums) {
+  // Each weight row then serves several rows, and each row has several entries in most turns.
+  const size_t entries = rows.offsets.back() - rows.offsets.front();
+  if (!rows.values.empty() && entries > 4 * rows.cols && 16 * entries > rows.rows() * rows.cols)
+    return SumPanel<kStripVectors>(SharingRows{rows}, weights, column, bias, sums);
   SumPanel<kStripVectors>(ListedRows{rows}, weights, column, bias, sums);
 }
 

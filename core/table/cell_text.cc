@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 
@@ -75,8 +76,10 @@ std::optional<double> ParseBare(std::string_view number, char decimal_mark) {
 // The length of the currency sign that the text begins with, or 0. Capitals may name the dollar, as
 // in US$ and R$.
 size_t CurrencyLength(std::string_view text) {
-  const size_t capitals = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  if (capitals <= 2 && text[capitals] == '$') return capitals + 1;
+  for (size_t at = 0; at < std::min<size_t>(text.size(), 3); ++at) {
+    if (text[at] == '$') return at + 1;
+    if (text[at] < 'A' || text[at] > 'Z') break;
+  }
   if (text.empty() || static_cast<uint8_t>(text[0]) < 0x80) return 0;
   int32_t character = 0;
   const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
@@ -117,7 +120,16 @@ int32_t Visible(int32_t character, void* /*context*/) {
 std::string NumberSign::Symbol() const { return std::string(Trimmed(before + after)); }
 
 std::optional<double> ParseNumber(std::string_view cell, char decimal_mark) {
-  if (cell.size() == 1 && IsDigit(cell[0])) return cell[0] - '0';
+  if (cell.empty()) return std::nullopt;
+  // Most cells are short whole numbers, or words that show at once that they are no number.
+  if (uint32_t whole = 0; IsDigit(cell[0]) && std::from_chars(cell.begin(), cell.end(), whole) ==
+                                                  std::from_chars_result{cell.end(), {}})
+    return whole;
+  constexpr size_t kLongestWord = 8;
+  if (cell[0] >= 'A' &&
+      (cell.size() > kLongestWord || std::strchr("fintyFINTY", cell[0]) == nullptr) &&
+      static_cast<uint8_t>(cell[0]) < 0x80 && CurrencyLength(cell) == 0)
+    return std::nullopt;
   if (const std::optional<double> bare = ParseBare(cell, decimal_mark)) return bare;
   if (IsOneOf(cell, {"true", "yes"})) return 1;
   if (IsOneOf(cell, {"false", "no"})) return 0;

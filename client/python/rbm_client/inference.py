@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -59,11 +60,10 @@ class Inference(Models):
         reply: type[Reply],
         rows: Rows,
         width: int,
-        field: str = "rows",
     ) -> Iterator[Reply]:
         with self._bar(method.lower(), rows.count) as bar:
             for request.first_row, chunk in rows.chunks(width):
-                getattr(request, field).CopyFrom(chunk)
+                request.rows.CopyFrom(chunk)
                 yield self._call(method, request, reply)
                 bar.update(chunk.rows)
 
@@ -130,7 +130,7 @@ class Inference(Models):
             with self._bar("features", table.count) as bar:
                 for reply in self._stream("StreamFeatures", requests, m.StreamFeaturesResponse):
                     result[done : (done := done + reply.features.rows)] = tables.to_array(
-                        reply.features
+                        reply.features, copy=False
                     )
                     bar.update(reply.features.rows)
             return result
@@ -160,8 +160,25 @@ class Inference(Models):
         columns = tables.used_columns(detail)
         request.encoding = results.encoding_for(columns, request.expectations)
         width = len(columns) * (_TEXT_WIDTH if request.encoding == m.ENCODING_TEXT else 1)
-        replies = self._each_chunk(method, request, reply, rows, width, field)
-        cells = tables.join([tables.to_array(each.rows) for each in replies], len(columns))
+        dtype = object if request.encoding == m.ENCODING_TEXT else np.float32
+        cells: NDArray[Any] = np.empty((rows.count, len(columns)), dtype)
+        step = rows.rows_per_chunk(width)
+
+        def fill(first: int) -> int:
+            own = type(request)(first_row=first)
+            own.MergeFrom(request)
+            getattr(own, field).CopyFrom(rows.message(slice(first, first + step)))
+            part = self._call(method, own, reply).rows
+            cells[first : first + step] = tables.to_array(part, copy=False)
+            return int(part.rows)
+
+        if 0 < rows.count <= step:
+            fill(0)
+        else:
+            # One chunk is packed or unpacked while the server works on another.
+            with self._bar(method.lower(), rows.count) as bar, ThreadPoolExecutor(2) as pool:
+                for count in pool.map(fill, range(0, rows.count, step)):
+                    bar.update(count)
         return results.to_table(
             cells,
             columns,

@@ -64,7 +64,9 @@ def encoding_for(columns: Sequence[m.Column], expectations: bool = False) -> m.E
         ends = [column.levels[0].low, column.levels[-1].high] if column.levels else [column.mean]
         return max(map(abs, ends)) > 2**24
 
-    text = any(is_large(column) or _has_text(column, expectations) for column in columns)
+    # A plain matrix has one object for all its columns.
+    distinct = {id(column): column for column in columns}.values()
+    text = any(is_large(column) or _has_text(column, expectations) for column in distinct)
     return m.ENCODING_TEXT if text else m.ENCODING_FLOAT32
 
 

@@ -40,6 +40,15 @@ def _fits_floats(numbers: NDArray[Any]) -> bool:
     return not (np.abs(large.astype(np.float64)) <= 2**64).any()
 
 
+def _as_bits(cells: NDArray[Any]) -> bytes | None:
+    """None unless all are 0 or 1. Most other tables show that in their first row."""
+    for part in (cells[:1], cells) if len(cells) > 1 else (cells,):
+        ones = part if part.dtype == bool else part == 1
+        if part.dtype != bool and np.count_nonzero(ones) != np.count_nonzero(part != 0):
+            return None
+    return np.packbits(ones, axis=1, bitorder="little").tobytes()
+
+
 def spell(cell: object) -> str:
     if isinstance(cell, dict | list | tuple | np.ndarray):
         raise ValueError(
@@ -212,13 +221,15 @@ class Rows:
                 matrix.sparse.values.extend(cells.data.astype(np.float32).tolist())
         elif self.text:
             matrix.cells.extend(map(spell, cells.ravel()))
-        elif ((ones := cells == 1) | (cells == 0)).all():
-            matrix.encoding = messages.ENCODING_BITS
-            matrix.data = np.packbits(ones, axis=1, bitorder="little").tobytes()
+        elif (bits := _as_bits(cells)) is not None:
+            matrix.encoding, matrix.data = messages.ENCODING_BITS, bits
         elif cells.dtype == np.uint8:
             matrix.encoding, matrix.data = messages.ENCODING_UINT8, cells.tobytes()
         else:
-            matrix.encoding, matrix.data = messages.ENCODING_FLOAT32, cells.astype("<f4").tobytes()
+            matrix.encoding, matrix.data = (
+                messages.ENCODING_FLOAT32,
+                np.asarray(cells, "<f4").tobytes(),
+            )
         return matrix
 
     def _code(self, frame: Any, matrix: messages.Matrix) -> None:
@@ -247,8 +258,8 @@ class Rows:
         matrix.cells.extend(texts)
 
 
-def to_array(matrix: messages.Matrix) -> NDArray[Any]:
-    """Of a reply. Text comes as objects."""
+def to_array(matrix: messages.Matrix, copy: bool = True) -> NDArray[Any]:
+    """Of a reply. Text comes as objects. Without `copy`, the result may be read-only."""
     shape = matrix.rows, matrix.columns
     if matrix.encoding == messages.ENCODING_TEXT:
         return np.array(list(matrix.cells), object).reshape(shape)
@@ -260,7 +271,8 @@ def to_array(matrix: messages.Matrix) -> NDArray[Any]:
     dtype = {messages.ENCODING_FLOAT16: "<f2", messages.ENCODING_UINT8: "u1"}.get(
         matrix.encoding, "<f4"
     )
-    return np.frombuffer(matrix.data, dtype).reshape(shape).copy()
+    cells = np.frombuffer(matrix.data, dtype).reshape(shape)
+    return cells.copy() if copy else cells
 
 
 def join(parts: Sequence[NDArray[Any]], width: int, dtype: Any = np.float32) -> NDArray[Any]:
@@ -270,7 +282,9 @@ def join(parts: Sequence[NDArray[Any]], width: int, dtype: Any = np.float32) -> 
 
 def has_real_names(columns: Sequence[messages.Column]) -> bool:
     """pandas calls the columns of a plain matrix 0, 1, 2 and so on."""
-    return any(column.name not in ("", str(c)) for c, column in enumerate(columns))
+    return bool(columns[0].name) and any(
+        column.name not in ("", str(c)) for c, column in enumerate(columns)
+    )
 
 
 def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:

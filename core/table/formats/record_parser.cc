@@ -77,7 +77,9 @@ void RecordParser::Finish() {
 
 void RecordParser::OnCell(void* text, size_t size, void* self) {
   RecordParser& parser = *static_cast<RecordParser*>(self);
-  const std::string_view cell = Trimmed({static_cast<const char*>(text), size});
+  std::string_view cell(static_cast<const char*>(text), size);
+  const auto is_plain = [](uint8_t c) { return c > ' ' && c < 0x80; };
+  if (size != 0 && !(is_plain(cell.front()) && is_plain(cell.back()))) cell = Trimmed(cell);
   parser.after_return_ = false;
   parser.line_ += std::ranges::count(cell, '\n');
   if (cell.empty() && parser.delimiter_ == ' ') return;

@@ -1,5 +1,7 @@
 #include "core/table/formats/table_writer.h"
 
+#include <fcntl.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -30,11 +32,16 @@ class NpyWriter : public TableWriter {
     for (const uint32_t code : cells.codes) {
       if (code != 0) RefuseToRound(cells.words[code - 1].text);
     }
-    const Matrix numbers = NumbersOf(cells);
-    const ConstMatrixView rows = numbers.view();
-    std::string bytes;
-    for (size_t r = 0; r < rows.rows; ++r) bytes += BytesOf(rows.row(r));
-    file_.Write(bytes);
+    const bool plain = !cells.has_text() && !cells.numbers.packed();
+    const Matrix numbers = plain ? Matrix() : NumbersOf(cells);
+    const ConstMatrixView rows = plain ? cells.numbers.floats() : numbers.view();
+    if (rows.stride == rows.cols) {
+      file_.Write(BytesOf(std::span(rows.data, rows.rows * rows.cols)));
+    } else {
+      file_.Write(UnpaddedBytes(Matrix(rows)));
+    }
+    // The disk then works while more rows come, and leaves little for the sync at the end.
+    sync_file_range(file_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
     rows_ += rows.rows;
     cols_ = rows.cols;
   }

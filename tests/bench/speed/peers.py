@@ -6,6 +6,7 @@ rbm-speed-bench.
 """
 
 import json
+import logging
 import sys
 import tempfile
 import time
@@ -169,6 +170,8 @@ def measure(peer, work, model, rows, out, batch, seconds):
     return done * batch * (GIBBS_STEPS if work == "gibbs" else 1) / spent
 
 
+# The quantizer advises steps that a single product does not need.
+logging.disable(logging.WARNING)
 torch.set_num_threads(THREADS)
 torch.set_flush_denormal(True)
 with threadpool_limits(THREADS), torch.inference_mode():
