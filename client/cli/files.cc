@@ -162,10 +162,10 @@ Outcome OutputTable::Finish(const Pinned& pinned, std::string_view what,
   writer_->Finish();
   output_.Commit();
   const size_t written = LowerExtension(path_) == ".png" ? std::min(rows_, kMaxPictures) : rows_;
-  Outcome outcome{pinned.Identify(),
-                  fmt::format("wrote {}{} {} from {} to {}", written < rows_ ? "the first " : "",
-                              written, what, pinned.reference,
- path_ == kStandardStream ? "the standard output" : path_)};
+  Outcome outcome{
+      pinned.Identify(),
+      fmt::format("wrote {}{} {} from {} to {}", written < rows_ ? "the first " : "", written, what,
+                  pinned.reference, path_ == kStandardStream ? "the standard output" : path_)};
   outcome.json.update({{"rows", written}, {"columns", cols_}, {"output", path_}});
   if (seed) {
     outcome.json["seed"] = *seed;

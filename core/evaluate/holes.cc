@@ -22,10 +22,10 @@ Layer PartOf(const Layer& whole, std::span<const Group> variables, std::span<con
 }  // namespace
 
 Holes::Holes(const Rbm& whole, const Layer& whole_base, std::span<const float> row,
-             std::span<const Group> variables)
+             std::span<const Group> missing)
     : others(row.begin(), row.end()) {
   std::vector<float> with_zeros = others;
-  for (const Group& variable : variables) {
+  for (const Group& variable : missing) {
     for (size_t unit = variable.first; unit < variable.first + variable.size; ++unit) {
       units.push_back(unit);
       others[unit] = NAN;
@@ -40,9 +40,10 @@ Holes::Holes(const Rbm& whole, const Layer& whole_base, std::span<const float> r
   Matrix weights(units.size(), hidden.size());
   for (size_t i = 0; i < units.size(); ++i)
     std::ranges::copy(whole.weights.row(units[i]), weights.row(i).begin());
-  rbm = {std::move(weights), PartOf(whole.visible, variables, units), std::move(hidden)};
+  rbm = {std::move(weights), PartOf(whole.visible, missing, units), std::move(hidden)};
   rbm.grid = whole.grid;
-  base = PartOf(whole_base, variables, units);
+  base = PartOf(whole_base, missing, units);
+  variables = rbm.visible.Variables();
 }
 
 Mixture Holes::Given(const Mixture& clusters, const Components& components) const {

@@ -8,9 +8,10 @@ namespace rbm {
 // The model of one row's missing variables, given its others. It is an RBM with only those visible
 // units, whose hidden biases take in the known values. So its chains cost what the holes do.
 struct Holes {
-  // `variables` are those of `whole` that have a hole in `row`. `whole_base` is as in TemperedRbm.
+  // `missing` are the variables of `whole` that have a hole in `row`. `whole_base` is as in
+  // TemperedRbm.
   Holes(const Rbm& whole, const Layer& whole_base, std::span<const float> row,
-        std::span<const Group> variables);
+        std::span<const Group> missing);
 
   // The clusters over these units, with the shares that the row's other values give them.
   Mixture Given(const Mixture& clusters, const Components& components) const;
@@ -25,6 +26,8 @@ struct Holes {
   double energy_of_others = 0;
   Rbm rbm;
   Layer base;
+  // Those of `rbm`.
+  std::vector<Group> variables;
 };
 
 }  // namespace rbm

@@ -13,19 +13,34 @@ namespace rbm {
 namespace {
 
 constexpr size_t kChains = 16;
-constexpr size_t kAnnealingSteps = 40;
-constexpr size_t kAveragedSteps = 60;
 
-// As many as cost what the chains do. Their steps are over the holes' units alone.
-double MostSummedStates(const Rbm& rbm, std::span<const Group> holes) {
+// The chains first anneal, and are then averaged. A few discrete holes need few steps for either,
+// since the known cells hold the hidden units nearly in place.
+struct ChainLengths {
+  explicit ChainLengths(const Holes& holes) {
+    constexpr size_t kFewestCounted = 5;
+    constexpr size_t kMostCounted = 20;
+    const Layer& layer = holes.rbm.visible;
+    const size_t counted = layer.discrete()
+                               ? std::clamp(holes.variables.size(), kFewestCounted, kMostCounted)
+                               : kMostCounted;
+    annealing = 2 * counted;
+    averaged = 3 * counted;
+  }
+
+  size_t annealing;
+  size_t averaged;
+};
+
+// As many as cost what the chains do.
+double MostSummedStates(const Holes& holes) {
   constexpr double kFewest = 1024;
-  constexpr double kStatesForStep = 2;
-  constexpr double kUnitsForState = 100;
-  double units = 0;
-  for (const Group& variable : holes) units += variable.size;
-  const double cheapness = 1.0 * MathOf(UnitType::kBinary).cost / MathOf(rbm.hidden.type()).cost;
-  return std::max(kFewest, cheapness * kChains * (kAnnealingSteps + kAveragedSteps) *
-                               (kStatesForStep + units / kUnitsForState));
+  constexpr double kStatesForStep = 6;
+  const ChainLengths lengths(holes);
+  const double cheapness =
+      1.0 * MathOf(UnitType::kBinary).cost / MathOf(holes.rbm.hidden.type()).cost;
+  return std::max(kFewest,
+                  cheapness * kStatesForStep * kChains * (lengths.annealing + lengths.averaged));
 }
 
 // The work on one row that has holes. Its outputs hold the row already.
@@ -41,7 +56,7 @@ struct Row {
 
   void Sum() {
     const Rbm& rbm = holes.rbm;
-    const std::vector<Group> variables = rbm.visible.Variables();
+    const std::vector<Group>& variables = holes.variables;
     // Each state only adds the weight rows of the units that it turns on.
     std::vector<double> weights(static_cast<size_t>(CountStates(variables)));
     Matrix field(1, rbm.hidden.size());
@@ -76,12 +91,13 @@ struct Row {
   }
 
   void Estimate(const Mixture& clusters) {
+    const ChainLengths lengths(holes);
     const TemperedRbm path(holes.rbm, holes.base);
     ClampedChains chains(path, {holes.known.data(), kChains, holes.known.size(), 0}, {key},
                          execution.OnOneThread());
     std::vector<double> weights =
-        clusters.empty() ? chains.Anneal(kAnnealingSteps)
-                         : chains.Anneal(MixturePath(holes.rbm, clusters), kAnnealingSteps);
+        clusters.empty() ? chains.Anneal(lengths.annealing)
+                         : chains.Anneal(MixturePath(holes.rbm, clusters), lengths.annealing);
     const double log_mean = Normalize(weights) - std::log(kChains);
     // The chains go on in the modes that have the weight. The first is a fair draw by itself.
     std::vector<size_t> parents(kChains);
@@ -91,15 +107,15 @@ struct Row {
 
     Matrix hidden_means(kChains, outputs.hidden_means.cols);
     Matrix visible_means(kChains, outputs.expectations.empty() ? 0 : holes.units.size());
-    const auto add = [](const Matrix& means, Eigen::ArrayXd& sums) {
+    const auto add = [&](const Matrix& means, Eigen::ArrayXd& sums) {
       for (size_t c = 0; c < kChains && means.cols() != 0; ++c)
-        sums += AsArray(means.row(c)).cast<double>() * (1.0 / (kChains * kAveragedSteps));
+        sums += AsArray(means.row(c)).cast<double>() * (1.0 / (kChains * lengths.averaged));
     };
     const auto wanted = [](Matrix& means) {
       return means.cols() == 0 ? MatrixView() : means.view();
     };
     const bool averages = !outputs.hidden_means.empty() || !outputs.expectations.empty();
-    for (size_t step = 0; step < (averages ? kAveragedSteps : 2); ++step) {
+    for (size_t step = 0; step < (averages ? lengths.averaged : 2); ++step) {
       chains.Step(wanted(hidden_means), wanted(visible_means));
       add(hidden_means, hidden);
       add(visible_means, visible);
@@ -150,7 +166,7 @@ void Marginalize(const TemperedRbm& path, const Mixture& clusters, RowsView rows
     if (missing.empty()) return;
     const Holes holes(rbm, path.base(), known, missing);
     Row row{holes, r, KeyOfRow(outputs.key, outputs.first_row + r), outputs, execution};
-    if (CountStates(missing) <= MostSummedStates(rbm, missing)) return row.Sum();
+    if (CountStates(missing) <= MostSummedStates(holes)) return row.Sum();
     if (clusters.empty()) return row.Estimate(clusters);
     std::call_once(made, [&] { components.emplace(rbm.visible, clusters); });
     row.Estimate(holes.Given(clusters, components.value()));

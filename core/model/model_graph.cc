@@ -39,8 +39,8 @@ void WriteGraph(const Model& model, Graph& graph) {
     graph.Output("probabilities", model.labels().size());
   } else if (!has_features) {
     Fail(ErrorKind::kFailedPrecondition,
-         "the features of the kind {} come from iterative inference, and ONNX export is for feed-forward "
-         "passes; export it as .safetensors",
+         "the features of the kind {} come from iterative inference, and ONNX export is for "
+         "feed-forward passes; export it as .safetensors",
          model.machine->kind().name);
   }
 }

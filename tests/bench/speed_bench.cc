@@ -100,7 +100,9 @@ struct Bench {
 void Main(const std::vector<std::string>& words) {
   if (words.size() != 9) Reject("the usage is at the top of tests/bench/speed_bench.cc");
   const Model model = ParseModel(MappedFile(std::filesystem::path(words[2])).bytes()).model;
-  TableReader reader(words[3], {.zero_based = true, .expected_columns = model.columns.UsedCount(model.visible().size())});
+  TableReader reader(
+      words[3],
+      {.zero_based = true, .expected_columns = model.columns.UsedCount(model.visible().size())});
   ThreadPool pool(std::stoul(words[6]));
   UseInstructionSet(words[7] == "best" ? CurrentInstructionSet() : words[7]);
   Bench bench{model, reader.Read(10'000), std::stoul(words[5]), std::stod(words[8]),

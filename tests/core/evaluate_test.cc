@@ -71,5 +71,20 @@ TEST(Diagnosis, CountsDeadAndSaturatedUnits) {
   EXPECT_TRUE(found[1].message.starts_with("1 of 8 hidden units are saturated"));
 }
 
+TEST(Conditionals, ManyRowsAtOnceGiveWhatEachGivesAlone) {
+  // The larger spread has units whose weights are too large to share their exponentials.
+  for (const double spread : {0.3, 5.0}) {
+    const Rbm rbm = RandomRbm(20, 37, spread);
+    const BitMatrix rows = RandomBits(40, 20, 0.4);
+    const Conditionals together = ConditionalsOf(rbm, rows.view(), {});
+    for (size_t r = 0; r < rows.rows(); ++r) {
+      const Conditionals alone = ConditionalsOf(rbm, rows.view().Slice(r, 1), {});
+      EXPECT_LT(LargestDifference(alone.log_probabilities.view(),
+                                  together.log_probabilities.view().Slice(r, 1)),
+                1e-3 * spread);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace rbm::test

@@ -19,6 +19,7 @@ READS = {
     *"GetModel ListModels ListVersions ExportModel ListDatasets GetJob ListJobs WatchJob".split(),
     *"ComputeFeatures StreamFeatures Reconstruct Decode Sample Score Evaluate Impute".split(),
     "Predict",
+    "Recommend",
     *"ServerMetadata ModelReady ModelMetadata ModelConfig ModelInfer ServerReflectionInfo".split(),
 }
 

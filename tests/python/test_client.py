@@ -38,7 +38,7 @@ def test_rows_travel_in_their_smallest_form():
     assert len(Rows(bits(10, 35)).message().data) == 50
     assert Rows(np.full((2, 2), 7, np.uint8)).message().encoding == messages.ENCODING_UINT8
     assert list(Rows(np.array([[2**53 + 1, 0]])).message().cells) == [str(2**53 + 1), "0"]
-    for bad in (np.zeros((0, 3)), np.zeros((2, 2), complex)):
+    for bad in (np.zeros((3, 0)), np.zeros((2, 2), complex)):
         with pytest.raises(ValueError, match="real numbers, dates or text"):
             Rows(bad)
 
@@ -206,7 +206,7 @@ def test_labels_pick_the_columns_and_other_things_are_refused(client):
     for rows, cause in (
         (frame[10], "two dimensions"),
         ("rows.csv", "not a str"),
-        ([[{"a": 1}]], "cannot be a dict"),
+        ([[{"a": 1}]], "holds a whole dict"),
     ):
         with pytest.raises(ValueError, match=cause):
             client.train("m", rows)

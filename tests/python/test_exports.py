@@ -5,7 +5,8 @@ import onnx
 import onnxruntime
 import pytest
 import safetensors
-from conftest import bits, customers, random_model
+import safetensors.numpy
+from conftest import bits, customers, features_of, random_model
 
 
 def run_onnx(file, rows):
@@ -66,3 +67,15 @@ def test_the_safetensors_package_opens_our_files(client, tmp_path):
         assert opened.metadata()["rbm_format"] == "2"
         for name, tensor in tensors.items():
             np.testing.assert_array_equal(opened.get_tensor(name), tensor)
+
+
+def test_trained_weights_lie_on_a_grid_and_imported_ones_are_never_rounded(client):
+    rows = np.repeat(bits(600, 50), 2, axis=1)
+    client.train("trained", rows, hidden_units=70, epochs=20)
+    client.import_model("imported", random_model(100, 70)[1])
+    for name in "trained", "imported":
+        tensors = safetensors.numpy.load(client.export_model(name))
+        assert (tensors["weights"] % 2**-14 == 0).all() == (name == "trained")
+        np.testing.assert_allclose(
+            client.features(name, rows), features_of(tensors, rows), atol=1e-5
+        )

@@ -18,6 +18,7 @@ import tritonclient.grpc as triton
 from conftest import ROOT, bits
 from rbm_client import RbmError
 from rbm_client import messages as m
+from rbm_client.tables import Rows
 
 QUICK = {"epochs": 2, "hidden_units": 4, "seed": 1}
 LIBRARIES = {"pandas": lambda frame: frame, "polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
@@ -196,3 +197,39 @@ def test_a_copy_of_the_package_without_the_api_fails_to_build(tmp_path):
     shutil.copy(ROOT / "client/python/hatch_build.py", tmp_path)
     ended = subprocess.run([sys.executable, tmp_path / "hatch_build.py"], capture_output=True)
     assert ended.returncode != 0 and b"proto/rbm/v1" in ended.stderr
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_long_frame_travels_as_codes_and_gives_the_same_results(client, library):
+    frame = shipments(600)
+    frame.loc[::7, ["region", "weight", "sent"]] = None
+    client.train("m", LIBRARIES[library](frame), **QUICK)
+    assert Rows(LIBRARIES[library](frame)).message().encoding == m.ENCODING_CODED
+    assert Rows(frame[:100]).message().encoding != m.ENCODING_CODED
+    spelled = np.vstack(
+        [client.features("m", frame[top : top + 100]) for top in range(0, 600, 100)]
+    )
+    np.testing.assert_allclose(client.features("m", LIBRARIES[library](frame)), spelled, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "codes, texts, words",
+    [
+        ([0, 2], ["a"], "past the matrix's 1 texts"),
+        ([0], [], "as many bytes of codes"),
+        ([1] * 2000, ["a" * 200_000], "over 256 MiB of text"),
+    ],
+)
+def test_a_malformed_coded_matrix_is_refused(client, codes, texts, words):
+    client.create_model("m", 2)
+    rows = max(len(codes) // 2, 1)
+    matrix = m.Matrix(
+        rows=rows,
+        columns=2,
+        encoding="ENCODING_CODED",
+        data=bytes(8 * rows),
+        codes=np.array(codes, "<u4").tobytes(),
+        cells=texts,
+    )
+    with pytest.raises(RbmError, match=words):
+        client._call("Score", m.ScoreRequest(model="m", rows=matrix), m.ScoreResponse)

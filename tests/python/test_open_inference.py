@@ -69,6 +69,7 @@ def test_a_request_that_names_no_output_gets_all_that_the_model_has(server, clie
     client.train("k", bits(20, 6), kind=kind, epochs=1, seed=1, **options)
     expected = ["features", "reconstruction", "free_energy", "label", "probabilities"]
     expected = expected if labelled else {"bm": expected[:3], "autoencoder": expected[:2]}[kind]
+    expected += ["anomaly_percentile"] * ("free_energy" in expected)
     assert [output["name"] for output in server.get("/v2/models/k").json()["outputs"]] == expected
 
     rows = ROWS.copy()
@@ -190,8 +191,8 @@ BAD_BODIES = {
     "[]": "inputs is missing",
     "[" * 100_000 + "]" * 100_000: "nested too deeply",
     '{"inputs": [3]}': "name is missing",
-    '{"inputs": []}': "one input, named visible",
-    body(name="x"): "one input, named visible",
+    '{"inputs": []}': "one input named visible",
+    body(name="x"): "one input named visible",
     body(datatype="FP8"): "no datatype",
     body(datatype=3): "datatype must be a string",
     body(shape=[1, 5]): "need 5 values, not 6",

@@ -1,6 +1,7 @@
 """Recommendation, through the command line and Python."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -225,3 +226,13 @@ def test_a_run_that_is_merely_short_gets_a_diagnosis(client):
     for epochs, expected in (1, [m.Diagnosis.KIND_LITTLE_LEARNED]), (100, []):
         job = client.train("m", rows, epochs=epochs, hidden_units=12, seed=1)
         assert [each.kind for each in job.training.diagnoses] == expected
+
+
+def test_stored_ratings_signs_and_words_keep_opening(serve, tmp_path):
+    fixture = ROOT / "tests/fixtures/format-2-ratings"
+    server = serve(data=shutil.copytree(fixture / "data", tmp_path / "data"))
+    for model in "films", "seen":
+        best = server.client().recommend(model, pd.read_csv(CASES / "ratings_long.csv"), 2)
+        pd.testing.assert_frame_equal(best, pd.read_csv(fixture / f"{model}.csv"), atol=1e-5)
+    server.rbm("reconstruct", "sales", fixture / "sales.csv", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == (fixture / "reconstructed.csv").read_text()
