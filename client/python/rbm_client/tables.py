@@ -50,6 +50,11 @@ def _as_bits(cells: NDArray[Any]) -> bytes | None:
 
 
 def spell(cell: object) -> str:
+    # Most cells are of these types, and the checks below cost more than their spelling.
+    if type(cell) is str or type(cell) is int:
+        return str(cell)
+    if type(cell) is float and cell == cell:
+        return str(int(cell) if cell.is_integer() else cell)
     if isinstance(cell, dict | list | tuple | np.ndarray):
         raise ValueError(
             f"a cell holds a whole {type(cell).__name__}; give each of its values a column, as "
