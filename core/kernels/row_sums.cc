@@ -88,7 +88,19 @@ struct SharingRows {
         float* out = strip.sums + r * kPanelColumns;
         Sums<kVectors> sums;
         size_t e = next[r];
-        for (const size_t last = view.offsets[r + 1]; e < last && indices[e] < end; ++e)
+        const size_t last = view.offsets[r + 1];
+        // Four sums alone would each wait for their last addition.
+        if constexpr (kVectors <= 4) {
+          Sums<kVectors> others;
+          for (; e + 1 < last && indices[e + 1] < end; e += 2) {
+            sums.AddTimes(strip.weights + indices[e] * strip.stride, values[e]);
+            others.AddTimes(strip.weights + indices[e + 1] * strip.stride, values[e + 1]);
+          }
+#pragma GCC unroll 4
+          for (size_t v = 0; v < kVectors; ++v)
+            sums.vectors[v] = hn::Add(sums.vectors[v], others.vectors[v]);
+        }
+        for (; e < last && indices[e] < end; ++e)
           sums.AddTimes(strip.weights + indices[e] * strip.stride, values[e]);
         next[r] = e;
         sums.Add(begin == 0 ? strip.bias : out);
@@ -173,8 +185,15 @@ void IndexOnes(const ConstBitsView bits, uint32_t* columns, uint32_t* row_ends) 
   }
 }
 
-// Returns how many it has listed. Both lists need room for a vector more than the row has cells.
-size_t ListRow(std::span<const float> row, uint32_t* columns, float* values) {
+size_t CountNonzeros(std::span<const float> row) {
+  size_t zeros = 0;
+  for (size_t i = 0; i < row.size(); i += kLanes)
+    zeros += hn::CountTrue(kF, hn::Eq(LoadUpTo(&row[i], row.size() - i, 1), Splat(0)));
+  return row.size() - zeros;
+}
+
+// The columns need room for a vector more than are listed.
+void ListRow(std::span<const float> row, uint32_t* columns, float* values) {
   constexpr hn::Rebind<uint8_t, UintTag> kBytes;
   uint8_t places[kWordBits + kLanes] = {};
   size_t count = 0;
@@ -191,7 +210,6 @@ size_t ListRow(std::span<const float> row, uint32_t* columns, float* values) {
     count += found;
   }
   for (size_t e = 0; e < count; ++e) values[e] = row[columns[e]];
-  return count;
 }
 
 OnesOfTile ListTile(const ConstBitsView bits, size_t tile) {
@@ -226,6 +244,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rbm {
 
+HWY_EXPORT(CountNonzeros);
 HWY_EXPORT(IndexOnes);
 HWY_EXPORT(ListRow);
 HWY_EXPORT(ListTile);
@@ -244,15 +263,17 @@ SparseRows ListNonzeros(ConstMatrixView rows, double most_share) {
   // A few full rows at the start need not decide.
   constexpr size_t kGraceRows = 4;
   SparseRows listed{rows.cols};
+  // Counting first costs less than the fresh pages of growing lists.
   for (size_t r = 0, count = 0; r < rows.rows; ++r) {
-    if (const size_t room = count + rows.cols + kCacheLineFloats; listed.indices.size() < room) {
-      listed.indices.resize(2 * room);
-      listed.values.resize(2 * room);
-    }
-    count +=
-        HWY_DYNAMIC_DISPATCH(ListRow)(rows.row(r), &listed.indices[count], &listed.values[count]);
+    count += HWY_DYNAMIC_DISPATCH(CountNonzeros)(rows.row(r));
     if (count > most_share * std::min(r + kGraceRows, rows.rows) * rows.cols) return {};
     listed.offsets.push_back(count);
+  }
+  listed.indices.resize(listed.offsets.back() + kCacheLineFloats);
+  listed.values.resize(listed.indices.size());
+  for (size_t r = 0; r < rows.rows; ++r) {
+    const size_t first = listed.offsets[r];
+    HWY_DYNAMIC_DISPATCH(ListRow)(rows.row(r), &listed.indices[first], &listed.values[first]);
   }
   return listed;
 }
