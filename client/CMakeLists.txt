@@ -13,6 +13,7 @@ rbm_library(rbm_cli
 
 rbm_program(rbm
   SOURCES cli/arguments.cc cli/bench.cc cli/charts.cc cli/evaluation.cc cli/html.cc
-          cli/inference_commands.cc cli/main.cc cli/model_commands.cc cli/ratings_commands.cc cli/report.cc
-          cli/report_samples.cc cli/scoring_commands.cc cli/training_commands.cc
+          cli/inference_commands.cc cli/main.cc cli/model_commands.cc cli/private_server.cc
+          cli/ratings_commands.cc cli/report.cc cli/report_samples.cc
+          cli/scoring_commands.cc cli/training_commands.cc
   PRIVATE rbm_cli)

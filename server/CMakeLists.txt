@@ -11,7 +11,7 @@ rbm_proto_library(rbm_onnx ROOT ${ONNX_PROTO_DIR} PROTOS onnx/onnx.proto)
 
 rbm_library(rbm_server
   SOURCES host.cc server.cc
-  FOLDERS convert jobs learning oip ops rpc store transport
+  FOLDERS convert jobs learning oip ops private rpc store transport
   PUBLIC rbm_records rbm_open_inference rbm_wire
   PRIVATE rbm_health_api rbm_onnx absl::strings Boost::headers gRPC::grpc++_reflection
           nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::core spdlog::spdlog

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/system_limits.h"
 #include "core/kernels/instruction_set.h"
+#include "proto/wire/environment.h"
 #include "proto/wire/secrets.h"
 
 namespace rbm::server {
@@ -73,6 +74,26 @@ void DeclareLimitsAndAccess(Declarer& declarer, Options& options) {
   declarer.Add("tls-key", access.tls_key, "PEM file of its key");
   declarer.Add("tls-client-ca", access.tls_client_ca,
                "PEM file; clients need a certificate that it signed");
+}
+
+void DeclarePrivate(CLI::App& app, bool& is_private) {
+  CLI::Option* option = app.add_flag(
+      "--private", is_private,
+      "Serves only this user, until its parent ends; Client.local() and `rbm --data-dir` use it");
+  wire::IgnoreVariablesWith(*option, app);
+  for (CLI::Option* other : app.get_options()) {
+    if (other->get_group() == "Access") option->excludes(other);
+  }
+  option->excludes("--listen", "--http-listen", "--read-only", "--config", "--backup",
+                   "--grace-seconds");
+}
+
+void SetPrivateDefaults(const CLI::App& app, Options& options) {
+  if (app.count("--data-dir") == 0) options.data_dir.clear();
+  // With it, joblib and batch systems give each of their workers a share of the cores.
+  const char* share = std::getenv("OMP_NUM_THREADS");
+  if (app.count("--threads") == 0 && share != nullptr && std::atoi(share) > 0)
+    options.threads = std::min<size_t>(options.threads, std::atoi(share));
 }
 
 std::vector<Preload> PreloadsIn(const json& list, const std::filesystem::path& folder) {
@@ -179,6 +200,7 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
   app.add_option("--backup", line.backup,
                  "Copies --data-dir, even in use, to this new folder and exits");
   DeclareLimitsAndAccess(declarer, options);
+  DeclarePrivate(app, line.is_private);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -188,9 +210,10 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
   if (!configuration.empty())
     WithContext(configuration, [&] { ApplyConfiguration(configuration, app, options); });
   if (log_format != "json" && log_format != "text") Reject("--log-format takes json or text");
-  line.plain_logs = log_format == "text";
+  line.plain_logs = log_format == "text" || line.is_private;
   options.connection_seconds = connection_seconds.value_or(options.read_only ? 60 : 0);
   Check(options);
+  if (line.is_private) SetPrivateDefaults(app, options);
   return line;
 }
 

@@ -10,6 +10,8 @@ struct CommandLine {
   Options options;
   std::string instruction_set;
   bool plain_logs = false;
+  // It serves its parent alone. An empty `options.data_dir` then stands for a temporary one.
+  bool is_private = false;
   // If set, the program copies the data directory there instead of serving.
   std::string backup;
 };

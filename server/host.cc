@@ -1,25 +1,12 @@
 #include "server/host.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include <cerrno>
-
 #include "core/base/checksum.h"
 #include "server/ops/log.h"
+#include "server/store/directory_lock.h"
 #include "server/store/layout.h"
 
 namespace rbm::server {
 namespace {
-
-File Lock(const std::filesystem::path& data_dir) {
-  MakeFolder(data_dir);
-  File lock(data_dir / "LOCK", O_RDWR | O_CREAT);
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) return lock;
-  if (errno != EWOULDBLOCK) FailWithErrno("lock", lock.name());
-  Fail(ErrorKind::kFailedPrecondition,
-       "another server is using {}; stop it, or pass another --data-dir", data_dir.string());
-}
 
 // The rest is for the program itself, its threads' stacks, and what the allocator holds on to.
 size_t MemoryToShare(const Options& options) {
@@ -45,7 +32,7 @@ void Load(const Preload& preload, Registry& registry) {
 }  // namespace
 
 Host::Host(const Options& options)
-    : lock(options.read_only ? std::nullopt : std::optional(Lock(options.data_dir))),
+    : lock(options.read_only ? std::nullopt : std::optional(LockDirectory(options.data_dir))),
       memory(MemoryToShare(options), "memory", "memory"),
       pool(options.threads),
       registry(std::filesystem::path(options.data_dir) / kModelsFolder, memory, options.read_only),

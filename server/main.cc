@@ -12,6 +12,7 @@
 #include "core/kernels/instruction_set.h"
 #include "server/command_line.h"
 #include "server/ops/log.h"
+#include "server/private/privacy.h"
 #include "server/server.h"
 #include "server/store/backup.h"
 
@@ -56,8 +57,11 @@ void Serve(const CommandLine& line) {
   grpc_init();
   // Debian builds Abseil with this debugging aid on, at a twentieth of a small call's time.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  const Options& options = line.options;
+  Options options = line.options;
+  std::optional<Privacy> privacy;
+  if (line.is_private) privacy.emplace(options);
   Server server(options);
+  if (privacy) privacy->Announce(options);
   if (const std::string http = server.http_address(); !http.empty())
     Log(Level::kInfo, fmt::format("serving HTTP on {} for metrics, probes and REST", http),
         {{"http_address", http}});
@@ -88,6 +92,7 @@ int main(int argc, char** argv) try {
   const std::optional<CommandLine> line = ParseCommandLine(argc, argv);
   if (!line) return 0;
   if (line->plain_logs) UsePlainLogs();
+  if (line->is_private) LogOnlyTrouble();
   rbm::UseInstructionSet(line->instruction_set);
   if (line->backup.empty()) {
     Serve(*line);

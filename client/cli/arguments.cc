@@ -2,6 +2,7 @@
 
 #include "client/cli/command_options.h"
 #include "client/cli/commands.h"
+#include "proto/wire/environment.h"
 #include "proto/wire/secrets.h"
 
 namespace rbm::cli {
@@ -197,6 +198,12 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   app.add_option("--cert", credentials.cert_file, "PEM file of our certificate, for mutual TLS")
       ->envname("RBM_CERT");
   app.add_option("--key", credentials.key_file, "PEM file of its key")->envname("RBM_KEY");
+  CLI::Option* data_dir =
+      app.add_option("--data-dir", arguments.data_dir,
+                     "Keeps the models in this folder, and needs no running server")
+          ->type_name("DIR")
+          ->excludes("--server", "--token-file", "--token", "--tls", "--ca", "--cert", "--key");
+  wire::IgnoreVariablesWith(*data_dir, app);
   for (const auto declare : {DeclareTraining, DeclareInference, DeclareManagement})
     declare(app, arguments);
   try {
@@ -210,6 +217,10 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
            commands.empty() ? "" : commands[0]->get_name() + " ");
   }
   if (arguments.command == nullptr) Reject("name a command; see `rbm --help`");
+  if (*data_dir && arguments.data_dir.empty()) Reject("--data-dir must not be empty");
+  if (*data_dir && arguments.detach)
+    Reject(
+        "--detach needs a server that keeps running, and that of --data-dir ends with the command");
   // A server that is starting may be yet to write the file, and health needs no token.
   if (!token_file.empty() && credentials.token.empty() && arguments.command != Health)
     credentials.token = wire::TokensIn(wire::ReadSecret(token_file), token_file)[0];

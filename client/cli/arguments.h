@@ -16,6 +16,8 @@ struct Outcome;
 struct Arguments {
   Outcome (*command)(const Session&) = nullptr;
   std::string server = "127.0.0.1:50051";
+  // If set, the command starts a server of its own there.
+  std::string data_dir;
   bool json = false;
   Credentials credentials;
 

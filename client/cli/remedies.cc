@@ -1,12 +1,26 @@
 #include "client/cli/remedies.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+
+#include <algorithm>
 
 #include "client/cli/terminal.h"
 
 namespace rbm::cli {
 
-std::string WithRemedy(const Error& error) {
+std::string WithDataDir(const std::string& text, std::string_view data_dir) {
+  if (data_dir.empty()) return text;
+  std::string word(data_dir);
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string_view::npos;
+  };
+  if (!std::ranges::all_of(word, plain))
+    word = "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  return absl::StrReplaceAll(text, {{"`rbm ", "`rbm --data-dir " + word + " "}});
+}
+
+std::string WithRemedy(const Error& error, std::string_view data_dir) {
   // A word in braces stands for the error's metadata of that name.
   static const std::map<std::string, std::string> remedies{
       {"COLUMN_TYPE", "--type COLUMN=numeric"},
@@ -26,7 +40,7 @@ std::string WithRemedy(const Error& error) {
       {"NEEDS_RATINGS", "--ratings"},
       {"NEEDS_TOKEN", "--token-file or RBM_TOKEN"},
       {"NEEDS_TRAINING", "`rbm train --continue`"},
-      {"NO_SERVER", "--server, --tls, --ca and --cert"},
+      {"NO_SERVER", "--server, --tls, --ca and --cert; or --data-dir DIR, which needs no server"},
       {"NO_SUCH_DATASET", "`rbm datasets` shows those that exist"},
       {"NO_SUCH_JOB", "`rbm jobs` shows those that exist"},
       {"NO_SUCH_MODEL", "`rbm list` shows those that exist"},
@@ -43,7 +57,7 @@ std::string WithRemedy(const Error& error) {
   std::string remedy = found->second;
   for (const auto& [name, value] : error.info().metadata)
     absl::StrReplaceAll({{"{" + name + "}", value}}, &remedy);
-  return OneLine(fmt::format("{} ({})", error.what(), remedy));
+  return OneLine(fmt::format("{} ({})", error.what(), WithDataDir(remedy, data_dir)));
 }
 
 }  // namespace rbm::cli

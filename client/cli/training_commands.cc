@@ -3,6 +3,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
+#include "client/cli/remedies.h"
 #include "client/cli/temporary_datasets.h"
 #include "client/cli/training_files.h"
 #include "proto/wire/matrix_writer.h"
@@ -44,10 +45,17 @@ std::string StatusOf(const v1::Job& job) {
       last.has_valid_log_likelihood() ? last.valid_log_likelihood() : last.train_log_likelihood());
 }
 
+std::string HintAtInterrupt(const std::string& data_dir, const std::string& id) {
+  if (data_dir.empty())
+    return fmt::format("the job goes on; `rbm watch {0}` follows it, `rbm cancel {0}` stops it",
+                       id);
+  return WithDataDir(
+      fmt::format("the job is paused; `rbm watch {0}` finishes it, `rbm cancel {0}` drops it", id),
+      data_dir);
+}
+
 Outcome Follow(const Session& session, const std::string& id) {
-  const OnInterrupt hint(
-      "",
-      fmt::format("the job goes on; `rbm watch {0}` follows it, `rbm cancel {0}` stops it", id));
+  const OnInterrupt hint("", HintAtInterrupt(session.arguments.data_dir, id));
   ProgressBar progress("training");
   std::set<int> noted;
   const v1::Job job = session.client.Await(id, [&](const v1::Job& now) {

@@ -9,6 +9,7 @@ namespace rbm::server {
 namespace {
 
 bool plain = false;
+Level least_level = Level::kInfo;
 
 spdlog::logger MakeLogger() {
   spdlog::logger logger("rbm", std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -21,6 +22,7 @@ spdlog::logger MakeLogger() {
 }  // namespace
 
 void Log(Level level, std::string_view message, std::initializer_list<Field> fields) {
+  if (level < least_level) return;
   static spdlog::logger logger = MakeLogger();
   constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::info, spdlog::level::warn,
                                                    spdlog::level::err};
@@ -34,5 +36,7 @@ void Log(Level level, std::string_view message, std::initializer_list<Field> fie
 }
 
 void UsePlainLogs() { plain = true; }
+
+void LogOnlyTrouble() { least_level = Level::kWarning; }
 
 }  // namespace rbm::server

@@ -19,5 +19,7 @@ void Log(Level level, std::string_view message, std::initializer_list<Field> fie
 
 // Lines are JSON objects unless this is called, before any thread starts.
 void UsePlainLogs();
+// Leaves out the lines of Level::kInfo. It too is for before any thread starts.
+void LogOnlyTrouble();
 
 }  // namespace rbm::server

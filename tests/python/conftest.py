@@ -1,8 +1,10 @@
+import contextlib
 import json
 import os
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -141,6 +143,29 @@ def server(serve):
 def client(server):
     with server.client() as connected:
         yield connected
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    """Puts the programs on PATH. Gives the empty folder that TMPDIR then names."""
+    # Short, since a private server would otherwise put its socket in /tmp.
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("PATH", f"{PROGRAMS}:{os.environ['PATH']}")
+        monkeypatch.setenv("TMPDIR", folder)
+        yield Path(folder)
+
+
+def private_servers(folder):
+    """The process ids of the private servers that run with this TMPDIR."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if b"\0--private\0" in (process / "cmdline").read_bytes():
+                if os.fsencode(f"TMPDIR={folder}") in (process / "environ").read_bytes().split(
+                    b"\0"
+                ):
+                    found.append(int(process.name))
+    return found
 
 
 def random_model(visible, hidden, seed=0, spread=0.3):

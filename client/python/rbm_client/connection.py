@@ -5,16 +5,22 @@ import os
 import queue
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
-from tqdm.auto import tqdm
+from tqdm import TqdmWarning
 
 from rbm_client import messages
 from rbm_client.balancing import balance
+
+# In a notebook without ipywidgets it warns, though its plain bar works there.
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", TqdmWarning)
+    from tqdm.auto import tqdm
 
 Reply = TypeVar("Reply", bound=Message)
 Result = TypeVar("Result")
@@ -72,9 +78,11 @@ def _read(path: FilePath | None) -> bytes | None:
     return Path(path).read_bytes() if path else None
 
 
-def _find_token(token: str | None, token_file: FilePath | None) -> str | None:
+def _find_token(
+    token: str | None, token_file: FilePath | None, variables: Mapping[str, str]
+) -> str | None:
     if not token and not token_file:
-        token, token_file = os.getenv("RBM_TOKEN"), os.getenv("RBM_TOKEN_FILE")
+        token, token_file = variables.get("RBM_TOKEN"), variables.get("RBM_TOKEN_FILE")
     if not token and not token_file:
         return None
     words = (token or Path(token_file or "").read_text("utf-8-sig")).split()
@@ -98,10 +106,12 @@ class Connection:
         retry_seconds: float = 10,
         timeout: float | None = None,
         progress: bool | None = None,
+        use_variables: bool = True,
     ) -> None:
         """What is unset is read from the variables of `rbm`: RBM_SERVER, RBM_TOKEN and so on.
 
-        Calls are shared among several addresses, or among those of a DNS name.
+        `use_variables=False` turns that off. Calls are shared among several addresses, or among
+        those of a DNS name.
 
         `ca`, `cert` and `key` are PEM files, and imply `tls`. A call that is safe to repeat is
         retried for `retry_seconds` while the server is away or busy. `timeout` is for each call
@@ -109,7 +119,8 @@ class Connection:
         """
         if not isinstance(address, str):
             address = ",".join(address or [])
-        self.address: str = address or os.getenv("RBM_SERVER") or "127.0.0.1:50051"
+        variables: Mapping[str, str] = os.environ if use_variables else {}
+        self.address: str = address or variables.get("RBM_SERVER") or "127.0.0.1:50051"
         self._retry_seconds, self._timeout, self._progress = retry_seconds, timeout, progress
         self._arguments: dict[str, Any] = {
             "address": self.address,
@@ -122,8 +133,9 @@ class Connection:
             "retry_seconds": retry_seconds,
             "timeout": timeout,
             "progress": progress,
+            "use_variables": use_variables,
         }
-        token = _find_token(token, token_file)
+        token = _find_token(token, token_file, variables)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         target, options = balance(self.address)
         options += [
@@ -137,13 +149,13 @@ class Connection:
         if self.address.startswith(("127.", "localhost:", "[::1]", "0.0.0.0:")):
             options.append(("grpc.enable_http_proxy", 0))
         ca, cert, key = (
-            ca or os.getenv("RBM_CA"),
-            cert or os.getenv("RBM_CERT"),
-            key or os.getenv("RBM_KEY"),
+            ca or variables.get("RBM_CA"),
+            cert or variables.get("RBM_CERT"),
+            key or variables.get("RBM_KEY"),
         )
         if bool(cert) != bool(key):
             raise ValueError("mutual TLS needs both cert and key")
-        if tls or ca or cert or os.getenv("RBM_TLS", "").lower() in ("1", "true", "yes", "on"):
+        if tls or ca or cert or variables.get("RBM_TLS", "").lower() in ("1", "true", "yes", "on"):
             credentials = grpc.ssl_channel_credentials(_read(ca), _read(key), _read(cert))
             self._channel = grpc.secure_channel(target, credentials, options)
         else:
@@ -180,7 +192,7 @@ class Connection:
         if info.reason in _REMEDIES:
             message += f" ({_REMEDIES[info.reason].format_map(info.metadata)})"
         if code == "UNAVAILABLE":
-            remedy = "start one with `rbm-server`, or check the address and TLS"
+            remedy = "start one with `rbm-server` or Client.local(), or check the address and TLS"
             message = f"no server answers at {self.address}; {remedy} ({message})"
         return RbmError(code, message, info.reason, "RetryInfo" in details)
 
