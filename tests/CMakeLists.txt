@@ -21,6 +21,9 @@ rbm_test(core_tests
 rbm_program(rbm-consumer SOURCES packages/consumer.cc PRIVATE rbm::core)
 set_target_properties(rbm-consumer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# The manual shows it, and a test of the manual runs it.
+rbm_program(rbm-fit-example SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/fit.cc PRIVATE rbm::core)
+
 add_subdirectory(bench)
 
 if(RBM_BUILD_SERVICE)
