@@ -17,9 +17,9 @@ python_env() {
 # The one that the tests and the lint use.
 test_env() {
   local folder
-  folder=$(python_env python googleapis-common-protos grpcio-reflection grpcio-tools hatchling mypy \
-    narwhals onnx onnxruntime pandas pandas-stubs polars pyarrow pytest pyyaml requests ruff safetensors \
-    scikit-learn tqdm 'tritonclient[grpc,http]' types-grpcio types-protobuf types-tqdm) &&
+  folder=$(python_env python googleapis-common-protos grpcio-reflection grpcio-tools hatchling \
+    matplotlib mypy narwhals onnx onnxruntime pandas pandas-stubs polars pyarrow pytest pyyaml requests ruff \
+    safetensors scikit-learn tqdm 'tritonclient[grpc,http]' types-grpcio types-protobuf types-tqdm xxhash) &&
     "$folder/bin/python" client/python/hatch_build.py >&2 && echo "$folder"
 }
 

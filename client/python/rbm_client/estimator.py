@@ -1,29 +1,29 @@
 """The scikit-learn transformer, and the way between BernoulliRBM and the server."""
 
-import contextlib
-import hashlib
-import json
-import os
 import warnings
-import weakref
-from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
 import numpy as np
-import safetensors.numpy
 import scipy.sparse
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.neural_network import BernoulliRBM
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbm_client import messages as m
+from rbm_client import weights
 from rbm_client.client import Client
-from rbm_client.connection import RbmError
-from rbm_client.models import fresh_id
+from rbm_client.hosting import (
+    SERVER_CONSTRAINTS,
+    Scratch,
+    forget_fit,
+    fresh_seed,
+    hosted,
+    value_errors,
+)
+from rbm_client.table_estimators import TableEstimator
 from rbm_client.tables import Table, has_real_names, used_columns
 from rbm_client.training import Options
 
@@ -36,58 +36,6 @@ _UNFIT_OPTIONS = {
 }
 # As floats they fill half a message.
 _CELLS_IN_A_BATCH = 1 << 23
-
-
-class _RefusedValue(RbmError, ValueError):
-    """scikit-learn's tools expect a ValueError for bad parameters and rows."""
-
-
-@contextlib.contextmanager
-def _value_errors() -> Iterator[None]:
-    try:
-        yield
-    except RbmError as error:
-        if error.code != "INVALID_ARGUMENT":
-            raise
-        raise _RefusedValue(error.code, error.message, error.reason) from None
-
-
-class _Scratch:
-    """A model of its own on the server, which goes when this does."""
-
-    def __init__(self, client: Client) -> None:
-        self.client, self.name = client, f"sklearn-{fresh_id()}"
-        self.remove = weakref.finalize(self, self._remove, client, self.name, os.getpid())
-
-    def exists(self) -> bool:
-        return any(model.name == self.name for model in self.client.list_models())
-
-    @staticmethod
-    def _remove(client: Client, name: str, owner: int) -> None:
-        if os.getpid() != owner:
-            return  # A forked child's copy.
-        with client, contextlib.suppress(RbmError):
-            for job in client.list_jobs(name):
-                if job.state in (m.Job.STATE_QUEUED, m.Job.STATE_RUNNING):
-                    with contextlib.suppress(RbmError):
-                        client.cancel_job(job.id)
-            client.delete_model(name)
-
-
-def _set_parameters(estimator: Any, file: bytes, detail: m.VersionDetail, dtype: Any) -> None:
-    """With the columns' scaling folded in, so that features are expit(X @ components_.T + b)."""
-    tensors, columns = safetensors.numpy.load(file), used_columns(detail)
-    gaussian = np.array([column.type == m.Column.TYPE_GAUSSIAN for column in columns])
-    divisors = np.where(
-        gaussian, [column.deviation for column in columns], detail.columns.scale or 1
-    )
-    weights = tensors["weights"] / divisors[:, None]
-    shift = np.array([column.mean for column in columns]) @ weights
-    estimator.components_ = weights.T.astype(dtype)
-    estimator.intercept_hidden_ = (tensors["hidden_bias"] - shift).astype(dtype)
-    estimator.intercept_visible_ = tensors["visible_bias"].astype(dtype)
-    estimator.h_samples_ = np.zeros((estimator.batch_size or 10, len(shift)), dtype)
-    estimator.n_features_in_, estimator._n_features_out = weights.shape
 
 
 def _outside_unit_range(rows: Table) -> NDArray[np.bool_]:
@@ -105,26 +53,6 @@ def _without_rounding(rows: Table) -> Table:
     return rows
 
 
-def _digest(estimator: BernoulliRBM) -> bytes:
-    arrays = estimator.components_, estimator.intercept_visible_, estimator.intercept_hidden_
-    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).digest()
-
-
-def _bare_file(estimator: BernoulliRBM) -> bytes:
-    """A model file with the fitted attributes as they stand."""
-    if not hasattr(estimator, "gibbs"):
-        raise ValueError("the attributes were edited, and do not describe the Gaussian columns")
-    hidden, visible = np.shape(estimator.components_)
-    tensors = {
-        "weights": np.transpose(estimator.components_),
-        "visible_bias": getattr(estimator, "intercept_visible_", np.zeros(visible)),
-        "hidden_bias": getattr(estimator, "intercept_hidden_", np.zeros(hidden)),
-    }
-    contiguous = {key: np.ascontiguousarray(value, np.float32) for key, value in tensors.items()}
-    names = json.dumps(list(getattr(estimator, "feature_names_in_", [])))
-    return safetensors.numpy.save(contiguous, {"column_names": names})
-
-
 def _is_binary(estimator: "RBM") -> bool:
     if getattr(estimator, "gaussian_columns_", np.zeros(1)).any():
         raise AttributeError("this needs a model whose columns are all within [0, 1]")
@@ -136,19 +64,18 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
 
     Parameters that are left as None get the server's defaults. `options` holds any others of
     Client.train(), and `client_options` those of Client(). Columns outside [0, 1] become Gaussian
-    units. A fitted estimator carries its weights, and needs the server only to train.
+    units. A fitted estimator carries its weights, and needs a server only to train. Without
+    `server` and RBM_SERVER, that is a private one if rbm-server is installed.
     """
 
-    _online: _Scratch
+    _online: Scratch
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **BernoulliRBM._parameter_constraints,
         **{
             name: [*BernoulliRBM._parameter_constraints[name], None]
             for name in ("n_components", "learning_rate", "batch_size", "n_iter")
         },
-        "server": [str, list, tuple, None],
-        "options": [dict, None],
-        "client_options": [dict, None],
+        **SERVER_CONSTRAINTS,
     }
 
     def __init__(
@@ -176,11 +103,6 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         self.options = options
         self.client_options = client_options
 
-    def _connect(self) -> _Scratch:
-        return _Scratch(
-            Client(self.server, **{"progress": bool(self.verbose), **(self.client_options or {})})
-        )
-
     def _options(self) -> Options:
         self._validate_params()
         options: dict[str, Any] = dict(self.options or {})
@@ -203,9 +125,6 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             given.update({"optimizer": "sgd", "momentum": 0.9 if self.batch_size is None else 0})
         return {**given, **(self.options or {})}
 
-    def _fresh_seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
     def _validate(self, rows: Table, reset: bool, fewest_rows: int = 1) -> Table:
         try:
             return validate_data(
@@ -227,7 +146,7 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         """Whether the user has set the weights, before or after a fit."""
         if not hasattr(self, "model_file_"):
             return hasattr(self, "components_")
-        return bool(self._fitted_digest != _digest(self))
+        return bool(self._fitted_digest != weights.digest(self))
 
     def _named(self, rows: Table) -> Table:
         """So that an uploaded model matches columns by name."""
@@ -241,15 +160,13 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
 
         return pandas.DataFrame(rows, columns=self.feature_names_in_)
 
-    def _fetch(self, scratch: _Scratch, dtype: Any) -> None:
-        self.model_file_ = scratch.client.export_model(scratch.name)
-        _set_parameters(self, self.model_file_, scratch.client.get_model(scratch.name), dtype)
-        self._fitted_digest = _digest(self)
+    def _fetch(self, client: Client, name: str, dtype: Any) -> None:
+        self.model_file_ = client.export_model(name)
+        weights.set_attributes(self, self.model_file_, client.get_model(name), dtype)
+        self._fitted_digest = weights.digest(self)
 
     def fit(self, X: Table, y: object = None) -> "RBM":
-        # A fit that fails must not leave the earlier one's weights beside its own shape.
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_online"]:
-            delattr(self, name)
+        forget_fit(self)
         given = self._options()
         X = _without_rounding(self._validate(X, reset=True))
         self.gaussian_columns_ = _outside_unit_range(X)
@@ -260,17 +177,13 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             gaussian = dict.fromkeys(rows.columns[self.gaussian_columns_], "gaussian")
         options: Options = {
             "epochs": self.n_iter,
-            "seed": self._fresh_seed(),
+            "seed": fresh_seed(self),
             "column_types": {"*": "binary", **gaussian},
         }
         options.update(given)
-        scratch = self._connect()
-        try:
-            with _value_errors():
-                scratch.client.train(scratch.name, rows, **options)
-            self._fetch(scratch, X.dtype)
-        finally:
-            scratch.remove()
+        with hosted(self) as (client, name):
+            client.train(name, rows, **options)
+            self._fetch(client, name, X.dtype)
         return self
 
     def partial_fit(self, X: Table, y: object = None) -> "RBM":
@@ -285,26 +198,30 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
             return self
         if first:
             self.gaussian_columns_ = _outside_unit_range(X)
-        with _value_errors():
+        with value_errors():
             if self._is_edited() or not hasattr(self, "_online") or not self._online.exists():
                 self._online = self._start_online(X)
             step = max(_CELLS_IN_A_BATCH // X.shape[1], 1)
             for top in range(0, X.shape[0], step):
                 self._online.client.train_batch(self._online.name, X[top : top + step], **options)
-        self._fetch(self._online, X.dtype)
+        self._fetch(self._online.client, self._online.name, X.dtype)
         return self
 
-    def _start_online(self, rows: Table) -> _Scratch:
-        scratch = self._connect()
-        if hasattr(self, "components_"):
-            upload_estimator(scratch.client, scratch.name, self)
-        else:
-            scratch.client.create_model(
-                scratch.name,
-                hidden_units=self.n_components,
-                columns=self._columns_of(rows),
-                seed=self._fresh_seed(),
-            )
+    def _start_online(self, rows: Table) -> Scratch:
+        scratch = Scratch(self)
+        client, name = scratch.client, scratch.name
+        if hasattr(self, "model_file_"):
+            upload_estimator(client, name, self)
+            return scratch
+        preset = hasattr(self, "components_")
+        client.create_model(
+            name,
+            hidden_units=len(self.components_) if preset else self.n_components,
+            columns=self._columns_of(rows),
+            seed=fresh_seed(self),
+        )
+        if preset:
+            client.import_model(name, weights.edited_file(self, client.export_model(name)))
         return scratch
 
     def transform(self, X: Table) -> Any:
@@ -344,11 +261,16 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
         return {key: value for key, value in super().__getstate__().items() if key != "_online"}
 
 
-def upload_estimator(client: Client, name: str, estimator: BernoulliRBM) -> int:
-    """Serves a fitted BernoulliRBM or RBM under a name, and returns the version that it became."""
+def upload_estimator(client: Client, name: str, estimator: BernoulliRBM | TableEstimator) -> int:
+    """Serves a fitted BernoulliRBM, or any estimator of ours, and returns the version it became."""
     check_is_fitted(estimator)
-    as_trained = isinstance(estimator, RBM) and not estimator._is_edited()
-    return client.import_model(name, estimator.model_file_ if as_trained else _bare_file(estimator))
+    if not hasattr(estimator, "model_file_"):
+        file = weights.bare_file(estimator)
+    elif isinstance(estimator, RBM) and estimator._is_edited():
+        file = weights.edited_file(estimator, estimator.model_file_)
+    else:
+        file = estimator.model_file_
+    return client.import_model(name, file)
 
 
 def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
@@ -370,7 +292,7 @@ def download_bernoulli_rbm(client: Client, model: str) -> BernoulliRBM:
     file = client.export_model(f"{model.partition('@')[0]}@{detail.version.number}")
     estimator = BernoulliRBM(detail.version.hidden_units)
     detail.columns.scale = 1
-    _set_parameters(estimator, file, detail, np.float64)
+    weights.set_attributes(estimator, file, detail, np.float64)
     if has_real_names(columns):
         estimator.feature_names_in_ = np.array([column.name for column in columns], object)
     return estimator

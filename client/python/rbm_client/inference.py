@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from rbm_client import messages as m
 from rbm_client import ratings, results, tables
+from rbm_client.anomalies import Anomalies
 from rbm_client.connection import Reply
+from rbm_client.display import Summary, show_as
 from rbm_client.models import Models
+from rbm_client.report import Report, make_report
 from rbm_client.tables import Rows, Table
 
 Dtype = Literal["float32", "float16", "uint8"]
@@ -40,6 +43,24 @@ class Evaluation:
     reliable: bool
     binarized: bool
     bound: bool
+
+    def _summarize(self) -> Summary:
+        facts = []
+        if not np.isnan(self.log_likelihood):
+            least = "at least " if self.bound else ""
+            facts.append(("log-likelihood", f"{least}{self.log_likelihood:.3f} nats a row"))
+            doubt = "" if self.reliable else "; UNRELIABLE: its two directions disagree"
+            estimate = f"AIS, within {self.low:.3f} to {self.high:.3f}{doubt}"
+            facts.append(("method", "exact" if self.method == "exact" else estimate))
+        if not np.isnan(self.pseudo_log_likelihood):
+            facts.append(("pseudo-likelihood", f"{self.pseudo_log_likelihood:.3f}"))
+        facts.append(("reconstruction error", f"{self.reconstruction_error:.4g} a cell, squared"))
+        if self.binarized:
+            facts.append(("binarization", "probabilities were drawn as bits once"))
+        return Summary(f"Evaluation of version {self.version}", facts)
+
+
+show_as(Evaluation, Evaluation._summarize)
 
 
 def _seed(seed: int | None) -> int:
@@ -285,13 +306,23 @@ class Inference(Models):
 
     def anomalies(
         self, model: str, rows: Table, *, causes: int = 3, unseen_as_missing: bool = False
-    ) -> list[m.Anomaly]:
+    ) -> Anomalies:
         """Each row's score and percentile among the training rows, and the columns to blame."""
         request = m.ScoreRequest(model=self._pin(model)[0], anomalies=True, causes=causes)
-        replies = self._each_chunk(
-            "Score", request, m.ScoreResponse, Rows(rows, unseen_as_missing), 0
-        )
-        return [anomaly for reply in replies for anomaly in reply.anomalies]
+        table = Rows(rows, unseen_as_missing)
+        replies = self._each_chunk("Score", request, m.ScoreResponse, table, 0)
+        return Anomalies((each for reply in replies for each in reply.anomalies), rows, table)
+
+    def report(
+        self,
+        model: str,
+        rows: Table = None,
+        *,
+        seed: int | None = None,
+        unseen_as_missing: bool = False,
+    ) -> Report:
+        """The page of `rbm report`, which a notebook shows inline. `rows` adds an evaluation."""
+        return make_report(self._arguments, self._pin(model)[0], rows, seed, unseen_as_missing)
 
     def evaluate(
         self,
@@ -368,12 +399,15 @@ class Inference(Models):
         sampled: bool = False,
         seed: int | None = None,
         unseen_as_missing: bool = False,
+        keep_unseen: bool = False,
     ) -> Table:
         """The table with its missing cells filled, each by the value nearest to its expectation.
 
-        `expectations` gives those themselves, and `sampled` one joint draw.
+        `expectations` gives those themselves, and `sampled` one joint draw. A category that
+        training did not see is replaced with `unseen_as_missing`. With `keep_unseen` it stays, and
+        says nothing about its row's holes.
         """
-        table = Rows(rows, unseen_as_missing, spelled=True)
+        table = Rows(rows, unseen_as_missing or keep_unseen, spelled=True)
         pinned, detail = self._pin(model)
         is_long = ratings.is_long(table, detail)
         columns = [] if is_long else tables.used_columns(detail)
@@ -395,7 +429,8 @@ class Inference(Models):
         else:
             replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
             filled = tables.join([tables.to_array(reply.rows) for reply in replies], table.width)
-        return results.with_holes_filled(rows, table, filled, columns)
+        kept = detail.columns if keep_unseen and not is_long else None
+        return results.with_holes_filled(rows, table, filled, columns, kept)
 
     def recommend(self, model: str, rows: Table, n: int = 10) -> Table:
         """For each person, the best `n` items that they do not have, from a model of ratings.

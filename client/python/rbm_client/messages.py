@@ -17,6 +17,8 @@ for _file in descriptor_pb2.FileDescriptorSet.FromString(_descriptors).file:
 DESCRIPTOR = _pool.FindFileByName("api.proto")
 for _name, _message in DESCRIPTOR.message_types_by_name.items():
     globals()[_name] = message_factory.GetMessageClass(_message)
+    # Where pickle is to look for the class.
+    globals()[_name].__module__ = __name__
 for _name, _enum in DESCRIPTOR.enum_types_by_name.items():
     globals()[_name] = EnumTypeWrapper(_enum)
     globals().update(EnumTypeWrapper(_enum).items())

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rbm_client import messages as m
 from rbm_client.connection import Connection, FilePath
+from rbm_client.descriptions import Listing
 
 _PIECE_BYTES = 1 << 20
 
@@ -53,7 +54,7 @@ class Models(Connection):
         return self._call("GetModel", m.GetModelRequest(model=model), m.GetModelResponse).detail
 
     def list_models(self) -> list[m.Model]:
-        return list(
+        return Listing(
             self._pages("ListModels", m.ListModelsRequest(), m.ListModelsResponse, "models")
         )
 
@@ -63,7 +64,7 @@ class Models(Connection):
         self._call("DeleteModel", request, m.DeleteModelResponse, repeatable=False)
 
     def list_versions(self, name: str) -> list[m.Version]:
-        return list(
+        return Listing(
             self._pages(
                 "ListVersions", m.ListVersionsRequest(name=name), m.ListVersionsResponse, "versions"
             )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rbm_client import frames
 from rbm_client import messages as m
 from rbm_client.frames import BOOLEANS
-from rbm_client.tables import Rows, Table, has_real_names, is_pandas, spell, spell_all
+from rbm_client.tables import UNUSED_TYPES, Rows, Table, has_real_names, is_pandas, spell, spell_all
 
 
 def frame_types_of(frame: Table) -> list[str]:
@@ -176,8 +176,32 @@ def _like_its_column(new: NDArray[Any], known: NDArray[Any], column: m.Column) -
     return new
 
 
+def _holes_of_categories(rows: Rows, version: m.Columns) -> dict[int, list[str]]:
+    """By the place of each categorical column among the rows': how its holes are spelled."""
+    places = {name.lower(): c for c, name in enumerate(rows.names)}
+    places |= {name: c for c, name in enumerate(rows.names)}
+    columns = [
+        column
+        for column in version.list
+        if rows.width == len(version.list) or column.type not in UNUSED_TYPES
+    ]
+    return {
+        places.get(column.name, places.get(column.name.lower(), c)): [
+            "",
+            *column.missing_words,
+            *version.missing_markers,
+        ]
+        for c, column in enumerate(columns)
+        if column.type == m.Column.TYPE_CATEGORICAL
+    }
+
+
 def with_holes_filled(
-    table: Table, rows: Rows, filled: NDArray[Any], columns: Sequence[m.Column]
+    table: Table,
+    rows: Rows,
+    filled: NDArray[Any],
+    columns: Sequence[m.Column],
+    keep_unseen_of: m.Columns | None = None,
 ) -> Table:
     """The server's cells where it changed any, and elsewhere the table's own, digit for digit."""
     own = rows.cells.toarray() if rows.sparse else rows.cells
@@ -199,6 +223,8 @@ def with_holes_filled(
     for c in (c for c, name in enumerate(types) if name == "category"):
         # A declared category is a value, even if the version takes its word for a missing cell.
         changed[:, c] &= spell_all(own[:, c]) == ""
+    for c, words in _holes_of_categories(rows, keep_unseen_of or m.Columns()).items():
+        changed[changed[:, c], c] = [spell(cell).strip() in words for cell in own[changed[:, c], c]]
     cells = own.astype(object if filled.dtype == object else np.result_type(own, np.float32))
     places: list[int] = np.flatnonzero(changed.any(axis=0)).tolist()
     by_name = {column.name.lower(): column for column in columns}

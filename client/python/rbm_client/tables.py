@@ -14,6 +14,9 @@ from rbm_client import frames, messages
 # A NumPy array or anything like one, a SciPy sparse matrix, or a frame.
 Table = Any
 
+# Such columns give no units.
+UNUSED_TYPES = messages.Column.TYPE_ID, messages.Column.TYPE_IGNORED
+
 _CHUNK_CELLS = 1 << 20
 _TEXT_COST = 16
 # A chunk then has no more cells than a coded matrix may have texts.
@@ -294,8 +297,7 @@ def has_real_names(columns: Sequence[messages.Column]) -> bool:
 
 def used_columns(detail: messages.VersionDetail) -> list[messages.Column]:
     """Those that give units."""
-    unused = messages.Column.TYPE_ID, messages.Column.TYPE_IGNORED
-    listed = [column for column in detail.columns.list if column.type not in unused]
+    listed = [column for column in detail.columns.list if column.type not in UNUSED_TYPES]
     return (
         listed or [messages.Column(type=messages.Column.TYPE_BINARY)] * detail.version.visible_units
     )

@@ -10,7 +10,9 @@ import numpy as np
 from typing_extensions import Unpack
 
 from rbm_client import messages as m
+from rbm_client import notices
 from rbm_client.connection import RbmError
+from rbm_client.descriptions import Listing
 from rbm_client.models import Models, fresh_id
 from rbm_client.results import frame_types_of
 from rbm_client.tables import Rows, Table, as_labels, is_pandas
@@ -193,7 +195,7 @@ class Training(Models):
         return self._retry(attempt)
 
     def list_datasets(self) -> list[m.Dataset]:
-        return list(
+        return Listing(
             self._pages("ListDatasets", m.ListDatasetsRequest(), m.ListDatasetsResponse, "datasets")
         )
 
@@ -236,7 +238,7 @@ class Training(Models):
 
     def list_jobs(self, name: str = "") -> list[m.Job]:
         """Newest first."""
-        return list(
+        return Listing(
             self._pages("ListJobs", m.ListJobsRequest(name=name), m.ListJobsResponse, "jobs")
         )
 
@@ -259,7 +261,10 @@ class Training(Models):
                     raise
 
     def wait_for_job(self, job_id: str) -> m.Job:
-        """Returns the job once it has succeeded, and raises if it fails or is cancelled."""
+        """Returns the job once it has succeeded, and raises if it fails or is cancelled.
+
+        Its diagnoses, and the columns that it left out unasked, become warnings.
+        """
         with self._bar("training", 100, "%") as bar:
             for job in self.watch_job(job_id):
                 bar.update(round(100 * job.progress) - bar.n)
@@ -268,6 +273,13 @@ class Training(Models):
         if job.state == m.Job.STATE_FAILED:
             codes = {code.value[0]: code.name for code in grpc.StatusCode}
             raise RbmError(codes[job.error_code], job.error_message)
+        if job.spec.mode in (m.JobSpec.MODE_UNSPECIFIED, m.JobSpec.MODE_FROM_SCRATCH):
+            # The job has succeeded, even if its version has been deleted since.
+            with contextlib.suppress(RbmError):
+                columns = self.get_model(f"{job.spec.name}@{job.version}").columns
+                notices.warn_of_ignored(columns, job.spec.options)
+        for diagnosis in notices.diagnoses_of(job.training):
+            notices.warn(diagnosis, notices.DiagnosisWarning)
         return job
 
     def cancel_job(self, job_id: str) -> m.Job:
