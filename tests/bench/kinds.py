@@ -1,4 +1,4 @@
-"""Prints the tables of docs/kinds.md. tests/bench/kinds starts a server and runs this."""
+"""Prints tables of docs/quality.md. tests/bench/kinds starts a server and runs this."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/ratings.md. tests/bench/ratings starts a server and runs this."""
+"""Prints tables of docs/quality.md. tests/bench/ratings starts a server and runs this."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/tables.md. tests/bench/tables starts a server and runs this."""
+"""Prints tables of docs/quality.md. tests/bench/tables starts a server and runs this."""
 
 import gzip
 import os
