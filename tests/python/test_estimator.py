@@ -182,3 +182,21 @@ def test_gaussian_columns_are_found_under_names_that_are_numbers(server):
     frame = pd.DataFrame(bits(60, 3) * [1, 50, 1], columns=["0", "1", "2"])
     rbm = RBM(2, n_iter=1, server=server.address).fit(frame)
     assert list(rbm.gaussian_columns_) == [False, True, False]
+
+
+@pytest.mark.filterwarnings("ignore:column 0 has values outside")
+@pytest.mark.parametrize("start", ["fit", "partial_fit", "unfitted"])
+def test_partial_fit_goes_on_from_edited_weights_of_gaussian_columns(server, client, start):
+    random = np.random.default_rng(0)
+    rows = np.column_stack([random.normal(50, 9, (60, 2)), bits(60, 2)])
+    rbm = RBM(3, n_iter=2, server=server.address, random_state=0)
+    if start != "unfitted":
+        getattr(rbm, start)(rows)
+    rbm.components_ = random.normal(size=(3, 4)) / [9, 9, 1, 1]
+    rbm.intercept_hidden_ = -rbm.components_ @ rows.mean(axis=0)
+    edited = rbm.transform(rows)
+    if start != "unfitted":
+        upload_estimator(client, "m", rbm)
+        np.testing.assert_allclose(client.features("m", rows), edited, atol=1e-5)
+    moved = np.abs(rbm.partial_fit(rows).transform(rows) - edited)
+    assert 1e-5 < moved.max() < 0.1 < edited.std()

@@ -119,7 +119,7 @@ def _summarize_detail(detail: m.VersionDetail) -> Summary:
 
 
 def _summarize_job(job: m.Job) -> Summary:
-    return _known(f"Job {job.id}", _facts_of_job(job) + _facts_of_training(job.training))
+    return _known(job.id, _facts_of_job(job) + _facts_of_training(job.training))
 
 
 def _row_of_model(model: m.Model) -> Facts:

@@ -400,12 +400,14 @@ class Inference(Models):
         seed: int | None = None,
         unseen_as_missing: bool = False,
         keep_unseen: bool = False,
+        round_bits: bool = False,
     ) -> Table:
         """The table with its missing cells filled, each by the value nearest to its expectation.
 
         `expectations` gives those themselves, and `sampled` one joint draw. A category that
         training did not see is replaced with `unseen_as_missing`. With `keep_unseen` it stays, and
-        says nothing about its row's holes.
+        says nothing about its row's holes. In a table of nothing but bits a hole gets the chance of
+        a 1, or with `round_bits` the likelier bit.
         """
         table = Rows(rows, unseen_as_missing or keep_unseen, spelled=True)
         pinned, detail = self._pin(model)
@@ -430,7 +432,8 @@ class Inference(Models):
             replies = self._each_chunk("Impute", request, m.ImputeResponse, table, width)
             filled = tables.join([tables.to_array(reply.rows) for reply in replies], table.width)
         kept = detail.columns if keep_unseen and not is_long else None
-        return results.with_holes_filled(rows, table, filled, columns, kept)
+        round_bits &= bool(columns) and detail.columns.scale in (0, 1)
+        return results.with_holes_filled(rows, table, filled, columns, kept, round_bits)
 
     def recommend(self, model: str, rows: Table, n: int = 10) -> Table:
         """For each person, the best `n` items that they do not have, from a model of ratings.

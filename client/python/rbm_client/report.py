@@ -32,9 +32,12 @@ class Report:
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart, and lets no script run in it.
+        # It grows to the page's height, which is 0 while the notebook has it out of sight.
         return (
-            f'<iframe title="Report" sandbox srcdoc="{html.escape(self.html)}" '
-            'style="width:100%;height:44rem;border:1px solid #e3e7ec;resize:vertical"></iframe>'
+            f'<iframe title="Report" sandbox="allow-same-origin" srcdoc="{html.escape(self.html)}" '
+            'style="width:100%;height:44rem;border:0" onload="const height = '
+            "this.contentDocument.documentElement.scrollHeight; "
+            "if (height) this.style.height = height + 'px'\"></iframe>"
         )
 
 

@@ -16,6 +16,9 @@ from rbm_client import messages as m
 from rbm_client.frames import BOOLEANS
 from rbm_client.tables import UNUSED_TYPES, Rows, Table, has_real_names, is_pandas, spell, spell_all
 
+# A frame of numbers and booleans alone travels as numbers.
+_BITS: dict[Any, bool] = {0: False, 1: True}
+
 
 def frame_types_of(frame: Table) -> list[str]:
     """For a version to keep. An empty list if it is no frame."""
@@ -34,7 +37,7 @@ def frame_types_of(frame: Table) -> list[str]:
     ]
 
 
-def _to_number(text: str) -> float:
+def to_number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
@@ -42,7 +45,7 @@ def _to_number(text: str) -> float:
 
 
 def _is_plain_number(label: str) -> bool:
-    number = _to_number(label)
+    number = to_number(label)
     return spell(number) == label and float(np.float32(number)) == number
 
 
@@ -91,7 +94,7 @@ def _with_type(values: Table, column: m.Column, dtype: Any) -> Table:
         if column.type == m.Column.TYPE_DATE and name.startswith(("date", "timestamp")):
             return _as_moments(values, column, dtype)
         if name.startswith("bool"):
-            values = values.map(lambda value: BOOLEANS.get(value, value))
+            values = values.map(lambda value: (BOOLEANS | _BITS).get(value, value))
         if name != "object" and (values.astype(dtype).astype(object) == values).all():
             return values.astype(dtype)
         if name == "float32":
@@ -201,7 +204,8 @@ def with_holes_filled(
     rows: Rows,
     filled: NDArray[Any],
     columns: Sequence[m.Column],
-    keep_unseen_of: m.Columns | None = None,
+    keep_unseen_of: m.Columns | None,
+    round_bits: bool,
 ) -> Table:
     """The server's cells where it changed any, and elsewhere the table's own, digit for digit."""
     own = rows.cells.toarray() if rows.sparse else rows.cells
@@ -212,7 +216,7 @@ def with_holes_filled(
     else:
         # The server spells the numbers that it got in its own way.
         numbers = (
-            np.vectorize(_to_number, [np.float32])(filled) if filled.dtype == object else filled
+            np.vectorize(to_number, [np.float32])(filled) if filled.dtype == object else filled
         )
         changed = np.where(
             np.isnan(own),
@@ -225,6 +229,9 @@ def with_holes_filled(
         changed[:, c] &= spell_all(own[:, c]) == ""
     for c, words in _holes_of_categories(rows, keep_unseen_of or m.Columns()).items():
         changed[changed[:, c], c] = [spell(cell).strip() in words for cell in own[changed[:, c], c]]
+    if round_bits and all(each.type == m.Column.TYPE_BINARY and not each.words for each in columns):
+        bits = filled[changed].astype(float).round().astype(int)
+        filled[changed] = bits.astype(str) if filled.dtype == object else bits
     cells = own.astype(object if filled.dtype == object else np.result_type(own, np.float32))
     places: list[int] = np.flatnonzero(changed.any(axis=0)).tolist()
     by_name = {column.name.lower(): column for column in columns}

@@ -26,8 +26,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from rbm_client import frames, notices
-from rbm_client import messages as m
+from rbm_client import columns, frames, notices
 from rbm_client.anomalies import Anomalies
 from rbm_client.client import Client
 from rbm_client.display import listed
@@ -42,39 +41,8 @@ _UNFIT_OPTIONS = {"label_column", "labels", "valid_labels", "mode", "ratings"}
 _MISSING_WORDS = {"", "na", "nan", "n/a", "#n/a", "null", "?"}
 
 
-def _is_numeric_array(rows: Table) -> bool:
-    return isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"
-
-
 def _float_type(rows: Table) -> Any:
     return np.float32 if getattr(rows, "dtype", None) == np.float32 else np.float64
-
-
-def _column(rows: Table, place: int) -> NDArray[Any]:
-    if isinstance(rows, np.ndarray):
-        return rows[:, place]
-    return np.asarray(rows.iloc[:, place] if is_pandas(rows) else nw.from_native(rows)[:, place])
-
-
-def _is_all_nan(cells: NDArray[Any]) -> bool:
-    return cells.dtype.kind == "f" and bool(np.isnan(cells).all())
-
-
-def _with_zeros(rows: Table, place: int) -> Table:
-    """In the holes of one column of numbers. It may change `rows`."""
-    cells = _column(rows, place)
-    if cells.dtype.kind != "f":
-        return rows
-    cells = np.where(np.isnan(cells), 0, cells)
-    if isinstance(rows, np.ndarray):
-        rows[:, place] = cells
-    elif is_pandas(rows):
-        rows.isetitem(place, cells)
-    else:
-        frame = nw.from_native(rows, eager_only=True)
-        column = nw.new_series(frame.columns[place], cells, backend=frame.implementation)
-        return frame.with_columns(column).to_native()
-    return rows
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -144,7 +112,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 ensure_min_samples=int(reset),
                 estimator=self,
             )
-        return validate_data(self, rows, reset=reset, skip_check_array=True)
+        validate_data(self, rows, reset=reset, skip_check_array=True)
+        if not reset and is_pandas(rows) and not hasattr(self, "feature_names_in_"):
+            # Labels that are no text go by position in scikit-learn, and by name on the server.
+            names = [column.name for column in self.model_.columns.list]
+            return rows.set_axis(names, axis=1) if any(names) else rows
+        return rows
 
     def _begin_fit(self, rows: Table) -> Table:
         forget_fit(self)
@@ -166,6 +139,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             "seed": fresh_seed(self),
         }
         options.update(self.options or {})
+        # The server would take these for ids, but an array holds nothing but features.
+        chosen = {str(key): kind for key, kind in (options["column_types"] or {}).items()}
+        numeric = {str(c + 1): chosen.get("*", "numeric") for c in columns.counting(rows)}
+        if numeric:
+            options["column_types"] = numeric | chosen
         with hosted(self) as (client, name):
             client.train(name, rows, labels=labels, **options)
             self.model_ = client.get_model(name)
@@ -175,14 +153,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return lent(self, self.model_file_)
 
     def _within_scale(self, rows: Table) -> Table:
-        """A scaler to [0, 1] lets later rows pass its ends, and a binary column refuses those."""
-        columns = self.model_.columns
-        if not _is_numeric_array(rows) or rows.dtype == bool or columns.missing_markers:
-            return rows
-        binary = np.array([column.type == m.Column.TYPE_BINARY for column in columns.list] or True)
-        if not binary.any():
-            return rows
-        return np.where(binary & np.isfinite(rows), np.clip(rows, 0, columns.scale or 1), rows)
+        return columns.within_scale(rows, self.model_.columns)[0]
 
     def report(self, X: Table = None) -> Report:
         """The page of `rbm report`, which a notebook shows inline. `X` adds an evaluation."""
@@ -265,18 +236,18 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
     def fit(self, X: Table, y: object = None) -> Self:
         X = self._begin_fit(X)
         self._train(X)
-        self._empty = [c for c in self._left_out() if _is_all_nan(_column(X, c))]
+        unused = columns.numbers_at(X, self._left_out())
+        self._empty = [c for c, cells in unused.items() if np.isnan(cells).all()]
         return self
 
     def _left_out(self) -> list[int]:
-        columns = self.model_.columns.list
-        return [c for c, column in enumerate(columns) if column.type in UNUSED_TYPES]
+        return [c for c, each in enumerate(self.model_.columns.list) if each.type in UNUSED_TYPES]
 
     def _warn_of_holes(self, rows: Table) -> None:
         names = [
             notices.name_of(self.model_.columns.list[c], c)
             for c in self._left_out()
-            if any(spell(cell) == "" for cell in _column(rows, c))
+            if any(spell(cell) == "" for cell in columns.cells_at(rows, c))
         ]
         if names:
             notices.warn(
@@ -286,7 +257,7 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
 
     def transform(self, X: Table) -> Table:
         X = self._validate(X, reset=False)
-        taken = self._within_scale(X)
+        taken, clipped = columns.within_scale(X, self.model_.columns)
         with self._lend() as (client, name):
             filled = client.impute(
                 name,
@@ -294,11 +265,15 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
                 sampled=self.sample_posterior,
                 seed=fresh_seed(self) if self.sample_posterior else 0,
                 keep_unseen=True,
+                round_bits=not self.model_.training.binarized,
             )
-        if taken is not X:
-            filled = np.where(np.isnan(X), filled, X)
-        for c in self._empty:
-            filled = _with_zeros(filled, c)
+        mended = {
+            c: np.where(np.isnan(own), columns.cells_at(filled, c), own)
+            for c, own in clipped.items()
+        }
+        for c, own in columns.numbers_at(X, self._empty).items():
+            mended[c] = np.where(np.isnan(own), 0, own)
+        filled = columns.replaced(filled, mended)
         self._warn_of_holes(filled)
         return self._as_output(filled)
 
@@ -323,8 +298,9 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
 class RBMOutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
     """Finds the rows of a table that an RBM did not expect, among its own rows or in new ones.
 
-    `contamination` is the share of the training rows that predict() calls outliers. A cell that
-    its column could not hold, such as an unseen category, always makes its row one.
+    `contamination` is the share of the training rows that predict() calls outliers, or fewer if
+    rows tie. A cell that its column could not hold, such as an unseen category, always makes its
+    row one.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
