@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/system_limits.h"
 #include "core/kernels/instruction_set.h"
-#include "proto/wire/environment.h"
+#include "proto/wire/private_option.h"
 #include "proto/wire/secrets.h"
 
 namespace rbm::server {
@@ -81,15 +81,13 @@ void DeclarePrivate(CLI::App& app, bool& is_private) {
       "--private", is_private,
       "Serves only this user, until its parent ends; Client.local() and `rbm --data-dir` use it");
   wire::IgnoreVariablesWith(*option, app);
-  for (CLI::Option* other : app.get_options()) {
-    if (other->get_group() == "Access") option->excludes(other);
-  }
-  option->excludes("--listen", "--http-listen", "--read-only", "--config", "--backup",
-                   "--grace-seconds");
 }
 
-void SetPrivateDefaults(const CLI::App& app, Options& options) {
-  if (app.count("--data-dir") == 0) options.data_dir.clear();
+void SettlePrivateOptions(const CLI::App& app, Options& options) {
+  wire::RefuseBeside("--private", app,
+                     {"--listen", "--http-listen", "--read-only", "--config", "--backup",
+                      "--grace-seconds", "--token-file", "--read-token-file", "--token",
+                      "--read-token", "--no-auth", "--tls-cert", "--tls-key", "--tls-client-ca"});
   // With it, joblib and batch systems give each of their workers a share of the cores.
   const char* share = std::getenv("OMP_NUM_THREADS");
   if (app.count("--threads") == 0 && share != nullptr && std::atoi(share) > 0)
@@ -207,13 +205,14 @@ std::optional<CommandLine> ParseCommandLine(int argc, char** argv) {
     app.exit(request);
     return std::nullopt;
   }
+  if (line.is_private) SettlePrivateOptions(app, options);
   if (!configuration.empty())
     WithContext(configuration, [&] { ApplyConfiguration(configuration, app, options); });
   if (log_format != "json" && log_format != "text") Reject("--log-format takes json or text");
   line.plain_logs = log_format == "text" || line.is_private;
   options.connection_seconds = connection_seconds.value_or(options.read_only ? 60 : 0);
   Check(options);
-  if (line.is_private) SetPrivateDefaults(app, options);
+  if (line.is_private && app.count("--data-dir") == 0) options.data_dir.clear();
   return line;
 }
 

@@ -2,7 +2,7 @@
 
 #include "client/cli/command_options.h"
 #include "client/cli/commands.h"
-#include "proto/wire/environment.h"
+#include "proto/wire/private_option.h"
 #include "proto/wire/secrets.h"
 
 namespace rbm::cli {
@@ -201,8 +201,7 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
   CLI::Option* data_dir =
       app.add_option("--data-dir", arguments.data_dir,
                      "Keeps the models in this folder, and needs no running server")
-          ->type_name("DIR")
-          ->excludes("--server", "--token-file", "--token", "--tls", "--ca", "--cert", "--key");
+          ->type_name("DIR");
   wire::IgnoreVariablesWith(*data_dir, app);
   for (const auto declare : {DeclareTraining, DeclareInference, DeclareManagement})
     declare(app, arguments);
@@ -217,6 +216,8 @@ std::optional<Arguments> ParseArguments(int argc, char** argv) {
            commands.empty() ? "" : commands[0]->get_name() + " ");
   }
   if (arguments.command == nullptr) Reject("name a command; see `rbm --help`");
+  wire::RefuseBeside("--data-dir", app,
+                     {"--server", "--token-file", "--token", "--tls", "--ca", "--cert", "--key"});
   if (*data_dir && arguments.data_dir.empty()) Reject("--data-dir must not be empty");
   if (*data_dir && arguments.detach)
     Reject(

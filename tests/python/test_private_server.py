@@ -111,7 +111,7 @@ def test_only_its_user_can_reach_it_whatever_the_variables_say(installed, monkey
 @pytest.mark.parametrize("option", ["--listen", "--http-listen", "--config"])
 def test_no_option_opens_it_up(option):
     run = subprocess.run(["rbm-server", "--private", option, "127.0.0.1:0"], capture_output=True)
-    assert run.returncode == 1 and b"excludes" in run.stderr
+    assert run.returncode == 1 and b"cannot go with --private" in run.stderr
 
 
 def test_its_folder_is_an_ordinary_data_directory(serve, tmp_path):
@@ -161,7 +161,7 @@ def test_a_missing_server_is_named(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     "words, error",
     [
-        (["--server", "127.0.0.1:0", "--data-dir", "kept", "list"], "excludes"),
+        (["--server", "127.0.0.1:0", "--data-dir", "kept", "list"], "--server cannot go with"),
         (["--data-dir", "", "list"], "must not be empty"),
         (["--data-dir", "kept", "train", "m", "rows.csv", "--detach"], "ends with the command"),
         (["--data-dir", "it's kept", "show", "m"], r"(`rbm --data-dir 'it'\''s kept' list` shows"),
@@ -187,6 +187,19 @@ def test_any_path_will_do(name, monkeypatch, tmp_path):
         assert serves(client) and list((tmp_path / name).glob("*/data/models/m"))
     assert not os.listdir(name) and not Path(client.address.removeprefix("unix://")).parent.exists()
     assert rbm("--data-dir", tmp_path / name / name, "list").returncode == 0
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core cannot be shared out")
+def test_it_keeps_to_a_workers_share_of_the_cores(installed, monkeypatch):
+    def count_threads(**options):
+        with Client.local(**options):
+            (server,) = private_servers(installed)
+            return len(os.listdir(f"/proc/{server}/task"))
+
+    # gRPC starts a thread now and then, hence the least of several counts.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    one, two = (min(count_threads(threads=n) for _ in range(5)) for n in (None, 2))
+    assert one < two - 1
 
 
 def test_it_outlives_its_thread_but_not_its_client(installed):
