@@ -12,7 +12,8 @@ _SHOWN = 10
 
 
 def _name(cause: m.Anomaly.Cause) -> str:
-    return cause.name or f"column {cause.column}"
+    """Columns without names are x0, x1 and so on, as in scikit-learn."""
+    return cause.name or f"x{cause.column}"
 
 
 def _cell(rows: Rows, row: int, column: int) -> str:
@@ -67,7 +68,7 @@ class Anomalies(list[m.Anomaly]):
         }
         for k in range(max((len(each.causes) for each in self._scored), default=0)):
             causes = [each.causes[k] if k < len(each.causes) else None for each in self._scored]
-            columns[f"cause{k + 1}"] = [each and (each.name or each.column) for each in causes]
+            columns[f"cause{k + 1}"] = [each and _name(each) for each in causes]
             columns[f"nats{k + 1}"] = [each and each.nats for each in causes]
         return pandas.DataFrame(columns, self._index)
 

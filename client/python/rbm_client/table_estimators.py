@@ -301,6 +301,9 @@ class RBMOutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
     `contamination` is the share of the training rows that predict() calls outliers, or fewer if
     rows tie. A cell that its column could not hold, such as an unseen category, always makes its
     row one.
+
+    It has few hidden units by default. With more, it learns the outliers among its training rows
+    too, and new rows seem stranger than those rows did, which causes false alarms.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -310,7 +313,7 @@ class RBMOutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | None = 16,
         *,
         contamination: float = 0.05,
         n_iter: int | None = None,
