@@ -17,8 +17,11 @@ make_root() {
 }
 
 delete_root() {
-  [[ -z $root ]] || as_root rm -rf --one-file-system "$root"
+  [[ -n $root ]] || return 0
+  as_root rm -rf --one-file-system "$root"
   root=
+  # What was compiled inside would otherwise stay the superuser's.
+  as_root chown -R "$(id -u):$(id -g)" "$(ccache --get-config cache_dir)"
 }
 
 # Runs a command there, with none of our variables. It shares our compiler cache. The mounts are in
