@@ -93,6 +93,8 @@ def _find_token(
 
 
 class Connection:
+    _closed = False
+
     def __init__(
         self,
         address: str | Sequence[str] | None = None,
@@ -166,7 +168,13 @@ class Connection:
         return functools.partial(type(self), **self._arguments), ()
 
     def close(self) -> None:
+        self._closed = True
         self._channel.close()
+
+    def _open_channel(self) -> grpc.Channel:
+        if self._closed:
+            raise ValueError("this client is closed; make another")
+        return self._channel
 
     def __enter__(self: Self) -> Self:
         return self
@@ -177,7 +185,7 @@ class Connection:
     def health(self) -> bool:
         """Whether the server is ready."""
         serving = b"\x08\x01"
-        check: Any = self._channel.unary_unary("/grpc.health.v1.Health/Check")
+        check: Any = self._open_channel().unary_unary("/grpc.health.v1.Health/Check")
         try:
             return bool(check(b"", timeout=2, wait_for_ready=True) == serving)
         except grpc.RpcError:
@@ -219,7 +227,7 @@ class Connection:
     def _call(
         self, method: str, request: Message, reply: type[Reply], repeatable: bool = True
     ) -> Reply:
-        send: Any = self._channel.unary_unary(_PATHS[method])
+        send: Any = self._open_channel().unary_unary(_PATHS[method])
         data = request.SerializeToString()
 
         def attempt() -> Reply:
@@ -244,7 +252,7 @@ class Connection:
                 failures.append(failure)
                 calls.get().cancel()
 
-        open_stream: Any = self._channel.stream_stream(_PATHS[method])
+        open_stream: Any = self._open_channel().stream_stream(_PATHS[method])
         calls.put(call := open_stream(serialized(), metadata=self._metadata))
         try:
             yield from map(reply.FromString, call)

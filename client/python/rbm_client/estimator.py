@@ -34,6 +34,8 @@ _UNFIT_OPTIONS = {
     *("hidden_type", "column_types", "absent_is_missing", "missing_markers", "scale"),
     *("label_column", "labels", "frame_types", "ratings"),
 }
+# How NumPy and scikit-learn refuse text and missing cells.
+_TABLE_WORDS = ("could not convert string", "contains NaN")
 # As floats they fill half a message.
 _CELLS_IN_A_BATCH = 1 << 23
 
@@ -136,6 +138,12 @@ class RBM(BernoulliRBM):  # type: ignore[misc]
                 ensure_min_samples=fewest_rows,
             )
         except (ValueError, TypeError) as error:
+            if any(words in str(error) for words in _TABLE_WORDS):
+                cause = str(error).splitlines()[0].rstrip(".")
+                raise ValueError(
+                    f"{cause}; RBM takes only numbers, and RBMTransformer also takes text and "
+                    "missing cells"
+                ) from None
             if "array element with a sequence" not in str(error):
                 raise
             raise ValueError(

@@ -25,9 +25,16 @@ SERVER_CONSTRAINTS: dict[str, Any] = {
 # The other options of a client are credentials, which a private server has no use for.
 _PRIVATE_OPTIONS = ("progress", "retry_seconds", "timeout")
 _PAUSE_SECONDS = 2
+# Errors with these reasons name an option of Client.train() that is no parameter of an estimator.
+_IN_OPTIONS = {
+    "DATE_ORDER": '"day_first": ...',
+    "NOT_A_DATE": '"missing_markers": [...]',
+    "NOT_A_NUMBER": '"missing_markers": [...]',
+    "TEXT_AMONG_NUMBERS": '"missing_markers": [...]',
+}
 
 
-class _RefusedValue(RbmError, ValueError):
+class RbmValueError(RbmError, ValueError):
     """scikit-learn's tools expect a ValueError for bad parameters and rows."""
 
 
@@ -38,7 +45,10 @@ def value_errors() -> Iterator[None]:
     except RbmError as error:
         if error.code != "INVALID_ARGUMENT":
             raise
-        raise _RefusedValue(error.code, error.message, error.reason) from None
+        message = error.message
+        if option := _IN_OPTIONS.get(error.reason):
+            message += f"; an estimator is made with options={{{option}}}"
+        raise RbmValueError(error.code, message, error.reason) from None
 
 
 def forget_fit(estimator: Any) -> None:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rbm_client import messages as m
 from rbm_client import ratings, results, tables
 from rbm_client.anomalies import Anomalies
+from rbm_client.choices import enum_label, one_of
 from rbm_client.connection import Reply
 from rbm_client.display import Summary, show_as
 from rbm_client.models import Models
@@ -67,6 +68,10 @@ def _seed(seed: int | None) -> int:
     return secrets.randbits(53) if seed is None else seed
 
 
+def _encoding(dtype: Dtype) -> str:
+    return f"ENCODING_{one_of('dtype', dtype, get_args(Dtype))}"
+
+
 class Inference(Models):
     """Each method uses one version throughout. NaN, None and "" are missing cells."""
 
@@ -119,7 +124,7 @@ class Inference(Models):
         """
         table = Rows(rows, unseen_as_missing)
         fields: dict[str, Any] = {
-            "encoding": f"ENCODING_{dtype.upper()}",
+            "encoding": _encoding(dtype),
             "layer": layer,
             "sampled": sampled,
             "seed": _seed(seed),
@@ -167,7 +172,7 @@ class Inference(Models):
                 model=model,
                 rows=Rows(batch).message(),
                 layer=layer,
-                encoding=f"ENCODING_{dtype.upper()}",
+                encoding=_encoding(dtype),
             )
             for batch in batches
         )
@@ -260,7 +265,7 @@ class Inference(Models):
         rows = None if start is None else Rows(start)
         total = rows.count if rows and count is None else count or 0
         if total < 1 or (rows and rows.count == 0):
-            raise ValueError("say how many samples to draw")
+            raise ValueError('say how many samples to draw, as in sample("my-model", 100)')
         pinned, detail = self._pin(model)
         columns = tables.used_columns(detail)
         request = m.SampleRequest(
@@ -337,7 +342,9 @@ class Inference(Models):
         if table.count == 0:
             raise ValueError("there are no rows to evaluate")
         request = m.EvaluateRequest(
-            model=self._pin(model)[0], method=f"METHOD_{method or 'unspecified'}".upper(), seed=seed
+            model=self._pin(model)[0],
+            method=enum_label("method", method, m.EvaluateRequest, "method") if method else None,
+            seed=seed,
         )
         # Later rows may correct log Z, so it is kept out of the sums.
         unnormalized = pseudo = squared_error = 0.0
@@ -444,6 +451,11 @@ class Inference(Models):
         """
         if n < 1:
             raise ValueError("say how many items to recommend")
+        if np.isscalar(rows):
+            raise ValueError(
+                "a model knows no person by id; pass their rows of ratings, a dict from items to "
+                "ratings, or a list of items"
+            )
         request = m.RecommendRequest(model=model, count=n)
         is_list = isinstance(rows, list | tuple | set) and not any(
             isinstance(each, list | tuple) for each in rows

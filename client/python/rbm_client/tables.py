@@ -1,6 +1,7 @@
 """Arrays, sparse matrices and frames as Matrix messages, and back."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -138,7 +139,12 @@ class Rows:
         # Unset for a frame of pandas too.
         self.frame = None if is_pandas(table) else frames.wrap(table)
         if self.frame is None and np.ndim(table) == 0:
-            raise ValueError(f"rows must be an array or a frame, not a {type(table).__name__}")
+            hint = "; read a file first, as with pandas.read_csv" * isinstance(
+                table, str | os.PathLike
+            )
+            raise ValueError(
+                f"rows must be an array or a frame, not a {type(table).__name__}{hint}"
+            )
         # One dimension is one row, as a Series is of its frame.
         self.is_one_row = self.frame is None and np.ndim(table) == 1
         if self.is_one_row and hasattr(table, "iloc"):

@@ -1,6 +1,7 @@
 """TrainingService."""
 
 import contextlib
+import difflib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
@@ -11,14 +12,26 @@ from typing_extensions import Unpack
 
 from rbm_client import messages as m
 from rbm_client import notices
+from rbm_client.choices import enum_label
 from rbm_client.connection import RbmError
 from rbm_client.descriptions import Listing
 from rbm_client.models import Models, fresh_id
+from rbm_client.ratings import refuse_pivot
 from rbm_client.results import frame_types_of
 from rbm_client.tables import Rows, Table, as_labels, is_pandas
 
 Mode = Literal["from_scratch", "continue", "online"]
 ColumnType = Literal["numeric", "categorical", "date", "binary", "gaussian", "id", "ignored"]
+
+# What scikit-learn and the command line call these options.
+_OTHER_NAMES = {
+    "n_components": "hidden_units",
+    "n_iter": "epochs",
+    "random_state": "seed",
+    "hidden": "hidden_units",
+    "missing": "missing_markers",
+    "type": "column_types",
+}
 
 
 class Options(TypedDict, total=False):
@@ -56,26 +69,44 @@ class Options(TypedDict, total=False):
     frame_types: Sequence[str] | None
 
 
+def _check_name(option: str) -> None:
+    if option not in m.TrainingOptions.DESCRIPTOR.fields_by_name:
+        near = difflib.get_close_matches(option, [*Options.__annotations__, *_OTHER_NAMES], 1)
+        hint = f"; did you mean {_OTHER_NAMES.get(near[0], near[0])}?" if near else ""
+        raise ValueError(f"training has no option {option}{hint}")
+
+
 def _to_message(options: Options) -> m.TrainingOptions:
     fields: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for key in fields:
+        _check_name(key)
+    if not hasattr(fields.get("column_types", {}), "items"):
+        raise TypeError("column_types is a dict from columns to their types")
     for key in ("missing_markers", "not_missing"):
         if isinstance(fields.get(key), str):
             raise TypeError(f"{key} is a list of strings")
     if "label_column" in fields:
         fields["label_column"] = str(fields["label_column"])
-    for key in fields.keys() & {"hidden_type", "sampler", "optimizer"}:
-        fields[key] = f"{key}_{fields[key]}".upper()
+    for key in fields.keys() & {"kind", "hidden_type", "sampler", "optimizer"}:
+        fields[key] = enum_label(key, fields[key], m.TrainingOptions, key)
     if str(fields.get("hidden_units")) == "auto":
         fields |= {"hidden_units": None, "auto_hidden": True}
     if np.ndim(fields.get("hidden_units", 0)) == 1:
         fields["hidden_layers"] = fields.pop("hidden_units")
-    if "kind" in fields:
-        fields["kind"] = f"MODEL_KIND_{fields['kind']}".upper()
     fields["column_types"] = [
-        m.ColumnChoice(column=str(column), type=f"TYPE_{kind.upper()}")
+        m.ColumnChoice(
+            column=str(column), type=enum_label("column_types", kind, m.ColumnChoice, "type")
+        )
         for column, kind in fields.get("column_types", {}).items()
     ]
-    return m.TrainingOptions(**fields)
+    message = m.TrainingOptions()
+    for key, value in fields.items():
+        # One at a time, since protobuf's errors do not name the field.
+        try:
+            message.MergeFrom(m.TrainingOptions(**{key: value}))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{key} cannot be {value!r}: {error}") from None
+    return message
 
 
 def _for_frame(options: Options, frame: Table) -> Options:
@@ -121,6 +152,12 @@ class Training(Models):
         if ratings:
             options["kind"] = "ratings"
         _to_message(options)  # A mistake shows before a long upload.
+        if isinstance(labels, str):
+            raise ValueError(
+                f"labels holds a label for each row; to name a column, pass label_column={labels!r}"
+            )
+        if options.get("kind") == "ratings":
+            refuse_pivot(rows)
         options = _for_frame(options, rows)
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
         # Named beforehand, since an interrupt may come before the server's answer does.
@@ -226,7 +263,7 @@ class Training(Models):
             labels_dataset=labels_dataset,
             valid_labels_dataset=valid_labels_dataset,
             options=_to_message(options),
-            mode=f"MODE_{mode.upper()}",
+            mode=enum_label("mode", mode, m.JobSpec, "mode"),
             delete_datasets=delete_datasets,
         )
         return self._call(
