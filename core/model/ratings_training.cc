@@ -1,5 +1,7 @@
 #include "core/model/ratings_training.h"
 
+#include <set>
+
 #include "core/model/option_table.h"
 
 namespace rbm {
@@ -33,6 +35,35 @@ void Read(const Table& table, RatingsTable& ratings, const Reserve& reserve) {
     });
     ratings.Finish();
   });
+}
+
+// Read as a long table, one with a column for each item would give its first item's ratings as the
+// items. Its columns after the first are mostly blank, or have no more values than half stars do.
+void RefuseColumnForEachItem(const Table& table) {
+  constexpr size_t kUsualWidth = 4;
+  constexpr size_t kMostStars = 11;
+  if (table.head.width <= kUsualWidth) return;
+  std::set<double> values;
+  size_t dense_rows = 0;
+  std::array<size_t, 2> blanks{};
+  bool has_text = false;
+  table.scan([&](const CellsView& cells, size_t /*first_row*/) {
+    for (size_t r = 0; r < cells.rows() && cells.sparse.empty(); ++r, ++dense_rows) {
+      for (size_t c = 1; c < cells.cols() && (c <= blanks.size() || values.size() <= kMostStars);
+           ++c) {
+        const Cell cell = cells.At(r, c);
+        has_text |= !cell.number && !cell.missing();
+        if (c <= blanks.size() && cell.number.value_or(0) == 0) ++blanks.at(c - 1);
+        if (cell.number && values.size() <= kMostStars) values.insert(*cell.number);
+      }
+    }
+  });
+  if (dense_rows == 0 || has_text ||
+      (values.size() > kMostStars && 2 * std::ranges::min(blanks) <= dense_rows))
+    return;
+  Reject(
+      "these rows seem to have a column for each item; give a row for each rating, with only the "
+      "person, the item and the rating, and leave out any zeros that mean no rating");
 }
 
 bool Varies(std::span<const float> ratings) {
@@ -77,6 +108,7 @@ RatingsTraining::RatingsTraining(const TrainingTables::Sources& sources,
   if (const std::string unfit = UnfitOption(sources, options, columns); !unfit.empty())
     Reject("a model of ratings takes no {}", unfit);
   const TableHead& head = sources.train.head;
+  sources.train.Locating([&] { RefuseColumnForEachItem(sources.train); });
   RatingsTable train(head, columns.missing_markers);
   Read(sources.train, train, reserve_memory);
   histories_ = train.Histories();

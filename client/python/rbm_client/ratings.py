@@ -15,9 +15,6 @@ from rbm_client.tables import Rows, Table, is_pandas, spell
 # A model of so few items that was trained on a long table is likelier to get another.
 _USUAL_WIDTH = 4
 _ROWS_IN_REQUEST = 1 << 16
-# Half stars from 0 to 5 make this many.
-_MOST_RATING_VALUES = 11
-_ROWS_LOOKED_AT = 1000
 
 
 def is_long(rows: Rows, detail: m.VersionDetail) -> bool:
@@ -30,24 +27,6 @@ def is_long(rows: Rows, detail: m.VersionDetail) -> bool:
     named = rows.names and rows.names != [str(c) for c in range(rows.width)]
     wide = {item.name for item in items} <= set(rows.names) if named else rows.width > _USUAL_WIDTH
     return bool(detail.columns.rating_columns) and not wide
-
-
-def refuse_pivot(table: Table) -> None:
-    """Training would take the ratings of the first two items for people and items."""
-    shape: Sequence[int] = getattr(table, "shape", ())
-    if len(shape) != 2 or shape[0] == 0 or shape[1] <= _USUAL_WIDTH:
-        return
-    rows = Rows(table)
-    if rows.sparse or rows.text:
-        return
-    cells = np.nan_to_num(rows.cells[:: -(-rows.count // _ROWS_LOOKED_AT)])
-    mostly_blank = ((cells[:, :2] == 0).mean(axis=0) > 0.5).all()
-    if mostly_blank or len(np.unique(cells)) <= _MOST_RATING_VALUES:
-        raise ValueError(
-            "these rows seem to have a column for each item; give a row for each rating, with the "
-            "person, the item and the rating, as frame.stack().dropna().reset_index() does, and "
-            "leave out any zeros that mean no rating"
-        )
 
 
 def places_of(rows: Rows, trained_names: Sequence[str]) -> tuple[int, int]:
