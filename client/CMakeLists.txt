@@ -12,8 +12,8 @@ rbm_library(rbm_cli
   PUBLIC rbm_client absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 rbm_program(rbm
-  SOURCES cli/arguments.cc cli/bench.cc cli/charts.cc cli/evaluation.cc cli/html.cc
-          cli/inference_commands.cc cli/main.cc cli/model_commands.cc cli/private_server.cc
-          cli/ratings_commands.cc cli/report.cc cli/report_samples.cc
+  SOURCES cli/arguments.cc cli/bench.cc cli/charts.cc cli/evaluation.cc cli/filters.cc
+          cli/html.cc cli/inference_commands.cc cli/main.cc cli/model_commands.cc
+          cli/private_server.cc cli/ratings_commands.cc cli/report.cc cli/report_samples.cc
           cli/scoring_commands.cc cli/training_commands.cc
   PRIVATE rbm_cli)

@@ -25,3 +25,9 @@ test_env() {
 
 # KServe and tritonclient need different releases of protobuf.
 kserve_env() { python_env kserve kserve; }
+
+# The benchmarks' peers, and what the client needs. It takes some 6 GB.
+peers_env() {
+  python_env peers grpcio learnergy matplotlib narwhals onnx onnxruntime openvino pandas protobuf \
+    requests safetensors scikit-learn torch tqdm xxhash
+}

@@ -133,12 +133,20 @@ class Command {
 
   Command& Image() {
     const auto take = [&image = arguments_.image](std::string_view text) {
-      const size_t cross = std::min(text.find('x'), text.size());
-      image.height = ToNumber<uint32_t>("--image", text.substr(0, cross));
-      image.width = cross == text.size() ? image.height
-                                         : ToNumber<uint32_t>("--image", text.substr(cross + 1));
+      const auto next = [&text](size_t otherwise) -> size_t {
+        if (text.empty()) return otherwise;
+        const std::string_view side = text.substr(0, text.find('x'));
+        text.remove_prefix(std::min(text.size(), side.size() + 1));
+        return ToNumber<uint32_t>("--image", side);
+      };
+      image.height = next(0);
+      image.width = next(image.height);
+      image.channels = next(1);
+      if (!text.empty() || image.size() == 0)
+        Reject("--image takes a size such as 28x28 or 32x32x3");
     };
-    return Text("--image", "HxW", take, "Each row is a picture of this size");
+    return Text("--image", "HxW[xC]", take,
+                "Each row is a picture of this size, with so many channels");
   }
 
   Command& Reading() {

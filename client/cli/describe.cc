@@ -257,7 +257,7 @@ TextRows FactsOf(const Pinned& pinned) {
   for (const auto& fact : FactsOfColumns(pinned)) facts.push_back(fact);
   if (columns.scale != 1) facts.push_back({"scale", fmt::format("{}", columns.scale)});
   if (columns.image.width != 0) {
-    facts.push_back({"pictures", fmt::format("{}x{}", columns.image.height, columns.image.width)});
+    facts.push_back({"pictures", columns.image.Text()});
   }
   for (const auto& fact : FactsOf(pinned.detail.training())) facts.push_back(fact);
   if (version.has_log_partition()) {

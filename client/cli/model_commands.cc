@@ -1,7 +1,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/describe.h"
 #include "client/cli/files.h"
-#include "core/table/formats/picture.h"
+#include "proto/wire/columns.h"
 #include "proto/wire/limits.h"
 
 namespace rbm::cli {
@@ -12,15 +12,6 @@ using Models = Client::Models;
 Outcome About(const std::string& reference, int64_t version, std::string_view what) {
   const std::string name = reference.substr(0, reference.find('@'));
   return {{{"model", name}, {"version", version}}, fmt::format("{} {}@{}", what, name, version)};
-}
-
-std::vector<std::string> UnitNames(const Columns& columns) {
-  std::vector<std::string> names;
-  for (const Column& column : columns.named() ? columns.Used(0) : std::vector<Column>()) {
-    for (const std::string& label : UnitLabels(column))
-      names.push_back(label.empty() ? column.name : column.name + "=" + label);
-  }
-  return names;
 }
 
 }  // namespace
@@ -43,8 +34,7 @@ Outcome Create(const Session& session) {
   request.set_hidden_type(options.hidden_type());
   if (options.has_seed()) request.set_seed(options.seed());
   request.mutable_columns()->set_scale(options.scale());
-  request.mutable_columns()->mutable_image()->set_height(arguments.image.height);
-  request.mutable_columns()->mutable_image()->set_width(arguments.image.width);
+  *request.mutable_columns()->mutable_image() = wire::ToMessage(arguments.image);
   const v1::CreateModelResponse created = session.client.Call(&Models::CreateModel, request);
   Outcome outcome = About(arguments.name, created.model().current().number(), "created");
   outcome.json["seed"] = created.seed();
@@ -153,18 +143,6 @@ Outcome Import(const Session& session) {
     return session.client.Import(arguments.name, [&] { return file.Read(wire::kChunkBytes); });
   });
   return About(arguments.name, version, "imported");
-}
-
-Outcome Filters(const Session& session) {
-  const Pinned pinned = session.Pin();
-  const std::string& path = session.arguments.output;
-  const bool unit_for_column = pinned.width() == pinned.visible_units();
-  OutputTable output(
-      path, {UnitNames(pinned.columns), unit_for_column ? pinned.columns.image : ImageShape{}});
-  const Matrix weights = session.Download(pinned).model.machine->Filters();
-  output.Write({(LowerExtension(path) == ".png" ? FilterPictures(weights, weights.rows()) : weights)
-                    .view()});
-  return output.Finish(pinned, "filters");
 }
 
 }  // namespace rbm::cli

@@ -38,6 +38,7 @@ std::string WithRemedy(const Error& error, std::string_view data_dir) {
       {"NEEDS_FORCE", "--force"},
       {"NEEDS_LABELS", "--labels or --label-column"},
       {"NEEDS_RATINGS", "--ratings"},
+      {"NEEDS_SHAPE", "--image, such as 28x28 or 32x32x3"},
       {"NEEDS_TOKEN", "--token-file or RBM_TOKEN"},
       {"NEEDS_TRAINING", "`rbm train --continue`"},
       {"NO_SERVER", "--server, --tls, --ca and --cert; or --data-dir DIR, which needs no server"},

@@ -5,6 +5,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/evaluation.h"
 #include "client/cli/files.h"
+#include "client/cli/filters.h"
 #include "client/cli/report_samples.h"
 #include "core/base/random.h"
 #include "core/table/decoding.h"
@@ -30,7 +31,7 @@ class Painter {
   }
 
   std::string Paint(const Matrix& rows, float white, std::string_view description) const {
-    if (shape_.width * shape_.height == rows.cols())
+    if (shape_.size() == rows.cols())
       return HtmlImage(PictureGrid(rows.view(), shape_, white, kAcross), description);
     // A page is no wider, and the picture's area grows with the square of its width.
     constexpr size_t kWidest = 4096;
@@ -172,10 +173,14 @@ std::string SectionsOnRows(const Session& session, const Pinned& pinned, uint64_
   Model model = session.Download(pinned).model;
   const bool has_samples = model.machine->density() != nullptr;
   if (has_samples) body += CompareSamples(session, pinned, model, seed);
-  const Matrix filters = FilterPictures(std::exchange(model, {}).machine->Filters(), 4 * kAcross);
-  body += HtmlSection(
-      "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
-      painter.Paint(filters, 1, "Filters"));
+  std::string filters = SlidingFiltersSection(model);
+  if (filters.empty()) {
+    filters = HtmlSection(
+        "Filters", "The weights of the strongest hidden units. White is positive, black negative.",
+        painter.Paint(FilterPictures(model.machine->Filters(), 4 * kAcross), 1, "Filters"));
+  }
+  body += filters;
+  model = {};
 
   const v1::Matrix samples = AddSamples(session, pinned, has_samples, seed, body);
 

@@ -80,8 +80,7 @@ Cells ReadLabels(const Arguments& arguments, const std::string& path, size_t row
 v1::TableTraits TraitsOf(const Arguments& arguments, const TableShape& shape) {
   const ImageShape image = arguments.image.width != 0 ? arguments.image : shape.image;
   v1::TableTraits traits;
-  traits.mutable_image()->set_height(image.height);
-  traits.mutable_image()->set_width(image.width);
+  *traits.mutable_image() = wire::ToMessage(image);
   traits.set_aligned(shape.aligned);
   wire::SetZeroBased(shape.zero_based, traits);
   return traits;

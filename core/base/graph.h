@@ -27,6 +27,9 @@ class Graph {
   // With at most one attribute, a whole number.
   virtual Value Apply(const char* operation, const std::vector<Value>& inputs,
                       const char* attribute = nullptr, int64_t setting = 0) = 0;
+  // With one attribute that is a list.
+  virtual Value ApplyAlong(const char* operation, const Value& input, const char* attribute,
+                           const std::vector<int64_t>& axes) = 0;
 
   template <typename Element>
   Value Vector(const std::vector<Element>& elements, Type type) {

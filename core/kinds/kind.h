@@ -15,6 +15,9 @@ struct KindTraits {
   bool has_conditionals = false;
   // Whether the hidden units may be of any type, and their number searched for.
   bool chooses_hidden = false;
+  // Whether its weights are filters that slide over a picture or a sequence. A classifier then
+  // reads its features as they are, instead of starting from a copy of its weights.
+  bool shares_filters = false;
   // About how many units the levels of all numeric columns may take.
   size_t level_budget = 4096;
 };
@@ -45,6 +48,11 @@ class Kind : public KindTraits {
   // The most memory that Train() takes, besides the rows.
   virtual size_t TrainingBytes(const TrainingOptions& options, const std::vector<size_t>& layers,
                                size_t rows, const Layer& visible) const = 0;
+  // How many features the trained machine will have.
+  virtual size_t TopUnits(const TrainingOptions& /*options*/, const std::vector<size_t>& layers,
+                          const Layer& /*visible*/) const {
+    return layers.back();
+  }
   virtual size_t CountStages(size_t /*layers*/, bool /*goes_on*/) const { return 1; }
   virtual std::shared_ptr<Machine> Train(const MachineTask& task) const = 0;
   // Adds the machine's shape to the options of a summary, which are those of its last run.

@@ -10,10 +10,11 @@ const Kind& AutoencoderKind();
 const Kind& DbmKind();
 const Kind& BmKind();
 const Kind& RatingsKind();
+const Kind& ConvKind();
 
 std::span<const Kind* const> AllKinds() {
-  static const std::array all{&RbmKind(), &DbnKind(), &AutoencoderKind(),
-                              &DbmKind(), &BmKind(),  &RatingsKind()};
+  static const std::array all{&RbmKind(), &DbnKind(),     &AutoencoderKind(), &DbmKind(),
+                              &BmKind(),  &RatingsKind(), &ConvKind()};
   return all;
 }
 

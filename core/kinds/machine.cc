@@ -22,6 +22,13 @@ size_t Machine::CheckedLayer(size_t layer) const {
   return layer == 0 ? depth : layer;
 }
 
+std::vector<size_t> Machine::LayerSizes() const {
+  std::vector<size_t> sizes;
+  for (const Layer* layer : hidden_layers()) sizes.push_back(layer->size());
+  if (sizes.empty()) sizes = {0};
+  return sizes;
+}
+
 UnitType Machine::hidden_type() const {
   return hidden_layers().empty() ? UnitType::kBinary : hidden(1).type();
 }
@@ -70,6 +77,12 @@ void Machine::ReconstructThrough(size_t layer, RowsView rows, MatrixView means,
   Matrix features(rows.rows(), hidden(layer).size());
   Features(layer, rows, {.means = features.view()}, execution);
   Decode(layer, features.view(), means, execution);
+}
+
+Matrix TopFeatures(const Machine& machine, RowsView rows, const Execution& execution) {
+  Matrix features(rows.rows(), machine.hidden().size());
+  machine.Features(machine.CheckedLayer(0), rows, {.means = features.view()}, execution);
+  return features;
 }
 
 RowsView WithExpectations(const Machine& machine, RowsView rows, Matrix& filled,

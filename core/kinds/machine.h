@@ -60,6 +60,8 @@ class Machine {
   virtual const Layer& visible() const = 0;
   // Those that give features, lowest first.
   virtual std::vector<const Layer*> hidden_layers() const = 0;
+  // As the options give them: by default each layer's units, or 0 if there is no layer.
+  virtual std::vector<size_t> LayerSizes() const;
   // Throws if there is no such layer. 0 stands for the top one.
   size_t CheckedLayer(size_t layer) const;
   const Layer& hidden(size_t layer = 0) const { return *hidden_layers()[CheckedLayer(layer) - 1]; }
@@ -106,6 +108,8 @@ class Machine {
   virtual bool FeaturesIn(Graph& /*graph*/, const Graph::Value& /*units*/) const { return false; }
   // [hidden unit, visible unit], for pictures.
   virtual Matrix Filters() const = 0;
+  // Of a row of those, if it covers only a part of the visible units. Otherwise empty.
+  virtual ImageShape FilterShape() const { return {}; }
 
   // The most units that one row needs at once: by default those of all layers.
   virtual size_t Width() const;
@@ -137,6 +141,8 @@ class Machine {
   };
   std::shared_ptr<Guess> guess_ = std::make_shared<Guess>();
 };
+
+Matrix TopFeatures(const Machine& machine, RowsView rows, const Execution& execution);
 
 // The rows, or if they have holes, a copy in `filled` with their expectations in them.
 RowsView WithExpectations(const Machine& machine, RowsView rows, Matrix& filled,

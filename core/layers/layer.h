@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/execution.h"
+#include "core/base/image_shape.h"
 #include "core/base/random.h"
 #include "core/base/rows.h"
 #include "core/kernels/activation.h"
@@ -67,6 +68,8 @@ struct Layer {
   std::vector<Group> groups{};
   // Empty if all units are discrete. Otherwise one for each, and 0 for those that are.
   std::vector<float> precision{};
+  // Where the units lie, if they are those of a picture or a sequence. Each category is a channel.
+  ImageShape shape{};
 
   size_t size() const { return bias.size(); }
   bool binary() const { return groups.empty(); }

@@ -90,6 +90,8 @@ json ToJson(const Columns& columns) {
                  {"absent_is_missing", columns.absent_is_missing},
                  {"zero_based", columns.zero_based ? json(*columns.zero_based) : json()},
                  {"missing_markers", columns.missing_markers}};
+  if (columns.image.channels != 1) described["channels"] = columns.image.channels;
+  if (columns.image.channels_first) described["channels_first"] = true;
   for (const Column& column : columns.list) described["list"].push_back(ToJson(column));
   for (const auto& [first, size, may_be_empty] : columns.blocks)
     described["blocks"].push_back({first, size, may_be_empty});
@@ -101,7 +103,8 @@ json ToJson(const Columns& columns) {
 Columns ColumnsFromJson(const json& described) {
   const auto [height, width] = TwoCountsAt(described, "image");
   Columns columns{.scale = described.at("scale"),
-                  .image = {height, width},
+                  .image = {height, width, described.value("channels", size_t{1}),
+                            described.value("channels_first", false)},
                   .absent_is_missing = described.at("absent_is_missing"),
                   .missing_markers = described.at("missing_markers"),
                   .slip_chance = described.value("slip_chance", 0.0F),

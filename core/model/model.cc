@@ -24,6 +24,22 @@ void AppendUnits(const Column& column, Layer& layer) {
   }
 }
 
+// The columns must all be alike: those of a picture, or categories along a sequence.
+ImageShape ShapeOfUnits(const Columns& columns, const Layer& layer) {
+  const Column* first = nullptr;
+  for (const Column& column : columns.list) {
+    if (column.units() == 0) continue;
+    if (first == nullptr) first = &column;
+    if (column.type != first->type || column.categories != first->categories) return {};
+  }
+  if (!columns.blocks.empty() || (first != nullptr && !first->levels.list.empty())) return {};
+  if (first == nullptr || first->type != ColumnType::kCategorical) return columns.image;
+  const size_t categories = first->units();
+  if (columns.image.empty()) return {1, layer.size() / categories, categories};
+  if (columns.image.channels != 1) return {};
+  return {columns.image.height, columns.image.width, categories};
+}
+
 }  // namespace
 
 size_t Model::Width() const {
@@ -52,6 +68,7 @@ Layer LayerOf(const Columns& columns, size_t units) {
     }
     if (unit == layer.size()) AppendUnits(column, layer);
   });
+  layer.shape = ShapeOfUnits(columns, layer);
   return layer;
 }
 

@@ -6,7 +6,8 @@
 
 namespace rbm {
 
-// A feed-forward network that predicts labels from rows. It began as the machine's upward pass.
+// A feed-forward network that predicts labels from rows, and began as the machine's upward pass. If
+// the machine shares filters, it is one layer that predicts them from the features.
 struct Classifier {
   // Empty if the model was trained without.
   std::vector<std::string> labels{};

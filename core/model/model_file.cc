@@ -95,10 +95,12 @@ void ReadTensors(const Safetensors& contents, const Kind* kind, UnitType hidden_
   if (!base_means.empty()) CheckMeans(model.visible(), base_means);
   if (labels != 0) {
     const Layer last = UniformLayer(UnitType::kCategorical, labels);
-    std::vector<const Layer*> outputs = model.machine->hidden_layers();
+    std::vector<const Layer*> outputs;
+    if (!kind->shares_filters) outputs = model.machine->hidden_layers();
     outputs.push_back(&last);
     std::vector<Dense>& network = model.classifier.network;
-    for (size_t inputs = model.visible().size(); const Layer* output : outputs)
+    size_t inputs = (kind->shares_filters ? model.hidden() : model.visible()).size();
+    for (const Layer* output : outputs)
       network.push_back(
           tensors.NetworkLayer(network.size() + 1, std::exchange(inputs, output->size()), *output));
   }

@@ -33,9 +33,10 @@ void WriteGraph(const Model& model, Graph& graph) {
               graph.Input("visible", model.columns.UsedCount(model.visible().size())));
   const bool has_features = model.machine->FeaturesIn(graph, units);
   if (has_features) graph.Output("features", model.hidden().size());
+  const Value inputs = model.machine->kind().shares_filters ? "features" : units;
   if (const Network network = model.classifier.network; !network.empty()) {
     IsClassificationRbm(network) ? ClassificationRbm(network[0], network[1], units, graph)
-                                 : ForwardIn(graph, network, units);
+                                 : ForwardIn(graph, network, inputs);
     graph.Output("probabilities", model.labels().size());
   } else if (!has_features) {
     Fail(ErrorKind::kFailedPrecondition,

@@ -64,6 +64,8 @@ std::span<const Option> AllOptions() {
       KindOption(),
       Bound(&O::hidden_units, {"hidden_units", kShape, "", 0, kMaxUnits}),
       Bound(&O::hidden_type, {"hidden_type", kShape, "binary by default", 0, 0, HiddenTypes()}),
+      Bound(&O::filter, {"filter", kAllRows, "The side of a filter, for conv", 1, 1024}),
+      Bound(&O::pool, {"pool", kAllRows, "The side of a pooling block, for conv", 1, kMaxUnits}),
       Bound(&O::epochs, {"epochs", kAllRows, "Exactly this many passes, in each stage", 1, 1e7}),
       Bound(&O::effort, {"effort", kAllRows, "Multiplies the default length", 0.001, 10'000}),
       Bound(&O::valid_fraction,
@@ -113,6 +115,8 @@ void CheckOptions(const TrainingOptions& options) {
       Reject("the kind {} cannot choose its hidden size; give the sizes, or none", kind.name);
     if (!binary) Reject("the kind {} has no choice of hidden type", kind.name);
   }
+  if ((options.filter || options.pool) && !KindNamed(options.kind).shares_filters)
+    RejectWith({"KIND"}, "filter and pool are for the kind conv");
   if (options.sparsity_target && !binary) Reject("sparsity_target needs binary hidden units");
   if (options.epochs && options.effort) Reject("set either epochs or effort, not both");
   if (options.momentum && options.optimizer != Optimizer::kSgd)
@@ -123,8 +127,11 @@ void CheckOptions(const TrainingOptions& options) {
     Reject("the sampler cd has one chain for each row of a batch; leave chains unset");
 }
 
-size_t LevelBudgetOf(const TrainingOptions& options) {
-  return KindNamed(options.kind).level_budget;
+ColumnOptions ForKind(ColumnOptions columns, const TrainingOptions& options) {
+  const Kind& kind = KindNamed(options.kind);
+  columns.level_budget = std::min(columns.level_budget, kind.level_budget);
+  columns.pixels_alike = kind.shares_filters;
+  return columns;
 }
 
 std::vector<size_t> GivenLayers(const TrainingOptions& options) {
@@ -135,9 +142,7 @@ TrainingOptions WithShapeOf(const Machine& machine, TrainingOptions options) {
   constexpr const char* kOnlyAfresh = "only training from scratch can change that";
   if (!options.kind.empty() && options.kind != machine.kind().name)
     Reject("the model's kind is {}; {}", machine.kind().name, kOnlyAfresh);
-  std::vector<size_t> sizes;
-  for (const Layer* layer : machine.hidden_layers()) sizes.push_back(layer->size());
-  if (sizes.empty()) sizes = {0};
+  std::vector<size_t> sizes = machine.LayerSizes();
   if (options.auto_hidden || options.hidden_units.value_or(sizes.back()) != sizes.back() ||
       (!options.hidden_layers.empty() && options.hidden_layers != sizes))
     Reject("the model has {} hidden units; {}", fmt::join(sizes, ","), kOnlyAfresh);

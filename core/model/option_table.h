@@ -44,8 +44,8 @@ std::span<const Option> AllOptions();
 // Throws if an option is outside its limits, or at odds with another or with the kind.
 void CheckOptions(const TrainingOptions& options);
 
-// For ColumnOptions: what the options' kind can afford.
-size_t LevelBudgetOf(const TrainingOptions& options);
+// With what the options' kind needs of its columns, and can afford.
+ColumnOptions ForKind(ColumnOptions columns, const TrainingOptions& options);
 
 // The sizes of the hidden layers, if the options give any.
 std::vector<size_t> GivenLayers(const TrainingOptions& options);

@@ -1,5 +1,7 @@
 #include "core/model/queries.h"
 
+#include "core/kinds/kind.h"
+
 namespace rbm {
 
 Outputs FeatureOutputs(std::optional<RandomKey> key, size_t first_row, StatesView out) {
@@ -90,8 +92,12 @@ void RequireLabels(const Model& model) {
 
 Matrix Classify(const Model& model, RowsView rows, const Execution& execution) {
   RequireLabels(model);
-  Matrix filled;
-  rows = WithExpectations(*model.machine, rows, filled, execution);
+  Matrix inputs;
+  if (model.machine->kind().shares_filters) {
+    inputs = TopFeatures(*model.machine, rows, execution);
+    rows = inputs.view();
+  }
+  rows = WithExpectations(*model.machine, rows, inputs, execution);
   const Network network = model.classifier.network;
   Matrix chances(rows.rows(), model.labels().size());
   if (!IsClassificationRbm(network)) {

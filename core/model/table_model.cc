@@ -46,9 +46,7 @@ TableModel::TableModel(Model model) : model_(std::make_shared<const Model>(std::
 
 TableModel TableModel::Fit(const Table& rows, const TrainingOptions& options,
                            const ColumnOptions& columns) {
-  ColumnOptions for_kind = columns;
-  for_kind.level_budget = std::min(columns.level_budget, LevelBudgetOf(options));
-  const TrainingTables tables({rows}, for_kind, nullptr);
+  const TrainingTables tables({rows}, ForKind(columns, options), nullptr);
   EncodedTables encoded(tables, std::filesystem::temp_directory_path());
   return TableModel(encoded.Train(options, {}, OnAllCores()).model);
 }

@@ -30,8 +30,13 @@ void TrainClassifier(Stages& stages, const TrainingData& data, const TrainingOpt
   const auto draw_holes = [&](MatrixView rows, RandomKey key) {
     model.machine->DrawHoles(rows, data.base_means, key, stages.execution());
   };
-  model.classifier.network =
-      FineTune(stages, data, options, {model.classifier.network, true, model.Width(), draw_holes});
+  FineTuning task{model.classifier.network, true, model.Width(), draw_holes};
+  if (model.machine->kind().shares_filters) {
+    task.encode = [&](RowsView rows) {
+      return TopFeatures(*model.machine, rows, stages.execution());
+    };
+  }
+  model.classifier.network = FineTune(stages, data, options, task);
 }
 
 Mixture ClustersOf(const Machine& machine, const TrainingData& data, RandomKey key,
@@ -85,7 +90,7 @@ TrainedModel TrainFrom(Checkpoint checkpoint, const TrainingTask& task,
   TrainingSummary summary = stages.Summary();
   summary.options.epochs = options.epochs;
   summary.options.effort = options.effort;
-  plan.kind.RecordShape(plan.layers, summary.options);
+  plan.kind.RecordShape(model.machine->LayerSizes(), summary.options);
   return {std::move(model), std::move(summary), stages.monitoring_seconds()};
 }
 
@@ -112,7 +117,8 @@ size_t CheckTask(const TrainingOptions& options, const Layer& visible, size_t tr
   if (labels == 0) return bytes;
   // The classifier has a copy of the weights, and a layer more, and keeps a batch's values as
   // floats.
-  const Layer top = UniformLayer(UnitType::kBinary, plan.layers.back());
+  const Layer top =
+      UniformLayer(UnitType::kBinary, plan.kind.TopUnits(plan.options, plan.layers, visible));
   const size_t batch = std::min(train_rows, options.batch_size.value_or(tuning::kBatchSize));
   return bytes + bytes / 3 + TrainingBytes({}, top, UniformLayer(UnitType::kBinary, labels)) +
          16 * batch * (visible.size() + top.size());

@@ -3,17 +3,10 @@
 #include <array>
 #include <functional>
 
+#include "core/base/image_shape.h"
 #include "core/table/cells.h"
 
 namespace rbm {
-
-// Both are zero unless rows are pictures.
-struct ImageShape {
-  size_t height = 0;
-  size_t width = 0;
-
-  bool operator==(const ImageShape&) const = default;
-};
 
 inline bool CountsColumns(std::span<const std::string> names) {
   for (size_t c = 0; c < names.size(); ++c) {
@@ -103,6 +96,8 @@ struct ColumnOptions {
   std::vector<std::string> frame_types{};
   // About how many units the levels of all numeric columns may take.
   size_t level_budget = 4096;
+  // The model's filters slide over the pixels, which must therefore share one type and scale.
+  bool pixels_alike = false;
 };
 
 // Borrows the cells.

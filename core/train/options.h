@@ -31,6 +31,9 @@ struct TrainingOptions {
   std::vector<size_t> hidden_layers{};
   bool auto_hidden = false;
   std::optional<UnitType> hidden_type{};
+  // The sides of a convolutional model's filters, and of its pooling blocks.
+  std::optional<size_t> filter{};
+  std::optional<size_t> pool{};
   std::optional<size_t> epochs{};
   std::optional<float> effort{};
   std::optional<float> valid_fraction{};

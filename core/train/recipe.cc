@@ -11,36 +11,6 @@ namespace {
 
 using namespace tuning;
 
-// The options as given, with the defaults that do not depend on the length of the run.
-Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t columns) {
-  Settings settings{.batch_size = batch_size,
-                    .optimizer = options.optimizer.value_or(Optimizer::kRmsProp),
-                    .epsilon = kEpsilon,
-                    .l1 = options.l1.value_or(0),
-                    .sparsity_target = options.sparsity_target.value_or(0),
-                    .seed = options.seed};
-  if (settings.optimizer == Optimizer::kSgd) {
-    settings.learning_rate = options.learning_rate.value_or(kSgdRate);
-    settings.momentum = options.momentum.value_or(kSgdMomentum);
-  } else {
-    const float for_width =
-        std::min(1.0F, std::sqrt(kWidthAtUsualRate / columns)) *
-        std::clamp(std::sqrt(kLeastWidthAtUsualRate / columns), 1.0F, kMostRateForNarrowRows);
-    settings.learning_rate = options.learning_rate.value_or(kRate * for_width);
-    settings.mean_share = kAveragedShare;
-  }
-  return settings;
-}
-
-ChainSettings BaseChains(const TrainingOptions& options, size_t usual_batch_size) {
-  const Sampler sampler = options.sampler.value_or(Sampler::kPcd);
-  return {
-      .sampler = sampler,
-      .count = options.chains.value_or(options.batch_size.value_or(usual_batch_size)),
-      .temperatures = sampler == Sampler::kPt ? options.temperatures.value_or(kTemperatures) : 1,
-      .gibbs_steps = options.gibbs_steps.value_or(1)};
-}
-
 // Of the states of a step's rows and chains. Packed bits take about a sixteenth of a float.
 size_t ScratchFloats(const Settings& settings, const Layer& visible, const Layer& hidden) {
   const size_t chains =
@@ -78,6 +48,35 @@ size_t UsualBatchSize(const TrainingOptions& options, size_t rows, size_t step_c
 size_t WarmUpOf(size_t updates) { return std::min(kLongestWarmUp, updates / kUpdatesPerWarmUp); }
 
 }  // namespace
+
+Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t columns) {
+  Settings settings{.batch_size = batch_size,
+                    .optimizer = options.optimizer.value_or(Optimizer::kRmsProp),
+                    .epsilon = kEpsilon,
+                    .l1 = options.l1.value_or(0),
+                    .sparsity_target = options.sparsity_target.value_or(0),
+                    .seed = options.seed};
+  if (settings.optimizer == Optimizer::kSgd) {
+    settings.learning_rate = options.learning_rate.value_or(kSgdRate);
+    settings.momentum = options.momentum.value_or(kSgdMomentum);
+  } else {
+    const float for_width =
+        std::min(1.0F, std::sqrt(kWidthAtUsualRate / columns)) *
+        std::clamp(std::sqrt(kLeastWidthAtUsualRate / columns), 1.0F, kMostRateForNarrowRows);
+    settings.learning_rate = options.learning_rate.value_or(kRate * for_width);
+    settings.mean_share = kAveragedShare;
+  }
+  return settings;
+}
+
+ChainSettings BaseChains(const TrainingOptions& options, size_t usual_batch_size) {
+  const Sampler sampler = options.sampler.value_or(Sampler::kPcd);
+  return {
+      .sampler = sampler,
+      .count = options.chains.value_or(options.batch_size.value_or(usual_batch_size)),
+      .temperatures = sampler == Sampler::kPt ? options.temperatures.value_or(kTemperatures) : 1,
+      .gibbs_steps = options.gibbs_steps.value_or(1)};
+}
 
 Layer ChooseHiddenLayer(const TrainingOptions& options, size_t rows, const Layer& visible) {
   const size_t columns = visible.size();
@@ -269,15 +268,16 @@ TrainingOptions AsOptions(const Settings& settings, const Layer& hidden) {
 
 // The bindings name every field, so that one which is added and forgotten here does not compile.
 std::string Describe(const Recipe& recipe) {
-  const auto& [settings, hidden, updates, last_rate, stops_early, input_drop, hidden_drop] = recipe;
+  const auto& [settings, hidden, updates, last_rate, stops_early, keeps_last, input_drop,
+               hidden_drop] = recipe;
   const auto& [batch_size, chains, optimizer, rate, warm_up, epsilon, momentum, decay, l1, sparsity,
                mean_share, longest_mean, seed] = settings;
   const auto [sampler, count, temperatures, steps, filling, filled] =
       chains.value_or(ChainSettings());
   const auto list = [](auto... values) { return (fmt::format("{} ", values) + ...); };
   return list(hidden.size(), MathOf(hidden.type()).name, updates, last_rate, stops_early,
-              input_drop, hidden_drop, batch_size, static_cast<int>(optimizer), rate, warm_up,
-              epsilon, momentum, decay, l1, sparsity, mean_share, longest_mean, seed,
+              keeps_last, input_drop, hidden_drop, batch_size, static_cast<int>(optimizer), rate,
+              warm_up, epsilon, momentum, decay, l1, sparsity, mean_share, longest_mean, seed,
               static_cast<int>(sampler), count, temperatures, steps, filling, filled);
 }
 

@@ -17,10 +17,17 @@ struct Recipe {
   double last_rate_factor = 1;
   // Whether the run ends once its scores keep falling.
   bool stops_early = false;
+  // Whether its result is the last point of its curve, even if another has a better score.
+  bool keeps_last = false;
   // Of backpropagation.
   float input_dropout = 0;
   float hidden_dropout = 0;
 };
+
+// These two have the options as given, and the defaults that do not depend on the length of the
+// run.
+Settings BaseSettings(const TrainingOptions& options, size_t batch_size, size_t columns);
+ChainSettings BaseChains(const TrainingOptions& options, size_t usual_batch_size);
 
 // `rows` is 0 if their number is not known.
 Layer ChooseHiddenLayer(const TrainingOptions& options, size_t rows, const Layer& visible);

@@ -82,10 +82,24 @@ v1::Column ToMessage(const Column& column) {
 
 }  // namespace
 
+ImageShape FromMessage(const v1::ImageShape& message) {
+  return {message.height(), message.width(), message.has_channels() ? message.channels() : 1,
+          message.channels_first()};
+}
+
+v1::ImageShape ToMessage(const ImageShape& shape) {
+  v1::ImageShape message;
+  message.set_height(shape.height);
+  message.set_width(shape.width);
+  if (shape.channels != 1) message.set_channels(shape.channels);
+  if (shape.channels_first) message.set_channels_first(true);
+  return message;
+}
+
 Columns FromMessage(const v1::Columns& message) {
   Columns columns{{},
                   message.scale() == 0 ? 1 : message.scale(),
-                  {message.image().height(), message.image().width()},
+                  FromMessage(message.image()),
                   message.absent_is_missing(),
                   ZeroBasedIn(message),
                   {message.missing_markers().begin(), message.missing_markers().end()}};
@@ -114,10 +128,7 @@ v1::Columns ToMessage(const Columns& columns) {
   SetZeroBased(columns.zero_based, message);
   message.mutable_missing_markers()->Add(columns.missing_markers.begin(),
                                          columns.missing_markers.end());
-  if (columns.image != ImageShape{}) {
-    message.mutable_image()->set_height(columns.image.height);
-    message.mutable_image()->set_width(columns.image.width);
-  }
+  if (columns.image != ImageShape{}) *message.mutable_image() = ToMessage(columns.image);
   return message;
 }
 

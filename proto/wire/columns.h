@@ -6,6 +6,9 @@
 namespace rbm::wire {
 
 // Unchecked: LayerOf() does that.
+ImageShape FromMessage(const v1::ImageShape& message);
+v1::ImageShape ToMessage(const ImageShape& shape);
+
 Columns FromMessage(const v1::Columns& message);
 v1::Columns ToMessage(const Columns& columns);
 

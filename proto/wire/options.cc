@@ -39,13 +39,12 @@ ColumnOptions ColumnOptionsOf(const v1::TrainingOptions& message) {
       .absent_is_missing = message.absent_is_missing(),
       .missing_markers = {message.missing_markers().begin(), message.missing_markers().end()},
       .not_missing = {message.not_missing().begin(), message.not_missing().end()},
-      .frame_types = {message.frame_types().begin(), message.frame_types().end()},
-      .level_budget = LevelBudgetOf(FromMessage(message))};
+      .frame_types = {message.frame_types().begin(), message.frame_types().end()}};
   if (message.has_day_first()) options.day_first = message.day_first();
   if (message.has_scale()) options.scale = message.scale();
   for (const v1::ColumnChoice& choice : message.column_types())
     options.types.emplace_back(choice.column(), static_cast<ColumnType>(choice.type()));
-  return options;
+  return ForKind(std::move(options), FromMessage(message));
 }
 
 v1::TrainingOptions ToMessage(const TrainingOptions& options) {

@@ -47,6 +47,16 @@ class OnnxGraph : public Graph {
     return node.output(0);
   }
 
+  Value ApplyAlong(const char* operation, const Value& input, const char* attribute,
+                   const std::vector<int64_t>& axes) override {
+    Value result = Apply(operation, {input}, nullptr, 0);
+    onnx::AttributeProto& added = *graph_.mutable_node()->rbegin()->add_attribute();
+    added.set_name(attribute);
+    added.set_type(onnx::AttributeProto::INTS);
+    added.mutable_ints()->Add(axes.begin(), axes.end());
+    return result;
+  }
+
  private:
   static void Declare(onnx::ValueInfoProto& value, const char* name, size_t width) {
     value.set_name(name);

@@ -59,9 +59,7 @@ Table OpenDataset::AsTable(const Execution& execution) const {
   return {head_,
           dataset_.rows(),
           scan,
-          {{traits.image().height(), traits.image().width()},
-           wire::ZeroBasedIn(traits),
-           traits.aligned()}};
+          {wire::FromMessage(traits.image()), wire::ZeroBasedIn(traits), traits.aligned()}};
 }
 
 Datasets::Datasets(fs::path folder, size_t most_bytes)
@@ -138,10 +136,10 @@ uint64_t Datasets::Fingerprint(const std::string& name) const {
   const NameLocks::Guard guard(writers_, name);
   const store::DatasetRecord record = RecordOf(name);
   const v1::TableTraits& traits = record.dataset().traits();
-  uint64_t sum =
-      Checksum(fmt::format("{} {} {} {} {}", traits.image().height(), traits.image().width(),
-                           traits.aligned(), traits.zero_based(), record.unseen_as_missing()),
-               record.checksum());
+  uint64_t sum = Checksum(fmt::format("{} {} {} {} {}", wire::FromMessage(traits.image()).Text(),
+                                      traits.image().channels_first(), traits.aligned(),
+                                      traits.zero_based(), record.unseen_as_missing()),
+                          record.checksum());
   for (const std::string& column : record.column_names()) sum = Checksum(column, sum);
   return sum;
 }

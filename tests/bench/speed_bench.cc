@@ -27,8 +27,9 @@ struct Bench {
   size_t batch;
   double seconds;
   Execution execution;
-  const Rbm& rbm = dynamic_cast<const RbmMachine&>(*model.machine).rbm();
-  RowEncoder encoder{model.columns, rbm.visible.size(), {rows.cols()}};
+  RowEncoder encoder{model.columns, model.visible().size(), {rows.cols()}};
+
+  const Rbm& OneRbm() const { return dynamic_cast<const RbmMachine&>(*model.machine).rbm(); }
 
   // `run(first, cells)` does `units` of work for each row. `result()` is taken after one pass.
   template <typename Run, typename Result>
@@ -48,15 +49,16 @@ struct Bench {
   }
 
   Matrix Features() {
-    Matrix all(rows.rows(), rbm.hidden.size());
+    Matrix all(rows.rows(), model.hidden().size());
     std::vector<float> reply(batch * all.cols());
     const MatrixView means{reply.data(), batch, all.cols(), all.cols()};
     bool timing = false;
     const auto run = [&](size_t first, const CellsView& cells) {
       if (const SparseView sparse = encoder.EncodeSparse(cells, 0); !sparse.empty()) {
-        InferFromSparse(rbm, sparse, {}, {.means = means}, execution);
+        model.machine->SparseFeatures(sparse, {}, {.means = means}, execution);
       } else {
-        Infer(rbm, Side::kHidden, encoder.Encode(cells, 0, execution), {.means = means}, execution);
+        model.machine->Features(model.machine->CheckedLayer(0), encoder.Encode(cells, 0, execution),
+                                {.means = means}, execution);
       }
       if (!timing) CopyRows(means, all.view().Slice(first, batch));
     };
@@ -67,6 +69,7 @@ struct Bench {
   }
 
   Matrix Gibbs() {
+    const Rbm& rbm = OneRbm();
     States chains = rbm.visible.MakeStates(batch);
     const auto run = [&](size_t first, const CellsView& cells) {
       RunGibbs(rbm, encoder.Encode(cells, 0, execution), kGibbsSteps, {RandomKey(first)},
@@ -76,6 +79,7 @@ struct Bench {
   }
 
   Matrix Train() {
+    const Rbm& rbm = OneRbm();
     const TrainingOptions options{.hidden_units = rbm.hidden.size(),
                                   .batch_size = batch,
                                   .learning_rate = 0.01F,

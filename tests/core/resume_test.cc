@@ -38,7 +38,7 @@ class Resuming : public testing::Test {
   }
 
   BitMatrix rows = NoisyPatterns(100, 12);
-  Layer layer = UniformLayer(UnitType::kBinary, 12);
+  Layer layer{.bias = std::vector<float>(12), .shape = {3, 4}};
   size_t updates_taken = 0;
   bool stale = false;
 };
@@ -49,7 +49,8 @@ TEST_F(Resuming, EveryKindEndsAsItWouldHave) {
            {.kind = "dbn", .hidden_layers = {4, 3}, .epochs = 10},
            {.kind = "autoencoder", .hidden_layers = {4, 2}, .epochs = 10},
            {.kind = "dbm", .hidden_layers = {4, 3}, .epochs = 10},
-           {.kind = "bm", .hidden_units = 2, .epochs = 10}}) {
+           {.kind = "bm", .hidden_units = 2, .epochs = 10},
+           {.kind = "conv", .hidden_layers = {3, 2}, .epochs = 10}}) {
     SCOPED_TRACE(options.kind);
     const Model whole = Resume(Task(options), {});
     const size_t all_updates = updates_taken;

@@ -25,7 +25,7 @@ TEST(TableModel, EveryKindFitsAFileImputesAndSurvivesItsOwn) {
   const Table holes =
       ReadTable(folder.Write("holes.csv", "size,pet,walks\nlarge,,yes\nsmall,,no\n"));
   for (const Kind* kind : AllKinds()) {
-    if (kind->name == "ratings") continue;
+    if (kind->name == "ratings" || kind->shares_filters) continue;
     SCOPED_TRACE(kind->name);
     const TableModel model = TableModel::Fit(
         rows, {.kind = std::string(kind->name), .epochs = 150, .learning_rate = 0.03F});

@@ -81,6 +81,16 @@ def test_deep_kinds_train_on_a_table(kind, client, tmp_path):
     assert (cities == frame.city).all()
 
 
+def test_a_stack_of_filters_trains_on_pictures(client, tmp_path):
+    random = np.random.default_rng(0)
+    bars = np.repeat(random.random((600, 10, 1)) < 0.2, 10, axis=2).astype("f")
+    np.save(tmp_path / "bars.npy", bars)
+    options = "--kind", "conv", "--hidden", "8,4", "--epochs", 30, "--seed", 1
+    train(2, tmp_path / "bars.npy", *options, "-o", tmp_path / "m.safetensors")
+    client.import_model("m", tmp_path / "m.safetensors")
+    assert np.mean((client.reconstruct("m", bars) - bars.reshape(600, -1)) ** 2) < bars.var() / 4
+
+
 def test_a_bad_row_ends_all_ranks_with_one_message(tmp_path):
     (tmp_path / "rows.csv").write_text("a,b\n" + "1.5,2\n3,4.5\n" * 50 + "1,2\n7,oops\n")
     message = refusal(2, tmp_path / "rows.csv", "-o", tmp_path / "m.safetensors")

@@ -192,7 +192,7 @@ class Rows:
         cells = np.atleast_2d(table)
         if np.ma.isMaskedArray(table):
             cells = np.where(np.ma.getmaskarray(table), np.nan, np.ma.getdata(cells))
-        self.image = cells.shape[1:] if cells.ndim == 3 else ()
+        self.image = cells.shape[1:] if cells.ndim in (3, 4) else ()
         self.cells = cells.reshape(len(cells), np.prod(cells.shape[1:], dtype=int))
 
     def column(self, place: int) -> Any:

@@ -16,7 +16,6 @@ from rbm_client.choices import enum_label
 from rbm_client.connection import RbmError
 from rbm_client.descriptions import Listing
 from rbm_client.models import Models, fresh_id
-from rbm_client.ratings import refuse_pivot
 from rbm_client.results import frame_types_of
 from rbm_client.tables import Rows, Table, as_labels, is_pandas
 
@@ -42,6 +41,9 @@ class Options(TypedDict, total=False):
     hidden_type: str | None
     # Several are the layers' sizes, lowest first.
     hidden_units: int | Sequence[int] | Literal["auto"] | None
+    # For the kind conv.
+    filter: int | None
+    pool: int | None
     label_column: str | int | None
     epochs: int | None
     effort: float | None
@@ -67,6 +69,14 @@ class Options(TypedDict, total=False):
     day_first: bool | None
     # train() takes them from a frame.
     frame_types: Sequence[str] | None
+
+
+def _image_shape(sides: tuple[int, ...]) -> m.ImageShape:
+    """Of three sides, the first counts the channels if it is the shortest, and else the last."""
+    first = len(sides) == 3 and sides[0] < min(sides[1:])
+    names = ("channels", "height", "width") if first else ("height", "width", "channels")
+    shape: dict[str, Any] = dict(zip(names, sides, strict=False))
+    return m.ImageShape(**shape, channels_first=first or None)
 
 
 def _check_name(option: str) -> None:
@@ -156,8 +166,6 @@ class Training(Models):
             raise ValueError(
                 f"labels holds a label for each row; to name a column, pass label_column={labels!r}"
             )
-        if options.get("kind") == "ratings":
-            refuse_pivot(rows)
         options = _for_frame(options, rows)
         tables = [rows, valid, as_labels(labels), as_labels(valid_labels)]
         # Named beforehand, since an interrupt may come before the server's answer does.
@@ -209,7 +217,7 @@ class Training(Models):
             raise ValueError("a dataset needs at least one row")
         if table.is_one_row:
             raise ValueError("a dataset has two dimensions; reshape it to one row or one column")
-        traits = m.TableTraits(image=dict(zip(("height", "width"), table.image, strict=False)))
+        traits = m.TableTraits(image=_image_shape(table.image))
 
         def requests() -> Iterator[m.UploadDatasetRequest]:
             with self._bar("uploading", table.count) as bar:

@@ -49,6 +49,11 @@ class ArrayFormat : public TableFormat {
       if (extent > 1) sides.push_back(extent);
     }
     if (sides.size() == 2) shape_.image = {sides[0], sides[1]};
+    if (sides.size() == 3) {
+      shape_.image = sides[0] < std::min(sides[1], sides[2])
+                         ? ImageShape{sides[1], sides[2], sides[0], true}
+                         : ImageShape{sides[0], sides[1], sides[2]};
+    }
     if (rows_ > SIZE_MAX / RowBytes()) Reject("the array's shape is too large for any file");
     // A row of a column-major array is spread over the whole file.
     if (header_.column_major) columns_ = Whole(source.Map(rows_ * RowBytes()), rows_ * RowBytes());

@@ -13,22 +13,38 @@ namespace {
 
 size_t SquareSide(size_t area) { return static_cast<size_t>(std::ceil(std::sqrt(area))); }
 
-std::string EncodePng(const std::vector<uint8_t>& pixels, size_t height, size_t width) {
+Colour ColourAt(std::span<const float> row, const ImageShape& shape, size_t pixel, float white) {
+  const auto shade = [&](float value) {
+    return static_cast<uint8_t>(std::lround(255 * std::fmin(std::fmax(value / white, 0.0F), 1.0F)));
+  };
+  const auto in = [&](size_t channel) { return row[shape.IndexOf(0, pixel, channel)]; };
+  if (shape.channels == 3 || shape.channels == 4) return {shade(in(0)), shade(in(1)), shade(in(2))};
+  float sum = 0;
+  for (size_t channel = 0; channel < shape.channels; ++channel) sum += in(channel);
+  const uint8_t grey = shade(sum / shape.channels);
+  return {grey, grey, grey};
+}
+
+}  // namespace
+
+std::string Canvas::Png() const {
+  std::vector<uint8_t> greys;
+  if (std::ranges::all_of(pixels_, [](Colour c) { return c[0] == c[1] && c[1] == c[2]; }))
+    std::ranges::transform(pixels_, std::back_inserter(greys), [](Colour c) { return c[0]; });
+  const void* pixels = greys.empty() ? static_cast<const void*>(pixels_.data()) : greys.data();
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
-  image.height = height;
-  image.width = width;
-  image.format = PNG_FORMAT_GRAY;
+  image.height = pixels_.size() / width_;
+  image.width = width_;
+  image.format = greys.empty() ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string png(size, '\0');
-  if (png_image_write_to_memory(&image, png.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+  if (png_image_write_to_memory(&image, png.data(), &size, 0, pixels, 0, nullptr) == 0) {
     Fail(ErrorKind::kInternal, "cannot make a PNG: {}", image.message);
   }
   png.resize(size);
   return png;
 }
-
-}  // namespace
 
 std::string PictureGrid(ConstMatrixView rows, ImageShape shape, float white, size_t across) {
   if (shape.width == 0) shape = {CeilDiv(rows.cols, SquareSide(rows.cols)), SquareSide(rows.cols)};
@@ -43,17 +59,16 @@ std::string PictureGrid(ConstMatrixView rows, ImageShape shape, float white, siz
   const size_t height = CeilDiv(rows.rows, across) * tile_height + kGap;
   const size_t width = across * tile_width + kGap;
 
-  std::vector<uint8_t> pixels(height * width, kGapShade);
+  Canvas canvas(height, width, {kGapShade, kGapShade, kGapShade});
   for (size_t r = 0; r < rows.rows; ++r) {
-    for (size_t c = 0; c < rows.cols; ++c) {
-      const auto shade =
-          std::lround(255 * std::fmin(std::fmax(rows.row(r)[c] / white, 0.0F), 1.0F));
+    for (size_t c = 0; c < rows.cols / shape.channels; ++c) {
+      const Colour colour = ColourAt(rows.row(r), shape, c, white);
       const size_t top = r / across * tile_height + kGap + c / shape.width * zoom;
       const size_t left = r % across * tile_width + kGap + c % shape.width * zoom;
-      for (size_t y = top; y < top + zoom; ++y) std::fill_n(&pixels[y * width + left], zoom, shade);
+      for (size_t y = top; y < top + zoom; ++y) std::fill_n(&canvas.At(y, left), zoom, colour);
     }
   }
-  return EncodePng(pixels, height, width);
+  return canvas.Png();
 }
 
 Matrix FilterPictures(const Matrix& transposed_weights, size_t at_most) {

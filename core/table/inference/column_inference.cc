@@ -4,6 +4,7 @@
 #include "core/table/inference/bits.h"
 #include "core/table/inference/categories.h"
 #include "core/table/inference/levels.h"
+#include "core/table/inference/pixels.h"
 #include "core/table/inference/type_rules.h"
 
 namespace rbm {
@@ -176,12 +177,14 @@ Columns InferColumns(const Table& table, const ColumnOptions& options, const Res
   const TableScan scan = WithoutMarkedCells(table, columns);
   const InferenceInput input{head, scan, SurveyAll(scan, columns.absent_is_missing, candidates),
                              columns.absent(), reserve};
+  const bool alike = options.pixels_alike && ArePixels(columns.image, candidates);
+  if (alike) columns.scale = GivePixelsOneType(options.scale, candidates);
   ChooseTypes(table, options, candidates);
   SettleSpellings(options, candidates);
   const bool ratings = columns.absent_is_missing && !head.has_real_names();
   if (ratings) GiveRatingsOneType(candidates);
 
-  CategoryFinder categories(input, candidates, table.traits.aligned || ratings);
+  CategoryFinder categories(input, candidates, table.traits.aligned || alike || ratings);
   LevelFinder levels(input, candidates, options.level_budget);
   BitColumns bits(input, candidates);
   std::vector<InferenceInput::Visit> visits;
@@ -204,6 +207,7 @@ Columns InferColumns(const Table& table, const ColumnOptions& options, const Res
     if (candidate.column.type == ColumnType::kGaussian) Standardize(candidate);
   }
   if (ratings) PoolRatings(candidates);
+  if (alike) StandardizeByChannel(columns.image, candidates);
   const auto is_plain = [](const Candidate& one) { return one.column == Column(); };
   if (!std::ranges::all_of(candidates, is_plain)) {
     columns.list.reserve(head.width);

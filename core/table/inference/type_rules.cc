@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/table/cell_text.h"
+#include "core/table/inference/pixels.h"
 
 namespace rbm {
 namespace {
@@ -68,7 +69,9 @@ struct Rules {
   ColumnType TypeOf(const Candidate& candidate, size_t index) const {
     if (candidate.asked_by_name) return *candidate.asked;
     const ColumnSurvey& seen = candidate.seen;
-    if (candidate.cells() == 0) return candidate.asked == kBinary || picture ? kBinary : kIgnored;
+    if (candidate.cells() == 0 && picture)
+      return candidate.asked == kGaussian ? kGaussian : kBinary;
+    if (candidate.cells() == 0) return candidate.asked == kBinary ? kBinary : kIgnored;
     const std::string& name = candidate.column.name;
     if (seen.dates() != nullptr && seen.dates()->found() && !NamedAsId(name) && !picture)
       return candidate.asked.value_or(kDate);
@@ -162,8 +165,7 @@ bool NamedAsId(const std::string& name) {
 
 void ChooseTypes(const Table& table, const ColumnOptions& options,
                  std::vector<Candidate>& candidates) {
-  const ImageShape image = table.traits.image;
-  const bool picture = image.height * image.width == table.head.width;
+  const bool picture = ArePixels(table.traits.image, candidates);
   const bool unnamed = !table.head.has_real_names();
   const Rules rules{table.head, options.scale.value_or(1), picture,
                     picture || options.scale || (unnamed && options.absent_is_missing) ||

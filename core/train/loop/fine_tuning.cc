@@ -78,7 +78,7 @@ class NetworkObjective : public Objective {
   std::vector<ParameterBlock> Blocks() override {
     std::vector<ParameterBlock> blocks;
     for (Trainable<Dense>& layer : layers_) blocks.push_back(layer.block());
-    blocks.front().input_types = &data_.train.layer();
+    if (!task_.encode) blocks.front().input_types = &data_.train.layer();
     if (!task_.labels) blocks.back().output_data_means = data_.base_means;
     return blocks;
   }
@@ -122,13 +122,14 @@ class NetworkObjective : public Objective {
   Matrix Inputs(const Batch& batch) const {
     Matrix rows = batch.rows.Values(batch.first, batch.count);
     // A bit that is drawn for a measurement would be far outside its range.
-    for (size_t r = 0; r < rows.rows() && batch.rows.has_holes(); ++r) {
+    for (size_t r = 0; r < rows.rows() && batch.rows.has_holes() && !task_.encode; ++r) {
       const auto offsets = AsArray(scaling_.offsets);
       AsArray(rows.row(r)) =
           (AsArray(rows.row(r)).isNaN() && offsets != 0).select(offsets, AsArray(rows.row(r)));
     }
     if (HasHoles(rows.view()))
       task_.draw_holes(rows.view(), batch.key.With(Purpose::kHoles).With(batch.first));
+    if (task_.encode) return task_.encode(rows.view());
     for (size_t r = 0; r < rows.rows(); ++r)
       AsArray(rows.row(r)) =
           (AsArray(rows.row(r)) - AsArray(scaling_.offsets)) * AsArray(scaling_.scales);
@@ -179,8 +180,8 @@ class NetworkObjective : public Objective {
 std::vector<Dense> FineTune(Stages& stages, const TrainingData& data,
                             const TrainingOptions& options, const FineTuning& task) {
   const Layer& visible = data.train.layer();
-  const InputScaling scaling =
-      task.labels ? ScalingOf(data, visible) : InputScaling(visible.size());
+  const InputScaling scaling = task.labels && !task.encode ? ScalingOf(data, visible)
+                                                           : InputScaling(task.network[0].inputs());
   const std::vector<Parameters>& result = stages.RunStage(
       task.labels ? "fine-tuning for the labels" : "fine-tuning for reconstruction", !task.labels,
       ChooseFineTuning(options, data.train_rows, visible, task.network, task.labels), data,

@@ -14,6 +14,8 @@ struct FineTuning {
   size_t width;
   // Overwrites the holes of a batch with quick draws.
   std::function<void(MatrixView rows, RandomKey key)> draw_holes;
+  // Turns whole rows into the network's inputs. Null if those are the rows themselves.
+  std::function<Matrix(RowsView rows)> encode = nullptr;
 };
 
 // Runs one stage, and returns the trained network.

@@ -143,7 +143,8 @@ void RunRecipe(const Recipe& recipe, const TrainingData& data, Objective& object
     point.epochs = batches.EpochsAfter(summary.updates);
     summary.curve.push_back(point);
     std::erase_if(summary.diagnoses, IsOfTheCurve);
-    if (stopping.Accepts(point) || (!recipe.stops_early && data.valid_rows == 0)) {
+    if (stopping.Accepts(point) || recipe.keeps_last ||
+        (!recipe.stops_early && data.valid_rows == 0)) {
       summary.diagnoses = objective.Diagnose(result, execution);
       run.result = std::move(result);
       summary.chosen = point;

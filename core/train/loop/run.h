@@ -22,8 +22,8 @@ struct RunState {
 
 // The training loop, for every kind of model: gradients, their mean over the processes, an update.
 // Goes on from `run` and the objective as they stand, and calls `observer` after every update.
-// Keeps the best point of the curve, or the last of a run that has a fixed length and no
-// validation. Throws if the run diverges.
+// Keeps the best point of the curve, or the last if the recipe says so or the run has a fixed
+// length and no validation. Throws if the run diverges.
 void RunRecipe(const Recipe& recipe, const TrainingData& data, Objective& objective, RunState& run,
                const std::function<void()>& observer, const Execution& execution);
 
