@@ -39,6 +39,7 @@ _REMEDIES = {
     "NEEDS_FORCE": "force=True",
     "NEEDS_LABELS": "labels or label_column",
     "NEEDS_RATINGS": "ratings=True",
+    "NEEDS_SHAPE": "reshape the array to [rows, height, width]",
     "NEEDS_TOKEN": "token, token_file or RBM_TOKEN",
     "NEEDS_TRAINING": 'train() with mode="continue"',
     "NO_SUCH_DATASET": "list_datasets() shows those that exist",

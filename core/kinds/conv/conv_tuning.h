@@ -49,7 +49,8 @@ inline constexpr float kRate = 0.02F;
 inline constexpr float kTapsAtUsualRate = 100;
 // Sparse units have small gradients.
 inline constexpr float kEpsilon = 1e-5F;
-// A layer trains for about half a minute on two cores at most. Features gain nothing from more updates.
+// A layer trains for about half a minute on two cores at most. Features gain nothing from more
+// updates.
 inline constexpr double kWork = 1e13;
 inline constexpr double kMostUpdates = 12'000;
 inline constexpr double kMostEpochs = 200;
