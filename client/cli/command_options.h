@@ -142,7 +142,7 @@ class Command {
       image.height = next(0);
       image.width = next(image.height);
       image.channels = next(1);
-      if (!text.empty() || image.size() == 0)
+      if (!text.empty() || std::min({image.height, image.width, image.channels}) == 0)
         Reject("--image takes a size such as 28x28 or 32x32x3");
     };
     return Text("--image", "HxW[xC]", take,

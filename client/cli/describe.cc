@@ -148,7 +148,11 @@ TextRows FactsOf(const v1::TrainingSummary& training) {
       (training.earlier_stages_size() != 0 && training.earlier_stages(0).binarized()))
     facts.push_back({"fractions", "probabilities; --type '*=numeric' takes them as measurements"});
   for (const v1::TrainingSummary& earlier : training.earlier_stages()) {
-    facts.push_back({OneLine(earlier.stage()), fmt::format("{} updates; log-likelihood {}",
+    const v1::TrainingOptions& options = earlier.options();
+    const std::string shape =
+        options.has_filter() ? fmt::format("filter {}, pool {}; ", options.filter(), options.pool())
+                             : "";
+    facts.push_back({OneLine(earlier.stage()), fmt::format("{}{} updates; log-likelihood {}", shape,
                                                            earlier.updates(), ScoresOf(earlier))});
   }
   if (!training.stage().empty()) facts.push_back({"last stage", OneLine(training.stage())});

@@ -169,8 +169,7 @@ std::string CompareSamples(const Session& session, const Pinned& pinned, const M
   std::string sections = PopulationsSection(model, rows.view(), from_file, samples.view());
   const bool is_matrix = model.columns.binary() && !model.columns.has_words();
   const std::vector<float>& means = model.machine->base_means();
-  if (is_matrix || model.columns.image != ImageShape() || (!from_file && means.empty()))
-    return sections;
+  if (is_matrix || !model.columns.image.empty() || (!from_file && means.empty())) return sections;
   return sections + ColumnsSection(model,
                                    from_file ? MeansOf(rows.view())
                                              : std::vector<double>(means.begin(), means.end()),

@@ -199,7 +199,7 @@ void CheckColumns(const Columns& columns, size_t units) {
   }
   const ImageShape image = columns.image;
   const size_t width = columns.UsedCount(units);
-  if (image != ImageShape{} && !image.Holds(width)) {
+  if ((image.height != 0 || image.width != 0) && !image.Holds(width)) {
     Reject("a picture of {} by {}{} does not fit rows of {} columns", image.height, image.width,
            image.channels == 1 ? "" : fmt::format(" with {} channels", image.channels), width);
   }

@@ -128,7 +128,7 @@ v1::Columns ToMessage(const Columns& columns) {
   SetZeroBased(columns.zero_based, message);
   message.mutable_missing_markers()->Add(columns.missing_markers.begin(),
                                          columns.missing_markers.end());
-  if (columns.image != ImageShape{}) *message.mutable_image() = ToMessage(columns.image);
+  if (!columns.image.empty()) *message.mutable_image() = ToMessage(columns.image);
   return message;
 }
 

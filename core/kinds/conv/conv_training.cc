@@ -128,12 +128,6 @@ class Convs : public Kind {
     return std::make_shared<ConvMachine>(std::move(layers), rows.base_means);
   }
 
-  void RecordShape(const std::vector<size_t>& layers, TrainingOptions& options) const override {
-    Kind::RecordShape(layers, options);
-    // Those of the top layer alone would not describe a stack.
-    if (layers.size() > 1) options.filter = options.pool = std::nullopt;
-  }
-
   bool Recognizes(const TensorReader& tensors) const override {
     return ConvMachine::Recognizes(tensors);
   }

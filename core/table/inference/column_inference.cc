@@ -190,7 +190,7 @@ Columns InferColumns(const Table& table, const ColumnOptions& options, const Res
   std::vector<InferenceInput::Visit> visits;
   categories.Count(visits);
   levels.Sample(visits);
-  if (!ratings && !options.scale && columns.image == ImageShape()) bits.Count(visits);
+  if (!ratings && !options.scale && columns.image.empty()) bits.Count(visits);
   input.Scan(std::exchange(visits, {}));
   categories.Choose(visits);
   levels.Cut(visits);
