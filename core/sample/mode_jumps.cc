@@ -1,7 +1,6 @@
 #include "core/sample/mode_jumps.h"
 
-#include "core/base/eigen.h"
-#include "core/base/log_sum.h"
+#include "core/kernels/log_sum_exp.h"
 #include "core/sample/mixture.h"
 
 namespace rbm {
@@ -12,12 +11,8 @@ std::vector<double> LogWeights(const Rbm& rbm, const Components& proposal, RowsV
                                const Execution& execution) {
   std::vector<double> weights = FreeEnergy(rbm, Side::kHidden, hidden, execution);
   const Matrix scores = proposal.Scores(hidden, execution);
-  for (size_t r = 0; r < weights.size(); ++r) {
-    const auto own = AsArray(scores.row(r));
-    const float best = own.maxCoeff();
-    const double sum = (own - best).max(kLowestExponent).exp().sum();
-    weights[r] = proposal.layer().Energy(hidden, r) - weights[r] - best - std::log(sum);
-  }
+  for (size_t r = 0; r < weights.size(); ++r)
+    weights[r] = proposal.layer().Energy(hidden, r) - weights[r] - LogSumOfExps(scores.row(r));
   return weights;
 }
 

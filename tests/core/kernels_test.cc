@@ -1,6 +1,8 @@
 #include <numeric>
 
+#include "core/base/log_sum.h"
 #include "core/kernels/instruction_set.h"
+#include "core/kernels/log_sum_exp.h"
 #include "core/kernels/packing.h"
 #include "core/kernels/product.h"
 #include "core/kernels/row_sums.h"
@@ -38,6 +40,15 @@ double FeatureError(const Rbm& rbm, RowsView rows) {
     }
   }
   return LargestDifference(features, expected.view());
+}
+
+TEST_P(Kernels, ALogSumOfExpsMatchesDoublesFarFromZero) {
+  for (const size_t width : kWidths) {
+    Matrix values = RandomFloats(1, width);
+    for (float& value : values.row(0)) value = 8 * value - 500;
+    const std::vector<double> wide(values.row(0).begin(), values.row(0).end());
+    EXPECT_NEAR(LogSumOfExps(values.row(0)), LogSumExp(wide), 1e-5);
+  }
 }
 
 TEST_P(Kernels, FeaturesMatchTheReferenceAtOddSizes) {
