@@ -20,6 +20,9 @@ PROGRAMS = Path(os.getenv("RBM_PROGRAMS") or ROOT / "build").resolve()
 SERVER = Path(os.getenv("RBM_SERVER_PROGRAM") or PROGRAMS / "rbm-server").resolve()
 # With RBM_FULL_LENGTH=1, the tests that repeat something run at their full length.
 FULL_LENGTH = bool(os.getenv("RBM_FULL_LENGTH"))
+# Goes before a command that is to get SIGINT, which background jobs inherit as ignored. preexec_fn
+# would fork this process, and gRPC's threads can then abort the child.
+INTERRUPTIBLE = "env", "--default-signal=INT"
 
 for variable in ("RBM_SERVER", "RBM_TOKEN", "RBM_TOKEN_FILE"):
     os.environ.pop(variable, None)

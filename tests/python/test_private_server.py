@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import (
+    INTERRUPTIBLE,
     PROGRAMS,
     ROOT,
     bits,
@@ -69,13 +70,17 @@ def rbm(*words):
 def python(script):
     """Starts it in a process group of its own, and waits for its first line."""
     process = subprocess.Popen(
-        [sys.executable, "-c", f"import os, sys, time\nfrom rbm_client import Client\n{script}"],
+        [
+            *INTERRUPTIBLE,
+            sys.executable,
+            "-c",
+            f"import os, sys, time\nfrom rbm_client import Client\n{script}",
+        ],
         env=os.environ | {"PYTHONPATH": str(ROOT / "client/python")},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert process.stdout.readline() == "ready\n"
     return process

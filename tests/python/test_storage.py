@@ -9,7 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import PROGRAMS, SERVER, bits, random_model, wait_until
+from conftest import INTERRUPTIBLE, PROGRAMS, SERVER, bits, random_model, wait_until
 from rbm_client import RbmError, messages
 
 ROWS = bits(20, 40)
@@ -171,9 +171,8 @@ def test_an_interrupt_between_upload_and_job_leaves_no_dataset(server, client, t
     os.mkfifo(tmp_path / "labels.csv")
     command = [PROGRAMS / "rbm", "--server", server.address, "train", "m", "rows.npy"]
     with subprocess.Popen(
-        [*command, "--labels", "labels.csv"],
+        [*INTERRUPTIBLE, *command, "--labels", "labels.csv"],
         cwd=tmp_path,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as program:
         try:
             wait_until(client.list_datasets)
