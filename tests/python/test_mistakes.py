@@ -57,7 +57,14 @@ def test_a_wrong_call_says_what_it_takes(client):
 def test_a_column_for_each_item_is_not_taken_for_people_and_items(client):
     wide = ratings().pivot(index="who", columns="what", values="stars")
     counts = wide.fillna(0) * np.arange(1, 31)
-    for rows in (wide, wide.reset_index(), wide.fillna(3), wide.notna(), pl.from_pandas(counts)):
+    for rows in (
+        wide,
+        wide.reset_index(),
+        wide.fillna(3),
+        wide.notna(),
+        counts.to_numpy(),
+        pl.from_pandas(counts),
+    ):
         with pytest.raises(RbmError, match="a column for each item"):
             client.train("m", rows, ratings=True)
     for rows in (
