@@ -96,8 +96,9 @@ Matrix Classify(const Model& model, RowsView rows, const Execution& execution) {
   if (model.machine->kind().shares_filters) {
     inputs = TopFeatures(*model.machine, rows, execution);
     rows = inputs.view();
+  } else {
+    rows = WithExpectations(*model.machine, rows, inputs, execution);
   }
-  rows = WithExpectations(*model.machine, rows, inputs, execution);
   const Network network = model.classifier.network;
   Matrix chances(rows.rows(), model.labels().size());
   if (!IsClassificationRbm(network)) {

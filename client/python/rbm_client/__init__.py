@@ -4,7 +4,7 @@ from rbm_client.anomalies import Anomalies
 from rbm_client.client import Client
 from rbm_client.connection import RbmError
 from rbm_client.estimator import RBM, download_bernoulli_rbm, upload_estimator
-from rbm_client.inference import Evaluation
+from rbm_client.evaluation import Evaluation
 from rbm_client.notices import DiagnosisWarning, IgnoredColumnWarning, RbmWarning
 from rbm_client.report import Report
 from rbm_client.table_estimators import (
